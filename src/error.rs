@@ -1,0 +1,149 @@
+//! Numbered errors: what happened, the evidence, and what to do next.
+//!
+//! Each number is declared once, here. Scripts test for them, so a number never changes meaning.
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+macro_rules! codes {
+    ($($name:ident = $number:literal, $level:literal, $meaning:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Code {
+            $(#[doc = $meaning] $name = $number,)*
+        }
+
+        impl Code {
+            fn level(self) -> u8 {
+                match self {
+                    $(Code::$name => $level,)*
+                }
+            }
+        }
+
+        /// Every number with its meaning, for the reference page.
+        #[cfg(test)]
+        pub const MEANINGS: &[(u32, &str)] = &[$(($number, $meaning),)*];
+    };
+}
+
+codes! {
+    Database = 1028, 16, "A database refused a statement; its own message follows.";
+    Syntax = 2056, 12, "The text is not valid RCL. The rest of the batch is not run.";
+    ApplyFailed = 5049, 16, "The replicate refused a change, and the connection is suspended.";
+    RowCountMismatch = 5185, 16, "A change found no row at the replicate, or more than one.";
+    ReplicateBehind = 5301, 16, "The replicate lacks changes that it once had.";
+    CopyNeeded = 5302, 16, "A table cannot be kept current without a fresh copy.";
+    QueueDamaged = 6301, 20, "Acknowledged data in a stable queue is damaged or missing.";
+    QueueRewound = 6302, 16, "A stable queue dropped unsynced data; the stage starts over by itself.";
+    Unreachable = 13045, 16, "A database cannot be opened.";
+    Busy = 13046, 16, "Another program holds a lock on a database.";
+    PrimaryGap = 14301, 16, "The primary's change log does not continue where capture left off.";
+    AlreadyCaptured = 14302, 16, "Another connection or home already captures this database.";
+    NotSupported = 15001, 12, "The command or clause is valid RCL that repsh does not carry out.";
+    UnknownObject = 15002, 12, "A connection, definition, subscription, table, column or parameter does not exist.";
+    AlreadyExists = 15003, 12, "The name is taken.";
+    InUse = 15004, 12, "Other objects depend on this one.";
+    BadValue = 15005, 12, "A value or clause is not allowed here.";
+    NotADatabase = 15006, 12, "The file is not a database.";
+    SelfReplication = 15007, 12, "The primary and the replicate are the same database.";
+    TableHasRows = 15008, 12, "A copy would go into a table that already has rows.";
+    CannotCapture = 15009, 12, "Changes to this table cannot be captured.";
+    Timeout = 15010, 12, "The wait ran out.";
+    Halted = 15011, 12, "A thread on the way is suspended or down.";
+    Cancelled = 15012, 12, "The command was cancelled.";
+    NotRunning = 15013, 16, "No engine is running in the home, or it stopped.";
+    AlreadyRunning = 15014, 16, "An engine already runs in the home.";
+    NewerFormat = 15015, 20, "Stored data, or the running engine, comes from a newer repsh.";
+    Io = 15016, 16, "A file could not be read or written.";
+    Internal = 15099, 20, "A fault in repsh itself. The stage stops and nothing is skipped.";
+}
+
+/// Boxed, so that a `Result` stays small on the paths that carry every row.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error(Box<Report>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub number: u32,
+    pub level: u8,
+    /// One factual sentence.
+    pub text: String,
+    pub detail: Option<String>,
+    pub hint: Option<String>,
+    /// Where in the batch the fault lies, if it has a place.
+    pub place: Option<Place>,
+}
+
+/// A place in a text. Both numbers count from 1; `column` counts characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Error {
+    pub fn new(code: Code, text: impl Into<String>) -> Self {
+        Error(Box::new(Report {
+            number: code as u32,
+            level: code.level(),
+            text: text.into(),
+            detail: None,
+            hint: None,
+            place: None,
+        }))
+    }
+
+    /// A failed file operation. `action` completes "Could not ...".
+    pub fn io(action: &str, path: &Path, cause: io::Error) -> Self {
+        let text = format!("Could not {action} '{}': {cause}.", path.display());
+        Error::new(Code::Io, text)
+    }
+
+    pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
+        self.0.detail = Some(detail.into());
+        self
+    }
+
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
+    pub fn at(mut self, place: Place) -> Self {
+        self.0.place = Some(place);
+        self
+    }
+
+    pub fn is(&self, code: Code) -> bool {
+        self.number == code as u32
+    }
+}
+
+impl std::ops::Deref for Error {
+    type Target = Report;
+
+    fn deref(&self) -> &Report {
+        &self.0
+    }
+}
+
+/// The text, then the detail and the hint on lines of their own.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        if let Some(detail) = &self.detail {
+            write!(f, "\nDetail: {detail}")?;
+        }
+        if let Some(hint) = &self.hint {
+            write!(f, "\nHint: {hint}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {}

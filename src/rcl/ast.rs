@@ -1,0 +1,253 @@
+//! The syntax tree of the commands that the engine carries out.
+//!
+//! Names keep the spelling that was typed, without their quotes. The engine compares them
+//! without regard to case.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Admin(Admin),
+    Configure(Setting),
+    CreateConnection(CreateConnection),
+    AlterConnection(DatabaseName, ConnectionChange),
+    DropConnection(DatabaseName),
+    /// `suspend` of a connection, of log transfer or of a distributor.
+    Suspend(Switch),
+    Resume(Switch),
+    CreateTableDefinition(TableDefinition),
+    CreateDatabaseDefinition(DatabaseDefinition),
+    DropDefinition(DefinitionName),
+    CreateSubscription(CreateSubscription),
+    CheckSubscription(SubscriptionName),
+    /// `drop subscription ... without purge`.
+    DropSubscription(SubscriptionName),
+    ResyncSubscription {
+        subscription: SubscriptionName,
+        table: Option<String>,
+    },
+    WaitForReplication {
+        replicate: Option<DatabaseName>,
+        timeout_seconds: Option<u64>,
+    },
+    /// `wait for delay 'hh:mm:ss'`.
+    WaitForDelay(std::time::Duration),
+    /// `connect to DS.db`, or `connect to rssd` for `None`. The text after it is plain SQL.
+    Connect(Option<DatabaseName>),
+    Disconnect,
+    Shutdown,
+    /// Valid RCL that the engine does not carry out: the words that name the command or clause.
+    Unsupported(String),
+}
+
+/// `DS.db`
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DatabaseName {
+    pub server: String,
+    pub database: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Admin {
+    /// `admin config [, name]` or `admin config, 'connection', ds, db [, name]`.
+    Config {
+        connection: Option<DatabaseName>,
+        name: Option<String>,
+    },
+    /// `admin who [, module [, no_trunc | , id...]]`. `filter` holds the ids and names as text.
+    Who {
+        module: Option<WhoModule>,
+        no_trunc: bool,
+        filter: Vec<String>,
+    },
+    WhoIsUp {
+        no_trunc: bool,
+    },
+    WhoIsDown {
+        no_trunc: bool,
+    },
+    Health,
+    Version,
+    Echo(String),
+    Time,
+    LogName,
+    Pid,
+    DiskSpace,
+    /// `admin statistics, module [, counter]`; no module stands for `all_modules`.
+    Statistics {
+        module: Option<String>,
+        counter: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhoModule {
+    Dist,
+    Dsi,
+    Sqm,
+    Sqt,
+}
+
+/// `set name to 'value'`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateConnection {
+    pub name: DatabaseName,
+    pub clauses: Vec<ConnectionChange>,
+    pub dsi_suspended: bool,
+}
+
+/// One `set` clause of a connection. `with log transfer on` is `LogTransfer(true)`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ConnectionChange {
+    Url(String),
+    LogTransfer(bool),
+    Username(String),
+    Password(String),
+    /// Also `replication server error class`.
+    ErrorClass(String),
+    FunctionStringClass(String),
+    Parameter(Setting),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Switch {
+    Connection(DatabaseName),
+    Distributor(DatabaseName),
+    /// `None` stands for `all`.
+    LogTransfer(Option<DatabaseName>),
+}
+
+/// `[owner.]table`. In a table list either part may be `*`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableName {
+    pub owner: Option<String>,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableDefinition {
+    pub name: String,
+    pub primary: DatabaseName,
+    /// `with all tables named` sets both. One that is absent defaults to the definition's name.
+    pub primary_table: Option<TableName>,
+    pub replicate_table: Option<TableName>,
+    /// Empty when left out. Declared types are checked for syntax only: the primary knows them.
+    pub columns: Vec<ColumnMapping>,
+    pub key: Vec<String>,
+    pub searchable: Vec<String>,
+    /// `replicate all columns` is `Some(false)`.
+    pub minimal_columns: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnMapping {
+    pub name: String,
+    pub replicate_name: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DatabaseDefinition {
+    pub name: String,
+    pub primary: DatabaseName,
+    pub tables: TableList,
+    /// The `replicate` clauses about anything but tables, as words: "replicate DDL".
+    pub other_clauses: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TableList {
+    /// `replicate tables in (...)`. A bare `not replicate tables` is an empty list.
+    Only(Vec<TableName>),
+    /// `not replicate tables in (...)`. The default is an empty list.
+    AllBut(Vec<TableName>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DefinitionName {
+    Table(String),
+    Database { name: String, primary: DatabaseName },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SubscriptionName {
+    pub name: String,
+    pub definition: DefinitionName,
+    pub replicate: DatabaseName,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateSubscription {
+    pub subscription: SubscriptionName,
+    pub filter: Option<Condition>,
+    pub materialization: Materialization,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Materialization {
+    /// Copy into tables that are empty or missing. Also `incrementally`, `without holdlock`
+    /// and `init replicate table with create`.
+    Copy,
+    /// `init replicate table with truncate` or `create_or_truncate`.
+    Truncate,
+    /// `without materialization`.
+    None,
+}
+
+/// A subscription's `where`. `Display` writes RCL that `FromStr` reads back unchanged.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    Compare {
+        column: String,
+        operator: Operator,
+        value: Literal,
+    },
+    In {
+        column: String,
+        values: Vec<Literal>,
+        negated: bool,
+    },
+    IsNull {
+        column: String,
+        negated: bool,
+    },
+    And(Vec<Condition>),
+    Or(Vec<Condition>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    /// `&`: true when the two have a bit in common.
+    BitAnd,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    Integer(i64),
+    Real(f64),
+    Text(String),
+    Binary(Vec<u8>),
+}
+
+/// Writes the name as it must be typed, so that a hint can be pasted.
+impl fmt::Display for DatabaseName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}.{}",
+            super::identifier(&self.server),
+            super::identifier(&self.database)
+        )
+    }
+}

@@ -1,0 +1,42 @@
+//! One trait between the shell and whatever runs its text: send a batch, stream the reply, cancel.
+
+use std::path::Path;
+
+use crate::cancel::Cancel;
+use crate::error::{Code, Error, Result};
+use crate::rcl::Language;
+use crate::reply::Sink;
+
+pub struct Batch<'a> {
+    pub text: &'a str,
+    /// Leave the remaining commands unrun once one has failed.
+    pub stop_at_error: bool,
+    pub cancel: &'a Cancel,
+}
+
+pub trait Session {
+    /// The name that error messages give after "Server".
+    fn server_name(&self) -> &str;
+
+    /// What the next batch will be read as.
+    fn language(&self) -> Language;
+
+    /// Runs a batch. A failed command is a reply; `Err` means that no server could be reached.
+    fn run(&mut self, batch: &Batch<'_>, sink: &mut dyn Sink) -> Result<()>;
+
+    /// Whether `shutdown` has ended the session, so that the shell should leave.
+    fn has_ended(&self) -> bool;
+}
+
+/// When a session starts an engine of its own, if none runs in the home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    AtOnce,
+    /// At the first command that is not a health check, which must never see a fresh engine.
+    OnDemand,
+}
+
+/// Opens a session on the engine in `home`. `notify` takes the notices meant for standard error.
+pub fn open_local(_home: &Path, _start: Start, _notify: fn(&str)) -> Result<Box<dyn Session>> {
+    Err(Error::new(Code::NotRunning, "The engine is not running."))
+}
