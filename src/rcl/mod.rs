@@ -1,10 +1,30 @@
 //! The Replication Command Language: its syntax tree and parser.
+//!
+//! `grammar/rcl.ebnf` is the specification. `lexer` cuts text into tokens, `tokens` turns them
+//! into nom parsers that note what they expected, `commands` builds the grammar from those, and
+//! `parser` walks a batch. `scanner` tells the shell where a batch may end without parsing it.
 
 mod ast;
+mod commands;
+mod condition;
+mod diagnosis;
+#[cfg(test)]
+mod grammar_tests;
+mod input;
+mod lexer;
+mod parser;
+mod scanner;
+mod secrets;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod tokens;
 
 pub use ast::*;
-
-use crate::error::Result;
+pub use parser::Parser;
+pub use scanner::Scanner;
+pub use secrets::mask_passwords;
+pub use spelling::{identifier, nearest, string_literal};
 
 /// What a session reads its text as: RCL, or plain SQL after `connect to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -15,40 +35,9 @@ pub enum Language {
 
 /// One step of a batch.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "only one is held at a time")]
 pub enum Statement<'a> {
     Command(Command),
     /// One or more SQL statements, up to `disconnect` or the end of the batch.
     Sql(&'a str),
-}
-
-/// Reads a batch one statement at a time, because `connect to` changes the language midway.
-pub struct Parser<'a> {
-    rest: &'a str,
-}
-
-impl<'a> Parser<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Parser { rest: text }
-    }
-
-    /// The next statement, or `None` at the end. A syntax error ends the batch.
-    pub fn next(&mut self, _language: Language) -> Option<Result<Statement<'a>>> {
-        let _ = self.rest;
-        None
-    }
-}
-
-/// A name as it must be typed: bare if it can be, else in double quotes.
-pub fn identifier(name: &str) -> String {
-    name.to_owned()
-}
-
-/// A value as it must be typed: in single quotes.
-pub fn string_literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
-/// The candidate that `word` is most likely a misspelling of.
-pub fn nearest<'a>(_word: &str, _candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    None
 }

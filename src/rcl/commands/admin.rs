@@ -1,0 +1,178 @@
+//! `admin`, `sysadmin` and `trace`: the commands whose arguments are separated by commas.
+
+use nom::Parser as _;
+use nom::branch::alt;
+use nom::combinator::opt;
+use nom::multi::{many_m_n, many0};
+use nom::sequence::preceded;
+
+use crate::rcl::input::{Input, Parsed, Slot};
+use crate::rcl::tokens::{
+    Rule, argument, comma, ignored, integer, name, on_or_off, option, unsupported,
+};
+use crate::rcl::{Admin, Command, DatabaseName, WhoModule};
+
+/// The first arguments of `admin statistics` that name a report or an action, not a module.
+const STATISTICS_FORMS: &[(&str, &str)] = &[
+    ("all", "admin statistics, all"),
+    ("backlog", "admin statistics, backlog"),
+    ("bps", "admin statistics, bps"),
+    ("cancel", "admin statistics, cancel"),
+    ("cps", "admin statistics, cps"),
+    ("flush_status", "admin statistics, flush_status"),
+    ("md", "admin statistics, md"),
+    ("mem", "admin statistics, mem"),
+    ("mem_detail_stats", "admin statistics, mem_detail_stats"),
+    ("mem_in_use", "admin statistics, mem_in_use"),
+    ("reset", "admin statistics, reset"),
+    ("status", "admin statistics, status"),
+    ("sysmon", "admin statistics, sysmon"),
+    ("tps", "admin statistics, tps"),
+    ("display", "admin statistics, display"),
+    ("save", "admin statistics, save"),
+    ("inbound", "admin statistics, inbound"),
+    ("outbound", "admin statistics, outbound"),
+];
+
+/// From `MIN` to `MAX` arguments, each behind a comma.
+pub fn arguments<const MIN: usize, const MAX: usize>(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(many_m_n(MIN, MAX, next(argument(Slot::Argument)))).parse(input)
+}
+
+pub fn disk_space(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Admin(Admin::DiskSpace)))
+}
+
+pub fn health(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Admin(Admin::Health)))
+}
+
+pub fn log_name(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Admin(Admin::LogName)))
+}
+
+pub fn pid(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Admin(Admin::Pid)))
+}
+
+pub fn time(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Admin(Admin::Time)))
+}
+
+pub fn version(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Admin(Admin::Version)))
+}
+
+pub fn echo(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, text) = next(argument(Slot::String)).parse(input)?;
+    Ok((input, Command::Admin(Admin::Echo(text))))
+}
+
+pub fn config(input: Input<'_>) -> Parsed<'_, Command> {
+    let logical = (option("logical_connection"), next(database));
+    let table = (option("table"), next(database), arguments::<0, 2>);
+    let route = (option("route"), next(name(Slot::Route)));
+    let other_scope = alt((
+        unsupported("admin config, logical_connection", logical),
+        unsupported("admin config, table", table),
+        unsupported("admin config, route", route),
+    ));
+    let scope = alt((
+        preceded(option("connection"), next(database)).map(Some),
+        other_scope.map(|()| None),
+    ));
+
+    let (input, connection) = opt(next(scope)).map(Option::flatten).parse(input)?;
+    let (input, name) = opt(next(name(Slot::Parameter))).parse(input)?;
+    Ok((input, Command::Admin(Admin::Config { connection, name })))
+}
+
+pub fn who(input: Input<'_>) -> Parsed<'_, Command> {
+    let module = alt((
+        option("dist").map(|()| Some(WhoModule::Dist)),
+        option("dsi").map(|()| Some(WhoModule::Dsi)),
+        option("sqm").map(|()| Some(WhoModule::Sqm)),
+        option("sqt").map(|()| Some(WhoModule::Sqt)),
+        unsupported("admin who, rsi", option("rsi")).map(|()| None),
+    ));
+    let (input, module) = opt(next(module)).parse(input)?;
+    let (input, no_trunc) = no_trunc(input)?;
+
+    let (input, filter) = if module.is_some() && !no_trunc {
+        many0(next(argument(Slot::Connection))).parse(input)?
+    } else {
+        (input, Vec::new())
+    };
+    let who = Admin::Who {
+        module: module.flatten(),
+        no_trunc,
+        filter,
+    };
+    Ok((input, Command::Admin(who)))
+}
+
+pub fn who_is_up(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, no_trunc) = no_trunc(input)?;
+    Ok((input, Command::Admin(Admin::WhoIsUp { no_trunc })))
+}
+
+pub fn who_is_down(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, no_trunc) = no_trunc(input)?;
+    Ok((input, Command::Admin(Admin::WhoIsDown { no_trunc })))
+}
+
+pub fn statistics(input: Input<'_>) -> Parsed<'_, Command> {
+    let module = alt((
+        statistics_form.map(|()| None),
+        option("all_modules").map(|()| None),
+        name(Slot::Module).map(Some),
+    ));
+    let counter = alt((
+        statistics_form.map(|()| None),
+        name(Slot::Counter).map(Some),
+    ));
+    let narrowing = unsupported("admin statistics for one instance", arguments::<1, 6>);
+
+    let (input, module) = opt(next(module)).parse(input)?;
+    let Some(module) = module else {
+        // With no argument the report is sysmon.
+        let command = Command::Unsupported("admin statistics, sysmon".to_owned());
+        return Ok((input, command));
+    };
+    let (input, counter) = opt(next(counter)).map(Option::flatten).parse(input)?;
+    let (input, _) = opt(narrowing).parse(input)?;
+    Ok((input, Command::Admin(Admin::Statistics { module, counter })))
+}
+
+pub fn sysmon(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(opt((opt(comma), integer))).parse(input)
+}
+
+pub fn trace(input: Input<'_>) -> Parsed<'_, ()> {
+    let module = next(name(Slot::Module));
+    ignored((on_or_off, module, arguments::<1, 1>)).parse(input)
+}
+
+fn statistics_form(input: Input<'_>) -> Parsed<'_, ()> {
+    STATISTICS_FORMS
+        .iter()
+        .map(|&(word, description)| unsupported(description, option(word)).parse(input))
+        .find(Result::is_ok)
+        .unwrap_or(Err(nom::Err::Error(())))
+}
+
+fn no_trunc(input: Input<'_>) -> Parsed<'_, bool> {
+    let (input, found) = opt(next(option("no_trunc"))).parse(input)?;
+    Ok((input, found.is_some()))
+}
+
+/// `DS, db`
+fn database(input: Input<'_>) -> Parsed<'_, DatabaseName> {
+    (name(Slot::Connection), next(name(Slot::Database)))
+        .map(|(server, database)| DatabaseName { server, database })
+        .parse(input)
+}
+
+fn next<'a, T>(item: impl Rule<'a, T>) -> impl Rule<'a, T> {
+    preceded(comma, item)
+}

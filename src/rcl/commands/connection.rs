@@ -1,0 +1,184 @@
+//! Connections, physical and logical, their switches, and `set name to 'value'`.
+
+use nom::Parser as _;
+use nom::branch::alt;
+use nom::combinator::{cut, opt};
+use nom::multi::many0;
+use nom::sequence::preceded;
+
+use super::starts_set_command;
+use crate::rcl::input::{Expected, Input, Parsed, Slot};
+use crate::rcl::tokens::{
+    Rule, after, any_of, comma, database_name, flag, ignored, integer, list, name, on_or_off,
+    password, signed_number, string, table_name, token, unsupported, words,
+};
+use crate::rcl::{Command, ConnectionChange, CreateConnection, DatabaseName, Setting, Switch};
+
+pub fn configure_server(input: Input<'_>) -> Parsed<'_, Command> {
+    set(setting).map(Command::Configure).parse(input)
+}
+
+pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
+    let options = list(any_of(&["log transfer on", "dsi_suspended"]));
+    let active = after("as active for", database_name);
+    let standby = (
+        after("as standby for", database_name),
+        flag("use dump marker"),
+    );
+    let role = alt((
+        unsupported("create connection ... as active for", active),
+        unsupported("create connection ... as standby for", standby),
+    ));
+
+    let (input, name) = to_database(input)?;
+    let (input, mut clauses) = many0(set(change)).parse(input)?;
+    let (input, options) = opt(after("with", options)).parse(input)?;
+    let (input, _) = opt(role).parse(input)?;
+
+    let options = options.unwrap_or_default();
+    if options.contains(&"log transfer on") {
+        clauses.push(ConnectionChange::LogTransfer(true));
+    }
+    let connection = CreateConnection {
+        name,
+        clauses,
+        dsi_suspended: options.contains(&"dsi_suspended"),
+    };
+    Ok((input, Command::CreateConnection(connection)))
+}
+
+pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {
+    let one_table = unsupported(
+        "alter connection ... for replicate table named",
+        after("for replicate table named", table_name),
+    );
+    (to_database, opt(one_table), set(change))
+        .map(|(name, _, change)| Command::AlterConnection(name, change))
+        .parse(input)
+}
+
+pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
+    to_database.map(Command::DropConnection).parse(input)
+}
+
+pub fn suspend(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, (name, _)) = (to_database, flag("with nowait")).parse(input)?;
+    Ok((input, Command::Suspend(Switch::Connection(name))))
+}
+
+pub fn resume(input: Input<'_>) -> Parsed<'_, Command> {
+    let skip = (words("skip"), opt(integer), transaction);
+    let execute = after("execute", transaction);
+    let resync = words("skip to resync marker");
+    let clause = alt((
+        unsupported("resume connection ... skip transaction", skip),
+        unsupported("resume connection ... execute transaction", execute),
+        unsupported("resume connection ... skip to resync marker", resync),
+    ));
+    let (input, (name, _)) = (to_database, opt(clause)).parse(input)?;
+    Ok((input, Command::Resume(Switch::Connection(name))))
+}
+
+pub fn suspend_distributor(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = database_name(input)?;
+    Ok((input, Command::Suspend(Switch::Distributor(name))))
+}
+
+pub fn resume_distributor(input: Input<'_>) -> Parsed<'_, Command> {
+    let skip = unsupported(
+        "resume distributor ... skip transaction",
+        after("skip", transaction),
+    );
+    let (input, (name, _)) = (database_name, opt(skip)).parse(input)?;
+    Ok((input, Command::Resume(Switch::Distributor(name))))
+}
+
+pub fn suspend_log_transfer(input: Input<'_>) -> Parsed<'_, Command> {
+    log_transfer.map(Command::Suspend).parse(input)
+}
+
+pub fn resume_log_transfer(input: Input<'_>) -> Parsed<'_, Command> {
+    log_transfer.map(Command::Resume).parse(input)
+}
+
+pub fn alter_queue(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((comma, integer, comma, integer, comma, set(setting))).parse(input)
+}
+
+pub fn create_logical(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((to_database, many0(set(setting)))).parse(input)
+}
+
+pub fn drop_logical(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(to_database).parse(input)
+}
+
+pub fn switch_active(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((for_logical, to_database, flag("with suspension"))).parse(input)
+}
+
+pub fn for_logical(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(after("for", database_name)).parse(input)
+}
+
+/// `set` and a clause, unless that `set` opens the next command.
+pub fn set<'a, T>(clause: impl Rule<'a, T>) -> impl Rule<'a, T> {
+    let mut whole = after("set", clause);
+    move |input: Input<'a>| {
+        if starts_set_command(input) {
+            return input.expected(Expected::Keyword("set"));
+        }
+        whole.parse(input)
+    }
+}
+
+/// `phrase [to] value`. Once the phrase is there, it is not tried as a parameter's name.
+pub fn assignment<'a, T>(phrase: &'static str, value: impl Rule<'a, T>) -> impl Rule<'a, T> {
+    after(phrase, cut(preceded(flag("to"), value)))
+}
+
+/// `name [to] 'value'`
+pub fn setting(input: Input<'_>) -> Parsed<'_, Setting> {
+    // No other bare word is a value, or a forgotten value would swallow the next command.
+    let bare_switch = |input| {
+        token(input, Expected::Slot(Slot::ParameterValue), |found| {
+            (found.is("on") || found.is("off")).then(|| found.text.to_lowercase())
+        })
+    };
+    let value = alt((
+        string(Slot::ParameterValue),
+        signed_number(Slot::ParameterValue),
+        bare_switch,
+    ));
+    (name(Slot::Parameter), flag("to"), value)
+        .map(|(name, _, value)| Setting { name, value })
+        .parse(input)
+}
+
+fn change(input: Input<'_>) -> Parsed<'_, ConnectionChange> {
+    let class = name(Slot::Class);
+    alt((
+        assignment("url", string(Slot::Url)).map(ConnectionChange::Url),
+        assignment("log transfer", on_or_off).map(ConnectionChange::LogTransfer),
+        assignment("username", name(Slot::User)).map(ConnectionChange::Username),
+        assignment("password", password).map(ConnectionChange::Password),
+        assignment("error class", class).map(ConnectionChange::ErrorClass),
+        assignment("replication server error class", class).map(ConnectionChange::ErrorClass),
+        assignment("function string class", class).map(ConnectionChange::FunctionStringClass),
+        setting.map(ConnectionChange::Parameter),
+    ))
+    .parse(input)
+}
+
+fn log_transfer(input: Input<'_>) -> Parsed<'_, Switch> {
+    let source = alt((database_name.map(Some), words("all").map(|()| None)));
+    after("from", source).map(Switch::LogTransfer).parse(input)
+}
+
+fn to_database(input: Input<'_>) -> Parsed<'_, DatabaseName> {
+    after("to", database_name).parse(input)
+}
+
+fn transaction(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(any_of(&["transaction", "tran"])).parse(input)
+}

@@ -1,0 +1,108 @@
+//! Replication definitions of a whole database, with their lists of tables.
+
+use nom::Parser as _;
+use nom::branch::alt;
+use nom::combinator::opt;
+use nom::multi::many0;
+use nom::sequence::terminated;
+
+use crate::rcl::input::{Input, Parsed, Slot};
+use crate::rcl::tokens::{
+    after, any_of, database_name, flag, ignored, list, name, parenthesized, string, symbol, words,
+};
+use crate::rcl::{Command, DatabaseDefinition, DatabaseName, DefinitionName, TableList, TableName};
+
+enum Clause {
+    Tables(TableList),
+    Other(String),
+}
+
+pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, (name, primary)) = name_and_primary(input)?;
+    let (mut input, clauses) = many0(clause).parse(input)?;
+
+    let mut tables = None;
+    let mut other_clauses = Vec::new();
+    for clause in clauses {
+        match clause {
+            Clause::Tables(_) if tables.is_some() => {
+                input = input.mark_unsupported("more than one replicate tables clause");
+            }
+            Clause::Tables(list) => tables = Some(list),
+            Clause::Other(words) => other_clauses.push(words),
+        }
+    }
+    let definition = DatabaseDefinition {
+        name,
+        primary,
+        tables: tables.unwrap_or(TableList::AllBut(Vec::new())),
+        other_clauses,
+    };
+    Ok((input, Command::CreateDatabaseDefinition(definition)))
+}
+
+pub fn alter(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((name_and_primary, clause, flag("with dsi_suspended"))).parse(input)
+}
+
+pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
+    definition_name.map(Command::DropDefinition).parse(input)
+}
+
+/// `name with primary at DS.db`
+pub fn definition_name(input: Input<'_>) -> Parsed<'_, DefinitionName> {
+    let (input, (name, primary)) = name_and_primary(input)?;
+    Ok((input, DefinitionName::Database { name, primary }))
+}
+
+pub fn primary_at(input: Input<'_>) -> Parsed<'_, DatabaseName> {
+    after("with primary at", database_name).parse(input)
+}
+
+/// `SQLDML`, or some of the letters `'UDIS'` for update, delete, insert-select and select-into.
+pub fn sql_statements(input: Input<'_>) -> Parsed<'_, ()> {
+    if let Ok(parsed) = words("sqldml")(input) {
+        return Ok(parsed);
+    }
+    let (rest, letters) = string(Slot::String)(input)?;
+    if !letters.chars().all(|letter| "UDISudis".contains(letter)) {
+        return input.object("The statements are named by the letters U, D, I and S.");
+    }
+    Ok((rest, ()))
+}
+
+fn name_and_primary(input: Input<'_>) -> Parsed<'_, (String, DatabaseName)> {
+    (name(Slot::DatabaseDefinition), primary_at).parse(input)
+}
+
+fn clause(input: Input<'_>) -> Parsed<'_, Clause> {
+    let (input, negated) = terminated(flag("not"), words("replicate")).parse(input)?;
+    let (input, subject) = alt((
+        any_of(&["tables", "functions", "transactions", "system procedures"]),
+        words("ddl").map(|()| "DDL"),
+        sql_statements.map(|()| "SQLDML"),
+    ))
+    .parse(input)?;
+    let (input, names) = opt(after("in", parenthesized(list(pattern)))).parse(input)?;
+
+    let clause = match (subject, negated, names) {
+        ("tables", false, Some(names)) => Clause::Tables(TableList::Only(names)),
+        ("tables", false, None) => Clause::Tables(TableList::AllBut(Vec::new())),
+        ("tables", true, Some(names)) => Clause::Tables(TableList::AllBut(names)),
+        ("tables", true, None) => Clause::Tables(TableList::Only(Vec::new())),
+        (_, _, names) => {
+            let not = if negated { "not " } else { "" };
+            let only = if names.is_some() { " in (...)" } else { "" };
+            Clause::Other(format!("{not}replicate {subject}{only}"))
+        }
+    };
+    Ok((input, clause))
+}
+
+/// `[owner.]name`, where either part may be `*`.
+fn pattern(input: Input<'_>) -> Parsed<'_, TableName> {
+    let part = || alt((name(Slot::Table), symbol("*").map(|()| "*".to_owned())));
+    (opt(terminated(part(), symbol("."))), part())
+        .map(|(owner, name)| TableName { owner, name })
+        .parse(input)
+}

@@ -1,0 +1,252 @@
+//! The grammar: one table of every command, by the words that open it.
+//!
+//! To carry out a command that is only checked today, give it a syntax tree and change its row
+//! from `Checks` to `Builds`.
+
+mod admin;
+mod connection;
+mod database_definition;
+mod function_string;
+mod rssd;
+mod server;
+mod subscription;
+mod table_definition;
+
+use super::Command;
+use super::input::{Expected, Input, Parsed};
+use super::lexer::{Kind, Token};
+use super::tokens::words;
+use Body::{Builds, Checks};
+
+/// Reads what follows a command's opening words.
+#[derive(Clone, Copy)]
+enum Body {
+    Builds(fn(Input<'_>) -> Parsed<'_, Command>),
+    /// Checks the syntax only. The command becomes `Unsupported`, named by its opening words.
+    Checks(fn(Input<'_>) -> Parsed<'_, ()>),
+}
+
+/// The first row whose words match is taken, so a phrase comes before any that it starts with.
+#[rustfmt::skip]
+const COMMANDS: &[(&str, Body)] = &[
+    ("admin config", Builds(admin::config)),
+    ("admin disk_space", Builds(admin::disk_space)),
+    ("admin echo", Builds(admin::echo)),
+    ("admin health", Builds(admin::health)),
+    ("admin log_name", Builds(admin::log_name)),
+    ("admin pid", Builds(admin::pid)),
+    ("admin statistics", Builds(admin::statistics)),
+    ("admin time", Builds(admin::time)),
+    ("admin version", Builds(admin::version)),
+    ("admin who", Builds(admin::who)),
+    ("admin who_is_down", Builds(admin::who_is_down)),
+    ("admin who_is_up", Builds(admin::who_is_up)),
+    ("admin compare", Checks(admin::arguments::<2, 4>)),
+    ("admin diagnose", Checks(nothing)),
+    ("admin latency", Checks(nothing)),
+    ("admin logical_status", Checks(admin::arguments::<0, 2>)),
+    ("admin quiesce_check", Checks(nothing)),
+    ("admin quiesce_force_rsi", Checks(nothing)),
+    ("admin replicator_stats", Checks(admin::arguments::<0, 1>)),
+    ("admin schedule", Checks(admin::arguments::<0, 1>)),
+    ("admin show_connections", Checks(admin::arguments::<0, 1>)),
+    ("admin sqm_readers", Checks(admin::arguments::<2, 2>)),
+    ("admin stats", Checks(admin::arguments::<0, 8>)),
+    ("admin stats_config_connection", Checks(admin::arguments::<3, 5>)),
+    ("admin stats_config_module", Checks(admin::arguments::<2, 2>)),
+    ("admin stats_config_route", Checks(admin::arguments::<3, 3>)),
+    ("admin stats_intrusive_counter", Checks(admin::arguments::<1, 1>)),
+    ("admin stats_intrusive_counters", Checks(admin::arguments::<1, 1>)),
+
+    ("configure replication server", Builds(connection::configure_server)),
+    ("create connection", Builds(connection::create)),
+    ("alter connection", Builds(connection::alter)),
+    ("configure connection", Builds(connection::alter)),
+    ("drop connection", Builds(connection::drop)),
+    ("suspend connection", Builds(connection::suspend)),
+    ("resume connection", Builds(connection::resume)),
+    ("suspend distributor", Builds(connection::suspend_distributor)),
+    ("resume distributor", Builds(connection::resume_distributor)),
+    ("suspend log transfer", Builds(connection::suspend_log_transfer)),
+    ("resume log transfer", Builds(connection::resume_log_transfer)),
+    ("alter queue", Checks(connection::alter_queue)),
+
+    ("create replication definition", Builds(table_definition::create)),
+    ("alter replication definition", Checks(table_definition::alter)),
+    ("drop replication definition", Builds(table_definition::drop)),
+    ("create database replication definition", Builds(database_definition::create)),
+    ("alter database replication definition", Checks(database_definition::alter)),
+    ("drop database replication definition", Builds(database_definition::drop)),
+
+    ("create subscription", Builds(subscription::create)),
+    ("check subscription", Builds(subscription::check)),
+    ("drop subscription", Builds(subscription::drop)),
+    ("resync subscription", Builds(subscription::resync)),
+    ("define subscription", Checks(subscription::define)),
+    ("activate subscription", Checks(subscription::activate)),
+    ("validate subscription", Checks(subscription::validate)),
+    ("suspend subscription", Checks(subscription::suspend_or_resume)),
+    ("resume subscription", Checks(subscription::suspend_or_resume)),
+    ("set autocorrection", Checks(subscription::switch_for_replicate)),
+    ("set dynamic_sql", Checks(subscription::switch_for_replicate)),
+
+    ("create function string class", Checks(function_string::create_class)),
+    ("drop function string class", Checks(function_string::class)),
+    ("create function string", Checks(function_string::create)),
+    ("alter function string", Checks(function_string::alter)),
+    ("drop function string", Checks(function_string::function_and_scope)),
+    ("create error class", Checks(function_string::create_error_class)),
+    ("create replication server error class", Checks(function_string::create_error_class)),
+    ("drop error class", Checks(function_string::class)),
+    ("assign action", Checks(function_string::assign_action)),
+
+    ("create route", Checks(server::create_route)),
+    ("alter route", Checks(server::alter_route)),
+    ("drop route", Checks(server::drop_route)),
+    ("suspend route", Checks(server::suspend_or_resume_route)),
+    ("resume route", Checks(server::suspend_or_resume_route)),
+    ("create schedule", Checks(server::create_schedule)),
+    ("alter schedule", Checks(server::alter_schedule)),
+    ("drop schedule", Checks(server::drop_schedule)),
+    ("create user", Checks(server::create_user)),
+    ("alter user", Checks(server::alter_user)),
+    ("drop user", Checks(server::drop_user)),
+    ("grant", Checks(server::grant)),
+    ("revoke", Checks(server::revoke)),
+    ("create partition", Checks(server::create_partition)),
+    ("add partition", Checks(server::create_partition)),
+    ("alter partition", Checks(server::alter_partition)),
+    ("drop partition", Checks(server::drop_partition)),
+    ("create auto partition path", Checks(server::create_auto_partition)),
+    ("create logical connection", Checks(connection::create_logical)),
+    ("drop logical connection", Checks(connection::drop_logical)),
+    ("switch active", Checks(connection::switch_active)),
+    ("wait for switch", Checks(connection::for_logical)),
+    ("abort switch", Checks(connection::for_logical)),
+
+    ("sysadmin dump_file", Checks(admin::arguments::<0, 1>)),
+    ("sysadmin dump_queue", Checks(admin::arguments::<1, 9>)),
+    ("sysadmin dump_tran", Checks(admin::arguments::<1, 9>)),
+    ("sysadmin hibernate_off", Checks(admin::arguments::<0, 1>)),
+    ("sysadmin hibernate_on", Checks(admin::arguments::<0, 1>)),
+    ("sysadmin issue_ticket", Checks(admin::arguments::<2, 8>)),
+    ("sysadmin log_first_tran", Checks(admin::arguments::<2, 3>)),
+    ("sysadmin purge_first_open", Checks(admin::arguments::<2, 2>)),
+    ("sysadmin sqm_purge_queue", Checks(admin::arguments::<2, 2>)),
+    ("sysadmin sqm_unzap_tran", Checks(admin::arguments::<5, 8>)),
+    ("sysadmin sqm_zap_tran", Checks(admin::arguments::<5, 8>)),
+    ("debug stscache", Checks(admin::arguments::<1, 4>)),
+    ("trace", Checks(admin::trace)),
+    ("sysmon", Checks(admin::sysmon)),
+    ("drplstat", Checks(admin::arguments::<0, 1>)),
+
+    ("wait for replication", Builds(server::wait_for_replication)),
+    ("wait for delay", Builds(server::wait_for_delay)),
+    ("connect to", Builds(server::connect)),
+    ("disconnect", Builds(server::disconnect)),
+    ("disc", Builds(server::disconnect)),
+    ("shutdown", Builds(server::shutdown)),
+
+    ("rs_delexception", Checks(rssd::procedure_arguments)),
+    ("rs_dump_stats", Checks(rssd::procedure_arguments)),
+    ("rs_helpcounter", Checks(rssd::helpcounter_arguments)),
+    ("rs_helpdb", Checks(rssd::procedure_arguments)),
+    ("rs_helpdbrep", Checks(rssd::procedure_arguments)),
+    ("rs_helpdbsub", Checks(rssd::procedure_arguments)),
+    ("rs_helperror", Checks(rssd::procedure_arguments)),
+    ("rs_helpexception", Checks(rssd::procedure_arguments)),
+    ("rs_helppartition", Checks(rssd::procedure_arguments)),
+    ("rs_helprep", Checks(rssd::procedure_arguments)),
+    ("rs_helproute", Checks(rssd::procedure_arguments)),
+    ("rs_helpsub", Checks(rssd::procedure_arguments)),
+    ("rs_helpuser", Checks(rssd::procedure_arguments)),
+    ("select", Checks(rssd::select)),
+    ("truncate table", Checks(rssd::statistics_table)),
+];
+
+/// A command, provided that what follows it cannot be a mistyped part of it.
+pub fn whole_command(input: Input<'_>) -> Parsed<'_, Command> {
+    let (after, command) = command(input)?;
+
+    let sql_follows = matches!(command, Command::Connect(_));
+    if !sql_follows && !is_at_boundary(after) {
+        return after.expected(Expected::EndOfCommand);
+    }
+    match after.unsupported {
+        Some(clause) => Ok((after, Command::Unsupported(clause.to_owned()))),
+        None => Ok((after, command)),
+    }
+}
+
+/// The words that a command can start with. Some come more than once.
+pub fn first_words() -> impl Iterator<Item = &'static str> {
+    COMMANDS
+        .iter()
+        .filter_map(|(phrase, _)| phrase.split(' ').next())
+}
+
+fn command(input: Input<'_>) -> Parsed<'_, Command> {
+    let Some(first) = input.peek().filter(|&token| starts_command(token)) else {
+        return input.expected(Expected::Command);
+    };
+
+    for &(phrase, body) in COMMANDS {
+        if opens(phrase, first)
+            && let Ok((input, ())) = words(phrase)(input)
+        {
+            return match body {
+                Builds(build) => build(input),
+                Checks(check) => {
+                    let (mut after, ()) = check(input)?;
+                    // The command itself is the news, not some clause of it.
+                    after.unsupported = None;
+                    Ok((after, Command::Unsupported(phrase.to_owned())))
+                }
+            };
+        }
+    }
+    Err(nom::Err::Error(()))
+}
+
+fn nothing(input: Input<'_>) -> Parsed<'_, ()> {
+    Ok((input, ()))
+}
+
+/// Whether the text ends here, or goes on with `;` or another command.
+fn is_at_boundary(input: Input<'_>) -> bool {
+    match input.peek() {
+        None => true,
+        // `set` opens many a clause too, and a broken clause must not pass for the next command.
+        Some(token) if token.is("set") => starts_set_command(input),
+        Some(token) => token.is(";") || starts_command(token),
+    }
+}
+
+/// Whether this is `set autocorrection on for` or the like. Notes no expectations.
+fn starts_set_command(mut input: Input<'_>) -> bool {
+    let shape: [&[&str]; 4] = [
+        &["set"],
+        &["autocorrection", "dynamic_sql"],
+        &["on", "off"],
+        &["for"],
+    ];
+    for choices in shape {
+        match input.peek() {
+            Some(token) if choices.iter().any(|word| token.is(word)) => {
+                input = input.advance(token.text.len());
+            }
+            _ => return false,
+        }
+    }
+    true
+}
+
+fn starts_command(token: Token<'_>) -> bool {
+    token.kind == Kind::Word && COMMANDS.iter().any(|(phrase, _)| opens(phrase, token))
+}
+
+fn opens(phrase: &str, first: Token<'_>) -> bool {
+    let length = first.text.len();
+    let ends_there = phrase.len() == length || phrase.as_bytes().get(length) == Some(&b' ');
+    ends_there && first.is(&phrase[..length])
+}

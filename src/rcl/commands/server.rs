@@ -1,0 +1,169 @@
+//! Commands about the server itself: waits, the gateway, routes, schedules, users and partitions.
+
+use std::time::Duration;
+
+use nom::Parser as _;
+use nom::branch::alt;
+use nom::combinator::opt;
+use nom::multi::many1;
+
+use super::connection::{assignment, set, setting};
+use crate::rcl::Command;
+use crate::rcl::input::{Input, Parsed, Slot};
+use crate::rcl::tokens::{
+    after, any_of, database_name, flag, ignored, integer, name, on_or_off, password, string,
+    symbol, words,
+};
+
+const PERMISSIONS: &[&str] = &["sa", "create object", "primary subscribe", "connect source"];
+
+pub fn wait_for_replication(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, replicate) = opt(after("to", database_name)).parse(input)?;
+    let (input, timeout_seconds) = opt(after("timeout", integer)).parse(input)?;
+    let command = Command::WaitForReplication {
+        replicate,
+        timeout_seconds,
+    };
+    Ok((input, command))
+}
+
+pub fn wait_for_delay(input: Input<'_>) -> Parsed<'_, Command> {
+    let (rest, text) = string(Slot::String)(input)?;
+    match delay(&text) {
+        Some(delay) => Ok((rest, Command::WaitForDelay(delay))),
+        None => input.object("A delay is written 'hh:mm:ss'."),
+    }
+}
+
+pub fn connect(input: Input<'_>) -> Parsed<'_, Command> {
+    if let (rest, Some(database)) = opt(database_name).parse(input)? {
+        return Ok((rest, Command::Connect(Some(database))));
+    }
+    let (rest, ()) = words("rssd")(input)?;
+    if rest.rest.starts_with('.') {
+        // A server that is named rssd, with its database left out.
+        return Err(nom::Err::Error(()));
+    }
+    Ok((rest, Command::Connect(None)))
+}
+
+pub fn disconnect(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Disconnect))
+}
+
+pub fn shutdown(input: Input<'_>) -> Parsed<'_, Command> {
+    Ok((input, Command::Shutdown))
+}
+
+pub fn create_route(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((words("to"), route, opt(route_settings))).parse(input)
+}
+
+pub fn alter_route(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((words("to"), route, route_settings)).parse(input)
+}
+
+pub fn drop_route(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((words("to"), route, flag("with nowait"))).parse(input)
+}
+
+pub fn suspend_or_resume_route(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((any_of(&["to", "from"]), route)).parse(input)
+}
+
+pub fn create_schedule(input: Input<'_>) -> Parsed<'_, ()> {
+    let times = after("as", string(Slot::String));
+    let switch = opt(after("set", on_or_off));
+    let program = after("for exec", string(Slot::String));
+    ignored((name(Slot::Schedule), times, switch, program)).parse(input)
+}
+
+pub fn alter_schedule(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((name(Slot::Schedule), after("set", on_or_off))).parse(input)
+}
+
+pub fn drop_schedule(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(name(Slot::Schedule)).parse(input)
+}
+
+pub fn create_user(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((user_and_password, opt(set(setting)))).parse(input)
+}
+
+pub fn alter_user(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((user_and_password, opt(after("verify password", password)))).parse(input)
+}
+
+pub fn drop_user(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(name(Slot::User)).parse(input)
+}
+
+pub fn grant(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((any_of(PERMISSIONS), after("to", name(Slot::User)))).parse(input)
+}
+
+pub fn revoke(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((any_of(PERMISSIONS), after("from", name(Slot::User)))).parse(input)
+}
+
+pub fn create_partition(input: Input<'_>) -> Parsed<'_, ()> {
+    let size = after("with size", integer);
+    ignored((partition_and_path, size, opt(after("starting at", integer)))).parse(input)
+}
+
+pub fn alter_partition(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((name(Slot::Partition), opt(after("expand", opt(size))))).parse(input)
+}
+
+pub fn drop_partition(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(name(Slot::Partition)).parse(input)
+}
+
+pub fn create_auto_partition(input: Input<'_>) -> Parsed<'_, ()> {
+    let step = after("with auto expand", size);
+    ignored((partition_and_path, step, after("max", size))).parse(input)
+}
+
+/// Reads `hh:mm`, `hh:mm:ss` or `hh:mm:ss.fff`.
+fn delay(text: &str) -> Option<Duration> {
+    let fields: Vec<&str> = text.trim().split(':').collect();
+    let (hours, minutes, seconds) = match fields[..] {
+        [hours, minutes] => (hours, minutes, "0"),
+        [hours, minutes, seconds] => (hours, minutes, seconds),
+        _ => return None,
+    };
+    let hours: u16 = hours.parse().ok()?;
+    let minutes: u8 = minutes.parse().ok().filter(|&minutes| minutes < 60)?;
+    let seconds: f64 = seconds.parse().ok().filter(|&seconds| seconds < 60.0)?;
+
+    let whole_minutes = u64::from(hours) * 60 + u64::from(minutes);
+    Some(Duration::from_secs(whole_minutes * 60) + Duration::try_from_secs_f64(seconds).ok()?)
+}
+
+fn route(input: Input<'_>) -> Parsed<'_, ()> {
+    let dedicated = after("with primary at", database_name);
+    ignored((name(Slot::Route), opt(dedicated))).parse(input)
+}
+
+fn route_settings(input: Input<'_>) -> Parsed<'_, ()> {
+    let clause = alt((
+        assignment("next site", name(Slot::Route)),
+        assignment("url", string(Slot::Url)),
+        assignment("username", name(Slot::User)),
+        assignment("password", password),
+        setting.map(|setting| setting.value),
+    ));
+    ignored(many1(set(clause))).parse(input)
+}
+
+fn user_and_password(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((name(Slot::User), assignment("set password", password))).parse(input)
+}
+
+fn partition_and_path(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((name(Slot::Partition), after("on", string(Slot::String)))).parse(input)
+}
+
+fn size(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored((words("size"), symbol("="), integer)).parse(input)
+}

@@ -1,0 +1,169 @@
+//! Replication definitions of one table, with their column lists and types.
+
+use nom::Parser as _;
+use nom::branch::alt;
+use nom::combinator::opt;
+use nom::multi::many0;
+
+use super::database_definition::{primary_at, sql_statements};
+use crate::rcl::input::{Input, Parsed, Slot};
+use crate::rcl::tokens::{
+    after, any_of, comma, flag, ignored, integer, list, name, option, parenthesized, table_name,
+    unsupported, words,
+};
+use crate::rcl::{ColumnMapping, Command, DefinitionName, TableDefinition, TableName};
+
+#[rustfmt::skip]
+const PLAIN_TYPES: &[&str] = &[
+    "bigint", "int", "integer", "smallint", "tinyint", "bit", "identity", "rs_address",
+    "unsigned bigint", "unsigned int", "unsigned integer", "unsigned smallint", "unsigned tinyint",
+    "real", "double precision", "money", "smallmoney",
+    "date", "time", "datetime", "smalldatetime", "bigdatetime", "bigtime", "timestamp",
+    "text", "unitext", "image", "opaque", "rawobject in row", "rawobject",
+];
+
+#[rustfmt::skip]
+const SIZED_TYPES: &[&str] = &[
+    "char", "varchar", "unichar", "univarchar", "binary", "varbinary", "float",
+];
+
+/// A clause after the primary key.
+enum Clause {
+    Searchable(Vec<String>),
+    MinimalColumns(bool),
+    /// Tunes how changes travel in other servers, never which changes arrive.
+    Tuning,
+}
+
+pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = name(Slot::Definition)(input)?;
+    let (input, primary) = primary_at(input)?;
+    let (input, (primary_table, replicate_table)) = table_names(input)?;
+    let (input, columns) = opt(parenthesized(list(column))).parse(input)?;
+    let (input, key) = opt(after("primary key", parenthesized(column_names))).parse(input)?;
+    let (input, clauses) = many0(create_clause).parse(input)?;
+
+    let mut definition = TableDefinition {
+        name,
+        primary,
+        primary_table,
+        replicate_table,
+        columns: columns.unwrap_or_default(),
+        key: key.unwrap_or_default(),
+        searchable: Vec::new(),
+        minimal_columns: None,
+    };
+    for clause in clauses {
+        match clause {
+            Clause::Searchable(columns) => definition.searchable.extend(columns),
+            Clause::MinimalColumns(minimal) => definition.minimal_columns = Some(minimal),
+            Clause::Tuning => {}
+        }
+    }
+    Ok((input, Command::CreateTableDefinition(definition)))
+}
+
+pub fn alter(input: Input<'_>) -> Parsed<'_, ()> {
+    let user = name(Slot::User);
+    let owner = (
+        flag("primary"),
+        after("owner from", user),
+        after("to", user),
+    );
+    let column_set = any_of(&["primary key", "searchable columns"]);
+    let change = alt((
+        ignored(after("with replicate table named", table_name)),
+        after("alter replicate table name", quoting),
+        ignored(after("alter", owner)),
+        ignored(after("alter columns", (flag("with"), list(column)))),
+        ignored((any_of(&["add", "drop"]), column_set, column_names)),
+        ignored(after("add", list(column))),
+        ignored(after("drop", column_names)),
+        ignored((large_object_rule, column_names)),
+        ignored(shared_clause),
+    ));
+    let suspension = flag("with dsi_suspended");
+    ignored((name(Slot::Definition), change, suspension)).parse(input)
+}
+
+pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = name(Slot::Definition)(input)?;
+    Ok((input, Command::DropDefinition(DefinitionName::Table(name))))
+}
+
+/// The tables at the primary and at the replicate.
+fn table_names(input: Input<'_>) -> Parsed<'_, (Option<TableName>, Option<TableName>)> {
+    let named = |phrase| after(phrase, (table_name, opt(quoting)).map(|(table, _)| table));
+
+    if let (input, Some(table)) = opt(named("with all tables named")).parse(input)? {
+        return Ok((input, (Some(table.clone()), Some(table))));
+    }
+    let (input, primary) = opt(named("with primary table named")).parse(input)?;
+    let (input, replicate) = opt(named("with replicate table named")).parse(input)?;
+    Ok((input, (primary, replicate)))
+}
+
+fn create_clause(input: Input<'_>) -> Parsed<'_, Clause> {
+    alt((
+        after("searchable columns", parenthesized(column_names)).map(Clause::Searchable),
+        (large_object_rule, parenthesized(column_names)).map(|_| Clause::Tuning),
+        shared_clause,
+    ))
+    .parse(input)
+}
+
+/// A clause that `create` and `alter` spell alike.
+fn shared_clause(input: Input<'_>) -> Parsed<'_, Clause> {
+    let standby_columns = any_of(&["all columns", "replication definition columns", "off"]);
+    let statements = (words("replicate"), sql_statements, opt(option("off")));
+    alt((
+        words("replicate minimal columns").map(|()| Clause::MinimalColumns(true)),
+        words("replicate all columns").map(|()| Clause::MinimalColumns(false)),
+        after("send standby", opt(standby_columns)).map(|_| Clause::Tuning),
+        any_of(&["with dynamic sql", "without dynamic sql"]).map(|_| Clause::Tuning),
+        unsupported("replicate SQLDML", statements).map(|()| Clause::Tuning),
+    ))
+    .parse(input)
+}
+
+fn large_object_rule(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(any_of(&["replicate_if_changed", "always_replicate"])).parse(input)
+}
+
+fn column_names(input: Input<'_>) -> Parsed<'_, Vec<String>> {
+    list(name(Slot::Column)).parse(input)
+}
+
+fn column(input: Input<'_>) -> Parsed<'_, ColumnMapping> {
+    let column_name = name(Slot::Column);
+    let reference = (table_name, opt(parenthesized(column_name)));
+    let property = alt((
+        ignored(any_of(&["null", "not null", "computed"])),
+        quoting,
+        ignored(after("references", reference)),
+        unsupported("map to", after("map to", column_type)),
+    ));
+
+    let (input, name) = column_name(input)?;
+    let (input, replicate_name) = opt(after("as", column_name)).parse(input)?;
+    let (input, _) = (opt(column_type), many0(property)).parse(input)?;
+    let mapping = ColumnMapping {
+        name,
+        replicate_name,
+    };
+    Ok((input, mapping))
+}
+
+fn column_type(input: Input<'_>) -> Parsed<'_, ()> {
+    let precision = parenthesized((integer, opt((comma, integer))));
+    alt((
+        ignored(any_of(PLAIN_TYPES)),
+        ignored((any_of(SIZED_TYPES), opt(parenthesized(integer)))),
+        ignored((any_of(&["decimal", "numeric"]), opt(precision))),
+    ))
+    .parse(input)
+}
+
+fn quoting(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(any_of(&["quoted", "not quoted"])).parse(input)
+}

@@ -1,0 +1,82 @@
+//! Walks a batch one statement at a time.
+//!
+//! Invariant: a command is yielded only once the text after it shows that it is whole. RCL has no
+//! separator, so otherwise a mistyped last clause would run the command without that clause.
+
+use super::input::{Input, Trail};
+use super::lexer::{self, Kind};
+use super::{Language, Statement, commands, diagnosis, scanner};
+use crate::error::Result;
+
+/// Reads a batch one statement at a time, because `connect to` changes the language midway.
+pub struct Parser<'a> {
+    text: &'a str,
+    rest: &'a str,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Parser { text, rest: text }
+    }
+
+    /// The next statement, or `None` at the end. A syntax error ends the batch.
+    pub fn next(&mut self, language: Language) -> Option<Result<Statement<'a>>> {
+        self.skip_separators();
+        if self.rest.is_empty() {
+            return None;
+        }
+
+        if language == Language::Sql {
+            let (sql, rest) = self.rest.split_at(sql_length(self.rest));
+            if !sql.is_empty() {
+                self.rest = rest;
+                return Some(Ok(Statement::Sql(sql.trim_end())));
+            }
+        }
+        Some(self.command())
+    }
+
+    fn skip_separators(&mut self) {
+        self.rest = lexer::skip_trivia(self.rest);
+        while let Some(rest) = self.rest.strip_prefix(';') {
+            self.rest = lexer::skip_trivia(rest);
+        }
+    }
+
+    fn command(&mut self) -> Result<Statement<'a>> {
+        let trail = Trail::new();
+        match commands::whole_command(Input::new(self.rest, &trail)) {
+            Ok((after, command)) => {
+                self.rest = &self.rest[self.rest.len() - after.rest.len()..];
+                Ok(Statement::Command(command))
+            }
+            Err(_) => {
+                let start = self.text.len() - self.rest.len();
+                self.rest = "";
+                let furthest = trail.into_furthest();
+                Err(diagnosis::syntax_error(self.text, start, furthest))
+            }
+        }
+    }
+}
+
+/// How much of `text` is plain SQL, before a command that leaves the database.
+fn sql_length(text: &str) -> usize {
+    let mut starts_statement = true;
+    let mut starts_line = true;
+
+    for (offset, token) in lexer::tokens(text, Language::Sql) {
+        if token.is_trivia() {
+            starts_line |= token.text.contains('\n');
+            continue;
+        }
+        if token.kind == Kind::Word
+            && scanner::leaves_sql(&text[offset..], starts_statement, starts_line)
+        {
+            return offset;
+        }
+        starts_statement = token.is(";");
+        starts_line = false;
+    }
+    text.len()
+}

@@ -1,0 +1,62 @@
+//! Finds the passwords in text, so that no echo, history or error message repeats one.
+//!
+//! The text may be mistyped, so this goes by the words nearby and not by the grammar.
+
+use super::lexer::{self, Kind, Token};
+use super::{Language, nearest};
+
+const MASK: &str = "'******'";
+
+/// `text` with each password, and each URL that may hold one, replaced by asterisks.
+/// The number of lines stays the same.
+pub fn mask_passwords(text: &str) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut password_follows = false;
+    // A bare password with punctuation in it is several tokens with no blank between them.
+    let mut inside_password = false;
+
+    for (_, token) in lexer::tokens(text, Language::Rcl) {
+        if token.is_trivia() || (password_follows && (token.is("to") || token.is("="))) {
+            inside_password = false;
+            masked.push_str(token.text);
+        } else if password_follows || inside_password || is_url_with_login(token) {
+            if !inside_password {
+                masked.push_str(MASK);
+            }
+            masked.extend(token.text.matches('\n'));
+            inside_password = password_follows || inside_password;
+            password_follows = false;
+        } else {
+            password_follows = token.is("password");
+            masked.push_str(token.text);
+        }
+    }
+    masked
+}
+
+/// Whether what comes after `before` could be all or part of a password.
+pub fn password_may_follow(before: &str) -> bool {
+    let words = before
+        .split(|character| !lexer::continues_word(character))
+        .filter(|word| !word.is_empty());
+
+    let mut words_since_password = None;
+    for word in words {
+        let opens_clause = word.eq_ignore_ascii_case("set") || word.eq_ignore_ascii_case("with");
+        words_since_password = match words_since_password {
+            _ if nearest(word, ["password", "passwd", "pwd"]).is_some() => Some(0),
+            Some(count) if count >= 2 && opens_clause => None,
+            Some(count) => Some(count + 1),
+            None => None,
+        };
+    }
+    words_since_password.is_some()
+}
+
+pub fn is_url_with_login(token: Token<'_>) -> bool {
+    let is_string = matches!(token.kind, Kind::Quoted | Kind::Unclosed { .. });
+    let Some((_, address)) = token.text.split_once("://") else {
+        return false;
+    };
+    is_string && (address.contains('@') || address.contains("password="))
+}
