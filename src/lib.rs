@@ -9,5 +9,6 @@ mod error;
 mod rcl;
 mod reply;
 mod session;
+mod shell;
 
 pub use cli::run;

@@ -1,8 +1,36 @@
 //! Flags and subcommands; wires the parts together.
 
+mod arguments;
+mod check;
+mod shell;
+
 use std::process::ExitCode;
+
+use clap::Parser as _;
+
+use crate::error::Result;
+use crate::shell::notify;
+use arguments::{Arguments, Subcommand};
 
 /// Runs the `repsh` program with this process's arguments.
 pub fn run() -> ExitCode {
-    ExitCode::FAILURE
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            let _ = usage.print();
+            // Not clap's 2, which scripts take for a server error under --retserverror.
+            return ExitCode::from(u8::from(usage.use_stderr()));
+        }
+    };
+    dispatch(&arguments).unwrap_or_else(|error| {
+        notify(&error.to_string());
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(arguments: &Arguments) -> Result<ExitCode> {
+    match &arguments.subcommand {
+        None => shell::run(&arguments.home()?, &arguments.shell),
+        Some(Subcommand::Check { files }) => Ok(check::run(files)),
+    }
 }

@@ -1,0 +1,25 @@
+//! The shell: gathers lines into batches, sends them to a session, and renders the replies.
+//!
+//! Lines come from a `Script` or from the `terminal`; `batch` decides where a batch ends; `driver`
+//! runs the loop; `printer` hands replies to a format in `render`. The shell only borrows its
+//! session and never exits the process, so the caller always gets to drop it.
+
+mod batch;
+mod driver;
+mod interrupts;
+mod options;
+mod output;
+mod printer;
+mod render;
+mod script;
+mod source;
+mod terminal;
+#[cfg(test)]
+mod tests;
+
+pub use batch::{Batcher, Step};
+pub use driver::{Outcome, Shell};
+pub use interrupts::Interrupts;
+pub use options::{Echo, Layout, Options, Rules};
+pub use output::{Output, notify, printable};
+pub use script::{Script, decoded_lines};
