@@ -44,13 +44,18 @@ pub fn password_may_follow(before: &str) -> bool {
     for word in words {
         let opens_clause = word.eq_ignore_ascii_case("set") || word.eq_ignore_ascii_case("with");
         words_since_password = match words_since_password {
-            _ if nearest(word, ["password", "passwd", "pwd"]).is_some() => Some(0),
+            _ if means_password(word) => Some(0),
             Some(count) if count >= 2 && opens_clause => None,
             Some(count) => Some(count + 1),
             None => None,
         };
     }
     words_since_password.is_some()
+}
+
+fn means_password(word: &str) -> bool {
+    let is_short_form = word.eq_ignore_ascii_case("pwd") || word.eq_ignore_ascii_case("passwd");
+    is_short_form || nearest(word, ["password"]).is_some()
 }
 
 pub fn is_url_with_login(token: Token<'_>) -> bool {
