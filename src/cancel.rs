@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::error::{Error, Result};
+
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 
@@ -17,6 +19,14 @@ impl Cancel {
 
     pub fn is_requested(&self) -> bool {
         self.0.load(Ordering::SeqCst)
+    }
+
+    /// An error if cancellation was requested.
+    pub fn check(&self) -> Result<()> {
+        if self.is_requested() {
+            return Err(Error::cancelled());
+        }
+        Ok(())
     }
 
     /// Makes `signal` request cancellation instead of ending the process.

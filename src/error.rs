@@ -42,6 +42,7 @@ codes! {
     QueueRewound = 6302, 16, "A stable queue dropped unsynced data; the stage starts over by itself.";
     Unreachable = 13045, 16, "A database cannot be opened.";
     Busy = 13046, 16, "Another program holds a lock on a database.";
+    Moved = 13047, 16, "A database was replaced or changed under a stage, which connects again by itself.";
     PrimaryGap = 14301, 16, "The primary's change log does not continue where capture left off.";
     AlreadyCaptured = 14302, 16, "Another connection or home already captures this database.";
     NotSupported = 15001, 12, "The command or clause is valid RCL that repsh does not carry out.";
@@ -102,6 +103,16 @@ impl Error {
     pub fn io(action: &str, path: &Path, cause: io::Error) -> Self {
         let text = format!("Could not {action} '{}': {cause}.", path.display());
         Error::new(Code::Io, text)
+    }
+
+    pub fn cancelled() -> Self {
+        Error::new(Code::Cancelled, "The command was cancelled.")
+    }
+
+    /// `what` was stored by a later release, in a format that this one does not know.
+    pub fn newer_format(what: &str, found: impl fmt::Display, known: impl fmt::Display) -> Self {
+        let text = format!("{what} has format version {found}; this repsh reads up to {known}.");
+        Error::new(Code::NewerFormat, text).with_hint("Use the newer repsh that wrote it.")
     }
 
     pub fn with_detail(mut self, detail: impl Into<String>) -> Self {

@@ -3,9 +3,22 @@
 //! The product is the `repsh` program; the library exports only its entry point.
 //! `docs/architecture.md` is a guided walk through the modules.
 
+mod bell;
 mod cancel;
+mod catalog;
+mod change;
 mod cli;
+mod clock;
+mod counters;
+mod db;
+mod disk;
+mod engine;
 mod error;
+mod home;
+mod json;
+mod log;
+mod pipeline;
+mod queue;
 mod rcl;
 mod reply;
 mod session;

@@ -34,6 +34,22 @@ pub struct Arguments {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Subcommand {
+    /// Show replication at work between two temporary databases
+    Demo,
+
+    /// Run the engine in the foreground, for shells to attach to
+    Serve {
+        /// The server's name, kept for later starts [default: repsh]
+        #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        name: Option<String>,
+    },
+
+    /// Remove all that repsh added to a database whose home is gone
+    Detach {
+        /// Such as sqlite:shop.db
+        url: String,
+    },
+
     /// Check the syntax of scripts without running them
     Check {
         #[arg(required = true, value_name = "FILE")]

@@ -2,14 +2,18 @@
 
 mod arguments;
 mod check;
+mod demo;
+mod detach;
+mod serve;
 mod shell;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser as _;
 
 use crate::error::Result;
-use crate::shell::notify;
+use crate::shell::{notify, printable};
 use arguments::{Arguments, Subcommand};
 
 /// Runs the `repsh` program with this process's arguments.
@@ -23,7 +27,7 @@ pub fn run() -> ExitCode {
         }
     };
     dispatch(&arguments).unwrap_or_else(|error| {
-        notify(&error.to_string());
+        notify(&format!("Msg {}: {error}", error.number));
         ExitCode::FAILURE
     })
 }
@@ -32,5 +36,13 @@ fn dispatch(arguments: &Arguments) -> Result<ExitCode> {
     match &arguments.subcommand {
         None => shell::run(&arguments.home()?, &arguments.shell),
         Some(Subcommand::Check { files }) => Ok(check::run(files)),
+        Some(Subcommand::Serve { name }) => serve::run(&arguments.home()?, name.as_deref()),
+        Some(Subcommand::Demo) => demo::run(),
+        Some(Subcommand::Detach { url }) => detach::run(url),
     }
+}
+
+/// Prints a line on standard output. Nobody reading it is no reason to stop.
+fn announce(text: &str) {
+    writeln!(io::stdout(), "{}", printable(text)).ok();
 }

@@ -1,9 +1,18 @@
 //! One trait between the shell and whatever runs its text: send a batch, stream the reply, cancel.
+//!
+//! A `local` session either runs the engine itself, as its `host`, or is `attached` to the process
+//! that does, through a socket in the home.
 
-use std::path::Path;
+mod attached;
+mod host;
+mod local;
+mod protocol;
+
+pub use host::Host;
+pub use local::open_local;
 
 use crate::cancel::Cancel;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::rcl::Language;
 use crate::reply::Sink;
 
@@ -34,9 +43,4 @@ pub enum Start {
     AtOnce,
     /// At the first command that is not a health check, which must never see a fresh engine.
     OnDemand,
-}
-
-/// Opens a session on the engine in `home`. `notify` takes the notices meant for standard error.
-pub fn open_local(_home: &Path, _start: Start, _notify: fn(&str)) -> Result<Box<dyn Session>> {
-    Err(Error::new(Code::NotRunning, "The engine is not running."))
 }

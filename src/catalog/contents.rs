@@ -1,0 +1,263 @@
+//! One version of the catalog, and the questions that commands and stages ask of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::objects::{Connection, Definition, Feed, Subscription};
+use super::parameters::Parameter;
+use crate::error::{Code, Error, Result};
+use crate::rcl::{self, DatabaseName, DefinitionName, SubscriptionName};
+
+/// Stands in place of a connection's id for a setting of the whole server.
+pub const SERVER: u64 = 0;
+
+const FIRST_ID: u64 = 101;
+pub const DEFAULT_SERVER_NAME: &str = "repsh";
+const SERVER_NAME_SETTING: &str = "server_name";
+
+/// Every id in it refers to an object that it holds.
+#[derive(Clone, Default)]
+pub struct Contents {
+    pub(super) version: u64,
+    pub settings: BTreeMap<(u64, String), String>,
+    pub connections: BTreeMap<u64, Arc<Connection>>,
+    pub definitions: BTreeMap<u64, Arc<Definition>>,
+    pub subscriptions: BTreeMap<u64, Arc<Subscription>>,
+    pub feeds: BTreeMap<u64, Arc<Feed>>,
+}
+
+impl Contents {
+    pub fn next_id<T>(objects: &BTreeMap<u64, T>) -> u64 {
+        objects.last_key_value().map_or(FIRST_ID, |(id, _)| id + 1)
+    }
+
+    pub fn server_name(&self) -> &str {
+        self.configured(SERVER_NAME_SETTING, SERVER)
+            .unwrap_or(DEFAULT_SERVER_NAME)
+    }
+
+    pub fn set_server_name(&mut self, name: &str) {
+        self.settings
+            .insert((SERVER, SERVER_NAME_SETTING.to_owned()), name.to_owned());
+    }
+
+    pub fn configured(&self, name: &str, owner: u64) -> Option<&str> {
+        self.settings
+            .get(&(owner, name.to_owned()))
+            .map(String::as_str)
+    }
+
+    /// The value in force: the connection's, else the server's, else the default.
+    pub fn value(&self, parameter: &Parameter, owner: u64) -> &str {
+        let configured = self.configured(parameter.name, owner);
+        configured
+            .or(self.configured(parameter.name, SERVER))
+            .unwrap_or(parameter.default)
+    }
+
+    /// A negative setting, which means "off", gives zero.
+    pub fn number(&self, parameter: &Parameter, owner: u64) -> u64 {
+        self.value(parameter, owner).parse().unwrap_or(0)
+    }
+
+    pub fn is_on(&self, parameter: &Parameter, owner: u64) -> bool {
+        self.value(parameter, owner) == "on"
+    }
+
+    pub fn edit_connection(&mut self, id: u64, edit: impl FnOnce(&mut Connection)) {
+        if let Some(connection) = self.connections.get_mut(&id) {
+            edit(Arc::make_mut(connection));
+        }
+    }
+
+    pub fn edit_feed(&mut self, id: u64, edit: impl FnOnce(&mut Feed)) {
+        if let Some(feed) = self.feeds.get_mut(&id) {
+            edit(Arc::make_mut(feed));
+        }
+    }
+
+    pub fn primary_of(&self, definition: u64) -> &Arc<Connection> {
+        &self.connections[&self.definitions[&definition].primary]
+    }
+
+    pub fn subscriptions_from(&self, primary: u64) -> impl Iterator<Item = &Arc<Subscription>> {
+        let all = self.subscriptions.values();
+        all.filter(move |subscription| {
+            self.definitions[&subscription.definition].primary == primary
+        })
+    }
+
+    /// The subscriptions that share the feeds of one definition at one replicate.
+    pub fn subscriptions_of(
+        &self,
+        definition: u64,
+        replicate: u64,
+    ) -> impl Iterator<Item = &Arc<Subscription>> {
+        let all = self.subscriptions.values();
+        all.filter(move |subscription| {
+            subscription.definition == definition && subscription.replicate == replicate
+        })
+    }
+
+    pub fn feeds_from(&self, primary: u64) -> impl Iterator<Item = &Arc<Feed>> {
+        self.feeds
+            .values()
+            .filter(move |feed| self.definitions[&feed.definition].primary == primary)
+    }
+
+    pub fn feeds_to(&self, replicate: u64) -> impl Iterator<Item = &Arc<Feed>> {
+        self.feeds
+            .values()
+            .filter(move |feed| feed.replicate == replicate)
+    }
+
+    pub fn feeds_of(&self, definition: u64, replicate: u64) -> impl Iterator<Item = &Arc<Feed>> {
+        self.feeds_to(replicate)
+            .filter(move |feed| feed.definition == definition)
+    }
+
+    /// Whether another feed goes into the same table.
+    pub fn shares_target(&self, feed: &Feed) -> bool {
+        self.feeds
+            .values()
+            .any(|other| other.id != feed.id && other.shares_target_with(feed))
+    }
+
+    /// What follows the verb in a command about this subscription.
+    pub fn subscription_clause(&self, subscription: &Subscription) -> String {
+        let definition = &self.definitions[&subscription.definition];
+        let mut target = rcl::identifier(&definition.name);
+        if definition.table_scope().is_none() {
+            let primary = &self.connections[&definition.primary].name;
+            target = format!("database replication definition {target} with primary at {primary}");
+        }
+        let replicate = &self.connections[&subscription.replicate].name;
+        format!(
+            "subscription {} for {target} with replicate at {replicate}",
+            rcl::identifier(&subscription.name)
+        )
+    }
+
+    /// The command that copies a feed's subscription afresh, or with `alone` just that table.
+    pub fn resync_command(&self, feed: &Feed, alone: bool) -> String {
+        let subscription = self
+            .subscriptions_of(feed.definition, feed.replicate)
+            .next();
+        let clause = subscription
+            .map(|subscription| self.subscription_clause(subscription))
+            .unwrap_or_default();
+        if alone && self.definitions[&feed.definition].table_scope().is_none() {
+            return format!(
+                "resync {clause} table {}",
+                rcl::string_literal(&feed.source)
+            );
+        }
+        format!("resync {clause}")
+    }
+
+    pub fn find_connection(&self, name: &DatabaseName) -> Option<&Arc<Connection>> {
+        self.connections.values().find(|connection| {
+            connection.name.server.eq_ignore_ascii_case(&name.server)
+                && connection
+                    .name
+                    .database
+                    .eq_ignore_ascii_case(&name.database)
+        })
+    }
+
+    pub fn connection(&self, name: &DatabaseName) -> Result<&Arc<Connection>> {
+        self.find_connection(name).ok_or_else(|| {
+            let names = self
+                .connections
+                .values()
+                .map(|connection| connection.name.to_string());
+            let remedy =
+                format!("Create it with: create connection to {name} set url to 'sqlite:PATH'");
+            unknown("Connection", &name.to_string(), names.collect(), &remedy)
+        })
+    }
+
+    /// Table definitions share one name space; database definitions have one for each primary.
+    fn definitions_like(&self, name: &DefinitionName) -> Result<Vec<&Arc<Definition>>> {
+        let primary = match name {
+            DefinitionName::Table(_) => None,
+            DefinitionName::Database { primary, .. } => Some(self.connection(primary)?.id),
+        };
+        let is_alike = |definition: &&Arc<Definition>| match definition.table_scope() {
+            Some(_) => primary.is_none(),
+            None => primary == Some(definition.primary),
+        };
+        Ok(self.definitions.values().filter(is_alike).collect())
+    }
+
+    pub fn definition(&self, name: &DefinitionName) -> Result<&Arc<Definition>> {
+        let (kind, wanted, command) = match name {
+            DefinitionName::Table(name) => (
+                "Replication definition",
+                name,
+                "create replication definition",
+            ),
+            DefinitionName::Database { name, .. } => (
+                "Database replication definition",
+                name,
+                "create database replication definition",
+            ),
+        };
+        let alike = self.definitions_like(name)?;
+        let found = alike
+            .iter()
+            .find(|definition| definition.name.eq_ignore_ascii_case(wanted));
+        found.copied().ok_or_else(|| {
+            let names = alike.iter().map(|definition| definition.name.clone());
+            unknown(
+                kind,
+                wanted,
+                names.collect(),
+                &format!("Create it first, with: {command}"),
+            )
+        })
+    }
+
+    pub fn subscription(&self, name: &SubscriptionName) -> Result<&Arc<Subscription>> {
+        let definition = self.definition(&name.definition)?.id;
+        let replicate = self.connection(&name.replicate)?.id;
+        let alike = || self.subscriptions_of(definition, replicate);
+        alike()
+            .find(|subscription| subscription.name.eq_ignore_ascii_case(&name.name))
+            .ok_or_else(|| {
+                let names = alike().map(|subscription| subscription.name.clone());
+                unknown(
+                    "Subscription",
+                    &name.name,
+                    names.collect(),
+                    "Create it first, with: create subscription",
+                )
+            })
+    }
+}
+
+/// The error for a name that is none of `names`. `remedy` is the hint when there are none at all.
+pub fn unknown(kind: &str, name: &str, names: Vec<String>, remedy: &str) -> Error {
+    const NAMES_LISTED_MAX: usize = 12;
+
+    let hint = match rcl::nearest(name, names.iter().map(String::as_str)) {
+        Some(nearest) => format!("Did you mean '{nearest}'?"),
+        None if names.is_empty() => remedy.to_owned(),
+        None => {
+            let more = if names.len() > NAMES_LISTED_MAX {
+                ", ..."
+            } else {
+                "."
+            };
+            format!(
+                "There are: {}{more}",
+                names[..names.len().min(NAMES_LISTED_MAX)].join(", ")
+            )
+        }
+    };
+    Error::new(
+        Code::UnknownObject,
+        format!("{kind} '{name}' doesn't exist."),
+    )
+    .with_hint(hint)
+}

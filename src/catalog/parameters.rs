@@ -1,0 +1,102 @@
+//! Every parameter, declared once. A changed value acts at once.
+
+use crate::error::{Code, Error, Result};
+
+pub struct Parameter {
+    pub name: &'static str,
+    /// Whether a connection may have a value of its own.
+    pub per_connection: bool,
+    pub values: Values,
+    pub default: &'static str,
+    pub description: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Values {
+    OnOff,
+    /// From the first to the second, both included.
+    Integer(i64, i64),
+}
+
+macro_rules! parameters {
+    ($($constant:ident: $name:literal, $scope:ident, $values:expr, $default:literal, $description:literal;)*) => {
+        $(
+            #[doc = $description]
+            pub const $constant: Parameter = Parameter {
+                name: $name,
+                per_connection: $scope,
+                values: $values,
+                default: $default,
+                description: $description,
+            };
+        )*
+
+        pub const ALL: &[Parameter] = &[$($constant,)*];
+    };
+}
+
+const SERVER_ONLY: bool = false;
+const PER_CONNECTION: bool = true;
+const INT_MAX: i64 = i32::MAX as i64;
+
+parameters! {
+    DSI_MAX_XACTS_IN_GROUP: "dsi_max_xacts_in_group", PER_CONNECTION, Values::Integer(1, 1000), "1000",
+        "Most transactions that the DSI commits together. A group never waits for more to arrive.";
+    DSI_XACT_GROUP_SIZE: "dsi_xact_group_size", PER_CONNECTION, Values::Integer(-1, INT_MAX), "4194304",
+        "Bytes of row data after which a group takes no further transaction. -1 turns grouping off.";
+    LOG_MAX_SIZE: "log_max_size", SERVER_ONLY, Values::Integer(4096, INT_MAX), "10485760",
+        "Bytes at which the server log becomes repsh.log.1, in place of the one before.";
+    POLL_SLEEP_TIMER: "poll_sleep_timer", PER_CONNECTION, Values::Integer(1, 3_600_000), "50",
+        "Longest wait, in milliseconds, between two looks at an idle primary.";
+    REPLICATE_MINIMAL_COLUMNS: "replicate_minimal_columns", PER_CONNECTION, Values::OnOff, "on",
+        "An update carries only its key and the changed columns. Off at either end sends whole rows.";
+    SQT_MAX_CACHE_SIZE: "sqt_max_cache_size", PER_CONNECTION, Values::Integer(0, INT_MAX), "20971520",
+        "Bytes of open transactions that the sorter holds. A larger one is read from the queue twice.";
+}
+
+pub fn find(name: &str) -> Result<&'static Parameter> {
+    ALL.iter()
+        .find(|parameter| parameter.name.eq_ignore_ascii_case(name))
+        .ok_or_else(|| {
+            let names = ALL.iter().map(|parameter| parameter.name.to_owned());
+            super::unknown("Parameter", name, names.collect(), "")
+        })
+}
+
+impl Parameter {
+    /// The value as it is stored, if it is legal.
+    pub fn check(&self, value: &str) -> Result<String> {
+        let typed = value.trim().to_ascii_lowercase();
+        let legal = match self.values {
+            Values::OnOff => Some(typed).filter(|typed| typed == "on" || typed == "off"),
+            Values::Integer(least, most) => {
+                let number = typed.parse::<i64>().ok();
+                number
+                    .filter(|number| (least..=most).contains(number))
+                    .map(|number| number.to_string())
+            }
+        };
+        legal.ok_or_else(|| {
+            Error::new(
+                Code::BadValue,
+                format!("'{value}' is not a legal value for {}.", self.name),
+            )
+            .with_detail(self.description)
+            .with_hint(format!("Legal values are: {}", self.legal_values()))
+        })
+    }
+
+    pub fn legal_values(&self) -> String {
+        match self.values {
+            Values::OnOff => "on,off".to_owned(),
+            Values::Integer(least, most) => format!("{least}..{most}"),
+        }
+    }
+
+    pub fn datatype(&self) -> &'static str {
+        match self.values {
+            Values::OnOff => "string",
+            Values::Integer(..) => "integer",
+        }
+    }
+}

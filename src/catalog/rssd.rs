@@ -1,0 +1,341 @@
+//! The RSSD: the SQLite database in the home that stores the catalog.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use rusqlite::types::Value as Sql;
+use rusqlite::{Row, params, params_from_iter};
+
+use super::contents::Contents;
+use super::objects::{Connection, Definition, Feed, Subscription};
+use crate::counters::MODULES;
+use crate::db::Url;
+use crate::error::{Code, Error, Result};
+use crate::json::{from_text, to_text};
+use crate::rcl::DatabaseName;
+
+const FORMAT_VERSION: i64 = 1;
+
+const CREATE_TABLES: &str = "
+    create table rs_config (
+        dbid integer, optionname text, charvalue text not null, primary key (dbid, optionname)
+    );
+    create table rs_databases (
+        dbid integer primary key, identity integer not null, dsname text not null, dbname text not null,
+        url text not null, username text, log_transfer integer not null,
+        agent_status text not null, dist_status text not null, dsi_status text not null,
+        capture_start text not null
+    );
+    create table rs_objects (
+        objid integer primary key, objname text not null,
+        dbid integer not null references rs_databases deferrable initially deferred,
+        scope text not null
+    );
+    create table rs_subscriptions (
+        subid integer primary key, subname text not null,
+        objid integer not null references rs_objects deferrable initially deferred,
+        dbid integer not null references rs_databases deferrable initially deferred,
+        filter text, materialized integer not null, start text not null
+    );
+    create table rs_feeds (
+        feedid integer primary key,
+        objid integer not null references rs_objects deferrable initially deferred,
+        dbid integer not null references rs_databases deferrable initially deferred,
+        primary_table text not null, replicate_table text not null, state text not null,
+        copy_number integer not null, table_version integer not null, witness text not null,
+        gone integer not null, uses_own_key integer not null
+    );
+    create table rs_statcounters (
+        counter_id integer primary key, counter_name text, module_name text, display_name text,
+        counter_type integer, description text
+    );";
+
+pub struct Rssd(rusqlite::Connection);
+
+impl Rssd {
+    pub fn open(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            let mut options = std::fs::OpenOptions::new();
+            let created = options.write(true).create_new(true).mode(0o600).open(path);
+            created.map_err(|cause| Error::io("create", path, cause))?;
+        }
+        Self::prepare(path).map_err(|error| match error.detail {
+            None => error.with_detail(format!("The RSSD is '{}'.", path.display())),
+            Some(_) => error,
+        })
+    }
+
+    fn prepare(path: &Path) -> Result<Self> {
+        let mut database = rusqlite::Connection::open(path)?;
+        let version: i64 = database.query_row("pragma user_version", [], |row| row.get(0))?;
+        if version > FORMAT_VERSION {
+            return Err(Error::newer_format("The RSSD", version, FORMAT_VERSION));
+        }
+        database.execute_batch(
+            "pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on",
+        )?;
+
+        let transaction = database.transaction()?;
+        if version == 0 {
+            transaction.execute_batch(CREATE_TABLES)?;
+            transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+        }
+        list_counters(&transaction)?;
+        if transaction
+            .prepare("pragma foreign_key_check")?
+            .exists([])?
+        {
+            let error = Error::new(
+                Code::Database,
+                "The RSSD refers to objects that it does not hold.",
+            );
+            return Err(error.with_hint("It was edited by hand. Put back a copy of the home."));
+        }
+        transaction.commit()?;
+        Ok(Rssd(database))
+    }
+
+    pub fn load(&self) -> Result<Contents> {
+        let settings = self
+            .0
+            .prepare("select dbid, optionname, charvalue from rs_config")?
+            .query_map([], |row| Ok(((id(row, 0)?, row.get(1)?), row.get(2)?)))?
+            .collect::<rusqlite::Result<_>>()?;
+        Ok(Contents {
+            version: 0,
+            settings,
+            connections: self.load_all()?,
+            definitions: self.load_all()?,
+            subscriptions: self.load_all()?,
+            feeds: self.load_all()?,
+        })
+    }
+
+    fn load_all<T: Stored>(&self) -> Result<BTreeMap<u64, Arc<T>>> {
+        let mut statement = self.0.prepare(&format!("select * from {}", T::TABLE))?;
+        let objects =
+            statement.query_and_then([], |row| Ok((id(row, 0)?, Arc::new(T::from_row(row)?))))?;
+        objects.collect()
+    }
+
+    /// Stores what differs, in one transaction, and says whether anything did.
+    pub fn store_difference(&mut self, before: &Contents, after: &Contents) -> Result<bool> {
+        let changes_before = self.0.total_changes();
+        let transaction = self.0.transaction()?;
+        if before.settings != after.settings {
+            transaction.execute("delete from rs_config", [])?;
+            for ((owner, name), value) in &after.settings {
+                transaction.execute(
+                    "insert into rs_config values (?1, ?2, ?3)",
+                    params![*owner as i64, name, value],
+                )?;
+            }
+        }
+        store_all(&transaction, &before.connections, &after.connections)?;
+        store_all(&transaction, &before.definitions, &after.definitions)?;
+        store_all(&transaction, &before.subscriptions, &after.subscriptions)?;
+        store_all(&transaction, &before.feeds, &after.feeds)?;
+        transaction.commit()?;
+        Ok(self.0.total_changes() != changes_before)
+    }
+}
+
+fn list_counters(database: &rusqlite::Connection) -> Result<()> {
+    database.execute("delete from rs_statcounters", [])?;
+    let mut insert =
+        database.prepare("insert into rs_statcounters values (?1, ?2, ?3, ?4, ?5, ?6)")?;
+    for module in MODULES {
+        for counter in module.counters {
+            let full_name = format!("{}: {}", module.name, counter.name);
+            insert.execute(params![
+                counter.id,
+                full_name,
+                module.name,
+                counter.name,
+                counter.kind as i64,
+                counter.description
+            ])?;
+        }
+    }
+    Ok(())
+}
+
+fn store_all<T: Stored>(
+    database: &rusqlite::Connection,
+    before: &BTreeMap<u64, Arc<T>>,
+    after: &BTreeMap<u64, Arc<T>>,
+) -> Result<()> {
+    for id in before.keys().filter(|id| !after.contains_key(id)) {
+        database.execute(
+            &format!("delete from {} where rowid = ?1", T::TABLE),
+            [*id as i64],
+        )?;
+    }
+    for (id, object) in after {
+        if !before
+            .get(id)
+            .is_some_and(|old| Arc::ptr_eq(old, object) || old == object)
+        {
+            let row = object.to_row()?;
+            let replace = format!(
+                "replace into {} values ({})",
+                T::TABLE,
+                vec!["?"; row.len()].join(", ")
+            );
+            database
+                .prepare_cached(&replace)?
+                .execute(params_from_iter(row))?;
+        }
+    }
+    Ok(())
+}
+
+/// An object that is one row of one table, with its id first.
+trait Stored: PartialEq + Sized {
+    const TABLE: &'static str;
+
+    fn to_row(&self) -> Result<Vec<Sql>>;
+
+    fn from_row(row: &Row<'_>) -> Result<Self>;
+}
+
+fn id(row: &Row<'_>, index: usize) -> rusqlite::Result<u64> {
+    row.get::<_, i64>(index).map(|number| number as u64)
+}
+
+fn number(value: u64) -> Sql {
+    Sql::Integer(value as i64)
+}
+
+fn json<T: serde::de::DeserializeOwned>(row: &Row<'_>, index: usize) -> Result<T> {
+    from_text(&row.get::<_, String>(index)?)
+}
+
+impl Stored for Connection {
+    const TABLE: &'static str = "rs_databases";
+
+    fn to_row(&self) -> Result<Vec<Sql>> {
+        Ok(vec![
+            number(self.id),
+            number(self.identity),
+            self.name.server.clone().into(),
+            self.name.database.clone().into(),
+            self.url.to_string().into(),
+            self.username.clone().into(),
+            self.log_transfer.into(),
+            to_text(&self.agent)?.into(),
+            to_text(&self.distributor)?.into(),
+            to_text(&self.dsi)?.into(),
+            to_text(&self.capture_start)?.into(),
+        ])
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Connection {
+            id: id(row, 0)?,
+            identity: id(row, 1)?,
+            name: DatabaseName {
+                server: row.get(2)?,
+                database: row.get(3)?,
+            },
+            url: Url::parse(&row.get::<_, String>(4)?, Path::new("/"))?,
+            username: row.get(5)?,
+            log_transfer: row.get(6)?,
+            agent: json(row, 7)?,
+            distributor: json(row, 8)?,
+            dsi: json(row, 9)?,
+            capture_start: json(row, 10)?,
+        })
+    }
+}
+
+impl Stored for Definition {
+    const TABLE: &'static str = "rs_objects";
+
+    fn to_row(&self) -> Result<Vec<Sql>> {
+        Ok(vec![
+            number(self.id),
+            self.name.clone().into(),
+            number(self.primary),
+            to_text(&self.scope)?.into(),
+        ])
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Definition {
+            id: id(row, 0)?,
+            name: row.get(1)?,
+            primary: id(row, 2)?,
+            scope: json(row, 3)?,
+        })
+    }
+}
+
+impl Stored for Subscription {
+    const TABLE: &'static str = "rs_subscriptions";
+
+    fn to_row(&self) -> Result<Vec<Sql>> {
+        Ok(vec![
+            number(self.id),
+            self.name.clone().into(),
+            number(self.definition),
+            number(self.replicate),
+            self.filter.as_ref().map(ToString::to_string).into(),
+            self.materialized.into(),
+            to_text(&self.start)?.into(),
+        ])
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Subscription {
+            id: id(row, 0)?,
+            name: row.get(1)?,
+            definition: id(row, 2)?,
+            replicate: id(row, 3)?,
+            filter: row
+                .get::<_, Option<String>>(4)?
+                .map(|text| text.parse())
+                .transpose()?,
+            materialized: row.get(5)?,
+            start: json(row, 6)?,
+        })
+    }
+}
+
+impl Stored for Feed {
+    const TABLE: &'static str = "rs_feeds";
+
+    fn to_row(&self) -> Result<Vec<Sql>> {
+        Ok(vec![
+            number(self.id),
+            number(self.definition),
+            number(self.replicate),
+            self.source.clone().into(),
+            self.target.clone().into(),
+            to_text(&self.state)?.into(),
+            number(self.copy_number),
+            number(self.table_version),
+            to_text(&self.witness)?.into(),
+            self.gone.into(),
+            self.uses_own_key.into(),
+        ])
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Feed {
+            id: id(row, 0)?,
+            definition: id(row, 1)?,
+            replicate: id(row, 2)?,
+            source: row.get(3)?,
+            target: row.get(4)?,
+            state: json(row, 5)?,
+            copy_number: id(row, 6)?,
+            table_version: id(row, 7)?,
+            witness: json(row, 8)?,
+            gone: row.get(9)?,
+            uses_own_key: row.get(10)?,
+        })
+    }
+}

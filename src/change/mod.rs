@@ -1,0 +1,12 @@
+//! The row-change model that every stage speaks, and its encoding in the stable queues.
+
+mod position;
+mod record;
+mod row;
+mod table;
+mod wire;
+
+pub use position::{Mark, Position};
+pub use record::{Change, Commit, Entry, Operation, Record};
+pub use row::{Row, RowBuilder, Value};
+pub use table::{Collation, Table, TableColumn, TableMap, TypeClass};

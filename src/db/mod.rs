@@ -1,0 +1,233 @@
+//! What the pipeline needs of a database, as a primary and as a replicate.
+//!
+//! Each kind of database is one folder here, and one variant of [`Url`].
+
+pub mod sqlite;
+mod url;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use url::Url;
+
+use crate::cancel::Cancel;
+use crate::change::{Change, Commit, Mark, Position, Record, Table, Value};
+use crate::counters::RepAgentCounters;
+use crate::error::Result;
+use crate::reply::Sink;
+
+/// How long a call waits for another program's lock before it fails as busy.
+#[derive(Clone)]
+pub struct Patience {
+    pub limit: Duration,
+    pub stop: Cancel,
+}
+
+/// A connection as a database knows it. The random identity outlasts any reuse of the name.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub identity: u64,
+    pub name: String,
+}
+
+/// A table of a primary, or why it cannot be replicated.
+pub struct Listed {
+    pub name: String,
+    pub schema: std::result::Result<TableSchema, String>,
+}
+
+#[derive(Clone)]
+pub struct TableSchema {
+    pub description: Arc<Table>,
+    /// The primary's own statements that make the table and then its indexes.
+    pub statements: Vec<String>,
+}
+
+/// What a primary captures, once it has been brought in line with the subscriptions.
+pub struct Arrangement {
+    /// Every change after this is captured.
+    pub head: Mark,
+    pub tables: Vec<CapturedTable>,
+    pub left_out: Vec<Listed>,
+    /// What was added to the database, in words for the DBA.
+    pub added: Option<String>,
+}
+
+pub struct CapturedTable {
+    pub description: Arc<Table>,
+    /// Changes whenever the table's structure does, or capture of it was interrupted.
+    pub version: u64,
+    /// The oldest version since which nothing was missed but the values of added columns.
+    pub unbroken_since: u64,
+    /// What happened to the version before.
+    pub reason: String,
+}
+
+/// Where capture stands.
+#[derive(Clone)]
+pub struct Bookmark {
+    pub taken: Mark,
+    /// Later records that a copy or a subscription relies on. They too must still be there.
+    pub witnesses: Vec<Mark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Captured {
+    Nothing,
+    Changes,
+    /// Nothing was read: call `arrange` first.
+    SchemaChanged,
+}
+
+pub trait CaptureSink {
+    fn counters(&self) -> &RepAgentCounters;
+
+    fn needs_whole_rows(&self, table: &str) -> bool;
+
+    /// The primary leaves `origin` and `previous` of a commit for the sink to fill in.
+    fn record(&mut self, record: Record) -> Result<()>;
+
+    /// The changes of `table` in this transaction cannot be trusted: it needs a fresh copy.
+    fn missed(&mut self, table: &str, reason: &str) -> Result<()>;
+}
+
+pub trait Primary {
+    fn list_tables(&mut self) -> Result<Vec<Listed>>;
+
+    /// Fails if another connection captures this database.
+    fn check_owner(&mut self) -> Result<()>;
+
+    /// Fails with `PrimaryGap` unless the database still has the history that was read from it.
+    fn check_continuity(&mut self, bookmark: &Bookmark) -> Result<()>;
+
+    /// Captures exactly the tables that `wanted` names. Writes only if something must change.
+    fn arrange(&mut self, generation: u32, wanted: &dyn Fn(&str) -> bool) -> Result<Arrangement>;
+
+    /// Whether a look at the database may find anything new. Takes no lock there.
+    fn may_have_changed(&mut self) -> Result<bool>;
+
+    /// The shortest time between two looks that does not get in the application's way.
+    fn poll_interval_min(&self) -> Duration;
+
+    /// Sends whatever was committed after the bookmark.
+    fn capture(&mut self, bookmark: &Bookmark, sink: &mut dyn CaptureSink) -> Result<Captured>;
+
+    /// Lets the database forget what precedes `safe`, and returns how many records it dropped.
+    /// It may put that off, unless `leaving`.
+    fn release(&mut self, safe: Mark, leaving: bool) -> Result<u64>;
+
+    /// A view of the database at one commit. Files that it needs go in `scratch`.
+    fn snapshot(self: Box<Self>, generation: u32, scratch: &Path) -> Result<Box<dyn Snapshot>>;
+
+    /// Removes all that `arrange` added, if it is this connection's.
+    fn stop_capturing(&mut self) -> Result<()>;
+}
+
+/// Takes one row of a table.
+pub type RowSink<'a> = dyn FnMut(&[Option<Value<'_>>]) -> Result<()> + 'a;
+
+pub trait Snapshot {
+    fn mark(&self) -> Mark;
+
+    fn schema(&self, table: &str) -> Result<Option<TableSchema>>;
+
+    fn count_rows(&self, table: &Table) -> Result<u64>;
+
+    /// The highest key that the table has handed out, if it never hands one out twice.
+    fn last_generated_key(&self, table: &Table) -> Result<Option<i64>>;
+
+    fn scan(&self, table: &Table, sink: &mut RowSink<'_>) -> Result<()>;
+}
+
+pub struct ExistingTable {
+    pub columns: Vec<String>,
+    pub has_rows: bool,
+}
+
+/// What a replicate has stored about one connection.
+#[derive(Default, PartialEq)]
+pub struct Progress {
+    /// The last transaction applied from each origin.
+    pub commits: BTreeMap<u64, Position>,
+    pub copies: BTreeMap<u64, CopyRecord>,
+}
+
+/// Stored with a table's rows: which copy they are, and the position that it was taken at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CopyRecord {
+    pub number: u64,
+    pub position: Position,
+}
+
+/// A replicate's table, and how it derives from the primary's.
+pub struct Target<'a> {
+    pub table: &'a Arc<Table>,
+    pub source: &'a TableSchema,
+    /// For each column of `table`, its index in the source.
+    pub source_columns: &'a [usize],
+    /// The identity of the primary's connection.
+    pub origin: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Applied {
+    Done,
+    /// The change began at this database, and was not applied again.
+    Echo,
+}
+
+/// Everything from `begin` to `commit` is one transaction; dropping the replicate rolls it back.
+/// `begin` and `commit` may be called again after they fail as busy.
+pub trait Replicate: Send {
+    fn inspect(&mut self, table: &str) -> Result<Option<ExistingTable>>;
+
+    fn progress(&mut self) -> Result<Progress>;
+
+    /// Whether a look at the database may find anything new. Takes no lock there.
+    fn may_have_changed(&mut self) -> Result<bool>;
+
+    fn begin(&mut self) -> Result<()>;
+
+    fn commit(&mut self) -> Result<()>;
+
+    /// The last transaction from `origin` that would survive a crash of the replicate.
+    fn durable(&self, origin: u64) -> Position;
+
+    fn apply(&mut self, change: &Change, origin: u64) -> Result<Applied>;
+
+    /// Moves an origin's position from `from`. Fails with `Moved` if it is anything else.
+    fn advance(&mut self, from: Position, to: &Commit, origin_name: &str) -> Result<()>;
+
+    /// Creates the table if it is missing. With `empty`, a table that is there loses its rows.
+    fn prepare_table(&mut self, target: &Target<'_>, empty: bool) -> Result<()>;
+
+    fn load_row(
+        &mut self,
+        table: &Arc<Table>,
+        row: &[Option<Value<'_>>],
+        origin: u64,
+    ) -> Result<()>;
+
+    /// Builds what `prepare_table` left for after the load, and stores the copy's record.
+    fn finish_table(
+        &mut self,
+        table: &Table,
+        copy: CopyRecord,
+        last_key: Option<i64>,
+    ) -> Result<()>;
+
+    /// Removes what this connection stored here, apart from the replicated tables.
+    fn forget_connection(&mut self) -> Result<()>;
+
+    /// A replicate that began as a file copy of the primary `origin` has that primary's capture
+    /// in it. Removes that, and says whether it was there.
+    fn drop_inherited_capture(&mut self, origin: u64) -> Result<bool>;
+}
+
+/// Plain SQL on a database, for `connect to`.
+pub trait Gateway {
+    /// Runs statements until one fails.
+    fn run(&mut self, sql: &str, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()>;
+}

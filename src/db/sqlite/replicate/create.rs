@@ -1,0 +1,315 @@
+//! Makes a replicate's table from the primary's own definition, so that it keeps its keys,
+//! constraints and indexes.
+//!
+//! Columns that are not replicated are cut out of the text, with whatever depends on them. Names
+//! are then changed by SQLite itself, in a scratch database.
+
+use rusqlite::{Connection, OptionalExtension};
+use serde::{Deserialize, Serialize};
+
+use crate::db::Target;
+use crate::db::sqlite::capture;
+use crate::db::sqlite::schema::{self, Shape, TableObjects};
+use crate::db::sqlite::sql::{self, Token, quote};
+use crate::error::Result;
+use crate::json;
+
+/// What we made a table from. A fresh copy remakes the table if the primary's has since changed
+/// and the replicate's has not.
+#[derive(Serialize, Deserialize)]
+struct Definition {
+    table_sql: String,
+    index_sql: Vec<String>,
+    /// The names that the indexes got here.
+    index_names: Vec<String>,
+}
+
+/// A new table whose indexes wait for its rows.
+pub struct Created {
+    definition: Definition,
+    /// The indexes and triggers that the DBA had put on the table that this one replaces.
+    additions: Vec<String>,
+    is_finished: bool,
+}
+
+/// Creates the table, or remakes it when that is allowed and needed. `None` if it stays.
+pub fn prepare(
+    connection: &Connection,
+    target: &Target<'_>,
+    existing: Option<&TableObjects>,
+    may_remake: bool,
+) -> Result<Option<Created>> {
+    if existing.is_some() && !may_remake {
+        return Ok(None);
+    }
+    let definition = define(target)?;
+    let mut additions = Vec::new();
+    if let Some(existing) = existing {
+        let Some(made_from) = stored_definition(connection, &existing.name)? else {
+            return Ok(None);
+        };
+        let is_current = made_from.table_sql == definition.table_sql
+            && made_from.index_sql == definition.index_sql;
+        if is_current || made_from.table_sql != existing.sql {
+            return Ok(None);
+        }
+        for object in existing.indexes.iter().chain(&existing.triggers) {
+            if !made_from.index_names.contains(&object.name)
+                && !object.name.starts_with(capture::TRIGGER_PREFIX)
+            {
+                additions.push(object.sql.clone());
+            }
+        }
+        connection.execute(&format!("drop table main.{}", quote(&existing.name)), [])?;
+    }
+    connection.execute(&definition.table_sql, [])?;
+    Ok(Some(Created {
+        definition,
+        additions,
+        is_finished: false,
+    }))
+}
+
+impl Created {
+    pub fn objects(&self, name: &str) -> TableObjects {
+        TableObjects::bare(name, &self.definition.table_sql)
+    }
+
+    pub fn finish(
+        &mut self,
+        connection: &Connection,
+        table: &str,
+        last_key: Option<i64>,
+    ) -> Result<()> {
+        if std::mem::replace(&mut self.is_finished, true) {
+            return Ok(());
+        }
+        for statement in &self.additions {
+            connection.execute(statement, [])?;
+        }
+        for statement in &self.definition.index_sql {
+            let (name, statement) = with_free_name(connection, statement, table)?;
+            connection.execute(&statement, [])?;
+            self.definition.index_names.push(name);
+        }
+        if let Some(last_key) = last_key
+            .filter(|_| sql::mentions(&sql::tokenize(&self.definition.table_sql), "autoincrement"))
+        {
+            connection.execute("delete from main.sqlite_sequence where name = ?1", [table])?;
+            connection.execute(
+                "insert into main.sqlite_sequence values (?1, ?2)",
+                (table, last_key),
+            )?;
+        }
+        let store = "insert or replace into main.rs_created values (?1, ?2)";
+        connection.execute(store, (table, json::to_text(&self.definition)?))?;
+        Ok(())
+    }
+}
+
+fn stored_definition(connection: &Connection, table: &str) -> Result<Option<Definition>> {
+    let query = "select definition from main.rs_created where table_name = ?1";
+    let text: Option<String> = connection
+        .query_row(query, [table], |row| row.get(0))
+        .optional()?;
+    text.as_deref().map(json::from_text).transpose()
+}
+
+/// An index's name and statement, renamed if the replicate already has something of that name.
+fn with_free_name(
+    connection: &Connection,
+    statement: &str,
+    table: &str,
+) -> Result<(String, String)> {
+    let tokens = sql::tokenize(statement);
+    let Some(token) = tokens.iter().skip_while(|token| !token.is("index")).nth(1) else {
+        return Ok((String::new(), statement.to_owned()));
+    };
+    let mut is_taken =
+        connection.prepare("select 1 from main.sqlite_master where name = ?1 collate nocase")?;
+    let mut name = token.unquoted();
+    if !is_taken.exists([&name])? {
+        return Ok((name, statement.to_owned()));
+    }
+    while is_taken.exists([&name])? {
+        name = format!("{name}_{table}");
+    }
+    let renamed = format!(
+        "{}{}{}",
+        &statement[..token.span.start],
+        quote(&name),
+        &statement[token.span.end..]
+    );
+    Ok((name, renamed))
+}
+
+fn define(target: &Target<'_>) -> Result<Definition> {
+    let source = &target.source.description;
+    let scratch = Connection::open_in_memory()?;
+    let omitted: Vec<&str> = (0..source.columns.len())
+        .filter(|index| !target.source_columns.contains(index))
+        .map(|index| source.columns[index].name.as_str())
+        .collect();
+
+    let mut statements = target.source.statements.iter();
+    if let Some(table_sql) = statements.next() {
+        scratch.execute(table_sql, [])?;
+        if !omitted.is_empty() {
+            let shape = Shape::read(&scratch, &TableObjects::bare(&source.name, table_sql))?;
+            scratch.execute(&format!("drop table {}", quote(&source.name)), [])?;
+            scratch.execute(&without_columns(&shape, &omitted), [])?;
+        }
+    }
+    for index_sql in statements {
+        let tokens = sql::tokenize(index_sql);
+        if !depends_on(from_first_parenthesis(&tokens), &omitted) {
+            scratch.execute(index_sql, [])?;
+        }
+    }
+    rename(&scratch, target)?;
+    index_the_key(&scratch, target)?;
+
+    let objects = schema::read_objects(&scratch)?
+        .remove(&target.table.name.to_ascii_lowercase())
+        .unwrap_or_default();
+    let index_sql = objects.indexes.into_iter().map(|index| index.sql).collect();
+    Ok(Definition {
+        table_sql: objects.sql,
+        index_sql,
+        index_names: Vec::new(),
+    })
+}
+
+fn from_first_parenthesis<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    &tokens[tokens
+        .iter()
+        .position(|token| token.text == "(")
+        .unwrap_or(tokens.len())..]
+}
+
+/// Whether a definition uses one of `columns`. The columns of another table do not count.
+fn depends_on(tokens: &[Token<'_>], columns: &[&str]) -> bool {
+    let own = tokens
+        .iter()
+        .position(|token| token.is("references"))
+        .unwrap_or(tokens.len());
+    let after_reference = match tokens.get(own + 2) {
+        Some(token) if token.text == "(" => sql::first_list(&tokens[own..]).rest,
+        _ => tokens.get(own + 2..).unwrap_or_default(),
+    };
+    let used = [
+        from_first_parenthesis(&tokens[..own]),
+        from_first_parenthesis(after_reference),
+    ]
+    .concat();
+    columns.iter().any(|column| sql::mentions(&used, column))
+}
+
+fn without_columns(shape: &Shape, omitted: &[&str]) -> String {
+    let tokens = sql::tokenize(&shape.sql);
+    let list = sql::first_list(&tokens);
+    let mut items = Vec::new();
+    for (index, &item) in list.items.iter().enumerate() {
+        match shape.columns.get(index) {
+            Some(column) if omitted.contains(&column.name.as_str()) => {}
+            // Its check or its formula needs a column that is not here, so it becomes plain.
+            Some(column) if depends_on(item, omitted) => {
+                let is_key = shape
+                    .keys
+                    .iter()
+                    .any(|key| key.is_primary && key.inputs() == [index]);
+                let declares_key = is_key && sql::mentions(item, "primary");
+                let constraint = if declares_key { " primary key" } else { "" };
+                let not_null = if column.not_null { " not null" } else { "" };
+                let (name, collation) = (quote(&column.name), quote(&column.collation));
+                items.push(format!(
+                    "{name} {}{constraint}{not_null} collate {collation}",
+                    column.declared_type
+                ));
+            }
+            None if depends_on(item, omitted) => {}
+            _ => items.push(sql::source(&shape.sql, item).to_owned()),
+        }
+    }
+
+    let is_kept = |index: usize| {
+        shape
+            .columns
+            .get(index)
+            .is_none_or(|column| !omitted.contains(&column.name.as_str()))
+    };
+    let keeps_key = shape
+        .locator()
+        .is_some_and(|key| key.inputs().into_iter().all(is_kept));
+    let options = match (keeps_key, sql::mentions(list.rest, "strict")) {
+        (true, _) => sql::source(&shape.sql, list.rest),
+        (false, true) => "strict",
+        (false, false) => "",
+    };
+    format!(
+        "CREATE TABLE {} ({}) {options}",
+        quote(&shape.name),
+        items.join(", ")
+    )
+}
+
+/// Goes by way of spare names, because two columns may swap theirs.
+fn rename(scratch: &Connection, target: &Target<'_>) -> Result<()> {
+    let (source, table) = (&target.source.description, target.table);
+    let alter = |change: String| {
+        scratch.execute(&format!("alter table {} {change}", quote(&source.name)), [])
+    };
+
+    let pairs = target
+        .source_columns
+        .iter()
+        .map(|&index| &source.columns[index])
+        .zip(&table.columns);
+    let renamed: Vec<_> = pairs.filter(|(from, to)| from.name != to.name).collect();
+    for (number, (from, _)) in renamed.iter().enumerate() {
+        alter(format!(
+            "rename column {} to rs_spare_{number}",
+            quote(&from.name)
+        ))?;
+    }
+    for (number, (_, to)) in renamed.iter().enumerate() {
+        alter(format!(
+            "rename column rs_spare_{number} to {}",
+            quote(&to.name)
+        ))?;
+    }
+    if !source.name.eq_ignore_ascii_case(&table.name) {
+        alter(format!("rename to {}", quote(&table.name)))?;
+    }
+    Ok(())
+}
+
+/// A key that only the replication definition declares needs an index, or each change would scan.
+fn index_the_key(scratch: &Connection, target: &Target<'_>) -> Result<()> {
+    let table = target.table;
+    let source_key: Vec<usize> = table
+        .key
+        .iter()
+        .map(|&index| target.source_columns[index])
+        .collect();
+    let natural_key = &target.source.description.key;
+    let is_covered =
+        !natural_key.is_empty() && natural_key.iter().all(|index| source_key.contains(index));
+    if !table.key.is_empty() && !is_covered {
+        let columns: Vec<String> = table
+            .key
+            .iter()
+            .map(|&index| quote(&table.columns[index].name))
+            .collect();
+        let name = quote(&format!("{}_replication_key", table.name));
+        scratch.execute(
+            &format!(
+                "create index {name} on {} ({})",
+                quote(&table.name),
+                columns.join(", ")
+            ),
+            [],
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,308 @@
+//! SQLite as a replicate.
+//!
+//! Triggers and foreign-key actions are off for our connection, because their effects at the
+//! primary arrive as changes of their own. If the replicate is itself a primary, temporary
+//! triggers log what we apply, with the route that it came by.
+
+mod bookkeeping;
+mod create;
+mod statements;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
+use rusqlite::functions::FunctionFlags;
+
+pub use bookkeeping::TABLES;
+
+use super::capture;
+use super::file::Database;
+use super::schema::{self, Shape};
+use super::sql::quote;
+use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
+use crate::db::{Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Target};
+use crate::error::{Code, Error, Result};
+use statements::{ONCE_FUNCTION, Statements};
+
+const STATEMENTS_CACHED_MAX: usize = 512;
+const PAGE_CACHE_KIB: i64 = 16 * 1024;
+
+pub struct SqliteReplicate {
+    database: Database,
+    owner: Owner,
+    schema_version: Option<i64>,
+    tables: BTreeMap<String, schema::TableObjects>,
+    statements: TableMap<Statements>,
+    /// Set when this database is a primary too.
+    onward: Option<Onward>,
+    route: Arc<Mutex<Vec<u8>>>,
+    once: Arc<AtomicBool>,
+    /// What `prepare_table` made, by table name in lower case, until `finish_table`.
+    created: BTreeMap<String, create::Created>,
+    advanced: BTreeMap<u64, Position>,
+    committed: BTreeMap<u64, Position>,
+}
+
+struct Onward {
+    /// Absent in a file copy of a primary, which is not the database that the identity means.
+    identity: Option<[u8; 8]>,
+}
+
+impl SqliteReplicate {
+    pub fn open(path: &Path, owner: Owner, patience: Patience) -> Result<Self> {
+        let database = Database::open(path, patience)?;
+        let connection = &database.connection;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+        connection.set_prepared_statement_cache_capacity(STATEMENTS_CACHED_MAX);
+        connection.execute_batch(&format!(
+            "pragma foreign_keys = off; pragma synchronous = extra; pragma cache_size = -{PAGE_CACHE_KIB};
+             pragma journal_size_limit = 67108864"
+        ))?;
+
+        let route = Arc::new(Mutex::new(Vec::new()));
+        let current_route = Arc::clone(&route);
+        let flags = FunctionFlags::SQLITE_UTF8;
+        connection.create_scalar_function(capture::ROUTE_FUNCTION, 0, flags, move |_| {
+            Ok(current_route.lock().clone())
+        })?;
+        let once = Arc::new(AtomicBool::new(false));
+        let unused = Arc::clone(&once);
+        connection.create_scalar_function(ONCE_FUNCTION, 0, flags, move |_| {
+            Ok(unused.swap(false, Ordering::Relaxed))
+        })?;
+
+        Ok(SqliteReplicate {
+            database,
+            owner,
+            schema_version: None,
+            tables: BTreeMap::new(),
+            statements: TableMap::default(),
+            onward: None,
+            route,
+            once,
+            created: BTreeMap::new(),
+            advanced: BTreeMap::new(),
+            committed: BTreeMap::new(),
+        })
+    }
+
+    /// Forgets what was worked out for an earlier schema.
+    fn refresh_tables(&mut self) -> Result<bool> {
+        let version = schema::version(&self.database.connection)?;
+        if self.schema_version == Some(version) {
+            return Ok(false);
+        }
+        self.tables = schema::read_objects(&self.database.connection)?;
+        self.statements.clear();
+        self.schema_version = Some(version);
+        Ok(true)
+    }
+
+    fn prepare_to_write(&mut self) -> Result<()> {
+        if self.refresh_tables()? {
+            bookkeeping::create_tables(&self.database.connection)?;
+            capture::mirror_triggers(&self.database.connection)?;
+            self.refresh_tables()?;
+        }
+        self.onward = None;
+        if self.tables.contains_key(capture::TABLES[0]) {
+            let is_here = |found: &capture::Identity| found.path == self.database.real_path();
+            let found = capture::read_identity(&self.database.connection)?.filter(is_here);
+            self.onward = Some(Onward {
+                identity: found.map(|found| found.identity.to_le_bytes()),
+            });
+        }
+        Ok(())
+    }
+
+    fn set_route(&self, route: &[u8], origin: u64) {
+        if self.onward.is_some() {
+            *self.route.lock() = [route, &origin.to_le_bytes()].concat();
+        }
+    }
+
+    fn write_row(
+        &mut self,
+        table: &Arc<Table>,
+        operation: Operation,
+        before: &[Option<Value<'_>>],
+        after: &[Option<Value<'_>>],
+    ) -> Result<()> {
+        let connection = &self.database.connection;
+        let statements = self.statements.get_or_try_insert(table, || {
+            let Some(objects) = self.tables.get(&table.name.to_ascii_lowercase()) else {
+                return Err(Error::new(
+                    Code::Database,
+                    "The replicate has no such table.",
+                ));
+            };
+            Statements::new(table, Shape::read(connection, objects)?)
+        })?;
+        self.once.store(true, Ordering::Relaxed);
+        statements.execute(connection, table, operation, before, after)
+    }
+}
+
+impl Replicate for SqliteReplicate {
+    fn inspect(&mut self, table: &str) -> Result<Option<ExistingTable>> {
+        let connection = &self.database.connection;
+        let columns: Vec<String> = connection
+            .prepare_cached("select name from pragma_table_xinfo(?1, 'main')")?
+            .query_map([table], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?;
+        if columns.is_empty() {
+            return Ok(None);
+        }
+        if super::is_own_table(table) || !schema::table_exists(connection, table)? {
+            let text =
+                format!("At the replicate, '{table}' is a view or one of repsh's own tables.");
+            let hint = "Name another table with: with replicate table named 't'";
+            return Err(Error::new(Code::BadValue, text).with_hint(hint));
+        }
+        let has_rows = connection
+            .prepare(&format!("select 1 from main.{}", quote(table)))?
+            .exists([])?;
+        Ok(Some(ExistingTable { columns, has_rows }))
+    }
+
+    fn progress(&mut self) -> Result<Progress> {
+        let progress = self
+            .database
+            .read(|connection| bookkeeping::read(connection, &self.owner))?;
+        self.committed = progress.commits.clone();
+        Ok(progress)
+    }
+
+    fn may_have_changed(&mut self) -> Result<bool> {
+        self.database.may_have_changed()
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.database.check_not_replaced()?;
+        if self.database.connection.is_autocommit() {
+            self.database
+                .connection
+                .prepare_cached("begin immediate")?
+                .execute([])?;
+        }
+        self.prepare_to_write()
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.database
+            .connection
+            .prepare_cached("commit")?
+            .execute([])?;
+        self.committed.append(&mut self.advanced);
+        if !self.created.is_empty() {
+            self.created.clear();
+            self.schema_version = None;
+        }
+        Ok(())
+    }
+
+    /// Each commit is synced before it returns.
+    fn durable(&self, origin: u64) -> Position {
+        self.committed.get(&origin).copied().unwrap_or_default()
+    }
+
+    fn apply(&mut self, change: &Change, origin: u64) -> Result<Applied> {
+        let own_identity = self.onward.as_ref().and_then(|onward| onward.identity);
+        if own_identity.is_some_and(|own| change.route.chunks(own.len()).any(|hop| hop == own)) {
+            return Ok(Applied::Echo);
+        }
+        self.set_route(&change.route, origin);
+        let width = change.table.columns.len();
+        let before = change
+            .before
+            .to_cells(if change.operation == Operation::Insert {
+                0
+            } else {
+                width
+            });
+        self.write_row(
+            &change.table,
+            change.operation,
+            &before,
+            &change.after.to_cells(width),
+        )?;
+        Ok(Applied::Done)
+    }
+
+    fn advance(&mut self, from: Position, to: &Commit, origin_name: &str) -> Result<()> {
+        bookkeeping::advance(
+            &self.database.connection,
+            &self.owner,
+            from,
+            to,
+            origin_name,
+        )?;
+        self.advanced.insert(to.origin, to.mark.position);
+        Ok(())
+    }
+
+    fn prepare_table(&mut self, target: &Target<'_>, empty: bool) -> Result<()> {
+        let connection = &self.database.connection;
+        let name = target.table.name.to_ascii_lowercase();
+        if let Some(created) = create::prepare(connection, target, self.tables.get(&name), empty)? {
+            self.tables
+                .insert(name.clone(), created.objects(&target.table.name));
+            self.statements.clear();
+            self.created.insert(name, created);
+        } else if empty {
+            self.set_route(&[], target.origin);
+            connection.execute(
+                &format!("delete from main.{}", quote(&target.table.name)),
+                [],
+            )?;
+        }
+        Ok(())
+    }
+
+    fn load_row(
+        &mut self,
+        table: &Arc<Table>,
+        row: &[Option<Value<'_>>],
+        origin: u64,
+    ) -> Result<()> {
+        self.set_route(&[], origin);
+        self.write_row(table, Operation::Insert, &[], row)
+    }
+
+    fn finish_table(
+        &mut self,
+        table: &Table,
+        copy: CopyRecord,
+        last_key: Option<i64>,
+    ) -> Result<()> {
+        let connection = &self.database.connection;
+        if let Some(created) = self.created.get_mut(&table.name.to_ascii_lowercase()) {
+            created.finish(connection, &table.name, last_key)?;
+        }
+        bookkeeping::record_copy(connection, &self.owner, table, copy)
+    }
+
+    fn forget_connection(&mut self) -> Result<()> {
+        if self
+            .database
+            .read(|connection| schema::table_exists(connection, TABLES[0]))?
+        {
+            self.database
+                .write(|connection| bookkeeping::forget(connection, &self.owner))?;
+        }
+        Ok(())
+    }
+
+    fn drop_inherited_capture(&mut self, origin: u64) -> Result<bool> {
+        let found = self.database.read(capture::read_identity)?;
+        let is_inherited = found.is_some_and(|found| found.identity == origin);
+        if is_inherited {
+            self.database.write(capture::remove_all)?;
+        }
+        Ok(is_inherited)
+    }
+}

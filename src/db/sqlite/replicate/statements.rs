@@ -1,0 +1,223 @@
+//! The SQL that applies one row change. Values are always bound, never written into the text.
+
+use foldhash::HashMap;
+use rusqlite::Connection;
+
+use crate::change::{Operation, Table, TypeClass, Value};
+use crate::db::sqlite::file::to_sqlite;
+use crate::db::sqlite::schema::{Operand, Shape};
+use crate::db::sqlite::sql::{all_of, quote};
+use crate::error::{Code, Error, Result};
+
+/// True the first time that a statement calls it. It picks one of several equal rows in a table
+/// whose rowid has no name left.
+pub const ONCE_FUNCTION: &str = "rs_once";
+
+const PLANS_PER_TABLE_MAX: usize = 256;
+
+const WRITTEN: u8 = 1;
+const MATCHED: u8 = 2;
+
+/// The statements for one table: one for each set of columns that its changes have carried.
+pub struct Statements {
+    shape: Shape,
+    /// For each column of a change, its index in the replicate's table.
+    positions: Vec<usize>,
+    plans: HashMap<Vec<u8>, Plan>,
+    signature: Vec<u8>,
+}
+
+struct Plan {
+    sql: String,
+    /// The columns to bind: these from the after image, then `matched` from the before image.
+    written: Vec<usize>,
+    matched: Vec<usize>,
+}
+
+impl Statements {
+    pub fn new(table: &Table, shape: Shape) -> Result<Self> {
+        let mut positions = Vec::new();
+        for wanted in &table.columns {
+            let position = shape
+                .columns
+                .iter()
+                .position(|column| column.name.eq_ignore_ascii_case(&wanted.name));
+            let missing = || {
+                Error::new(
+                    Code::Database,
+                    format!("The replicate's table has no column '{}'.", wanted.name),
+                )
+            };
+            positions.push(position.ok_or_else(missing)?);
+        }
+        Ok(Statements {
+            shape,
+            positions,
+            plans: HashMap::default(),
+            signature: Vec::new(),
+        })
+    }
+
+    pub fn execute(
+        &mut self,
+        connection: &Connection,
+        table: &Table,
+        operation: Operation,
+        before: &[Option<Value<'_>>],
+        after: &[Option<Value<'_>>],
+    ) -> Result<()> {
+        let by_key = table.key_identifies(before);
+        self.sign(table, operation, by_key, before, after);
+        if !self.plans.contains_key(&self.signature) {
+            if self.plans.len() >= PLANS_PER_TABLE_MAX {
+                self.plans.clear();
+            }
+            self.plans
+                .insert(self.signature.clone(), self.plan(operation, by_key));
+        }
+        let plan = &self.plans[&self.signature];
+        if operation == Operation::Update && plan.written.is_empty() {
+            return Ok(());
+        }
+
+        let mut statement = connection.prepare_cached(&plan.sql)?;
+        let written = plan.written.iter().map(|&index| after[index]);
+        let matched = plan.matched.iter().map(|&index| before[index]);
+        for (number, value) in written.chain(matched).flatten().enumerate() {
+            statement.raw_bind_parameter(number + 1, to_sqlite(value))?;
+        }
+        match statement.raw_execute()? {
+            1 => Ok(()),
+            0 => Err(Error::new(
+                Code::RowCountMismatch,
+                "The replicate has no such row.",
+            )),
+            count => Err(Error::new(
+                Code::RowCountMismatch,
+                format!("The replicate has {count} such rows, not one."),
+            )),
+        }
+    }
+
+    /// One byte a column, saying whether it is written and whether it is matched.
+    fn sign(
+        &mut self,
+        table: &Table,
+        operation: Operation,
+        by_key: bool,
+        before: &[Option<Value<'_>>],
+        after: &[Option<Value<'_>>],
+    ) {
+        self.signature.clear();
+        for (index, &position) in self.positions.iter().enumerate() {
+            let is_present =
+                |row: &[Option<Value<'_>>]| row.get(index).is_some_and(Option::is_some);
+            let generated = self.shape.columns[position].generated;
+            let is_matched = if by_key {
+                table.key.contains(&index)
+            } else {
+                is_present(before)
+            };
+            let is_written = is_present(after) && !generated;
+            self.signature
+                .push(u8::from(is_written) * WRITTEN + u8::from(is_matched) * MATCHED);
+        }
+        self.signature.extend([operation as u8, u8::from(by_key)]);
+    }
+
+    fn plan(&self, operation: Operation, by_key: bool) -> Plan {
+        let with = |bit: u8| {
+            (0..self.positions.len())
+                .filter(|&index| self.signature[index] & bit != 0)
+                .collect::<Vec<_>>()
+        };
+        let (written, matched) = (with(WRITTEN), with(MATCHED));
+        let table = format!("main.{}", quote(&self.shape.name));
+        let names: Vec<String> = written
+            .iter()
+            .map(|&index| self.shape.value_name(self.positions[index]))
+            .collect();
+        let target = self.row_condition(&table, &matched, written.len() + 1, by_key);
+
+        // OR ABORT overrides any ON CONFLICT clause of the table, which would hide a difference.
+        let sql = match operation {
+            Operation::Insert if names.is_empty() => {
+                format!("insert or abort into {table} default values")
+            }
+            Operation::Insert => {
+                let marks = vec!["?"; names.len()].join(", ");
+                format!(
+                    "insert or abort into {table} ({}) values ({marks})",
+                    names.join(", ")
+                )
+            }
+            Operation::Update => {
+                let assignments: Vec<String> =
+                    names.iter().map(|name| format!("{name} = ?")).collect();
+                format!(
+                    "update or abort {table} set {} where {target}",
+                    assignments.join(", ")
+                )
+            }
+            Operation::Delete => format!("delete from {table} where {target}"),
+        };
+        Plan {
+            sql,
+            written,
+            matched,
+        }
+    }
+
+    /// Finds the row by its key, or else one of the rows that are equal to it in every way.
+    fn row_condition(
+        &self,
+        table: &str,
+        matched: &[usize],
+        first_parameter: usize,
+        by_key: bool,
+    ) -> String {
+        let mut conditions = Vec::new();
+        for (parameter, &index) in (first_parameter..).zip(matched) {
+            let position = self.positions[index];
+            let name = self.shape.value_name(position);
+            // The first comparison can use an index; the second is exact.
+            let collation = self.indexed_collation(position);
+            conditions.push(format!(
+                "{name} is ?{parameter} collate {}",
+                quote(collation)
+            ));
+            if !collation.eq_ignore_ascii_case("binary") {
+                conditions.push(format!("{name} is ?{parameter} collate binary"));
+            }
+            if !by_key && self.shape.columns[position].class == TypeClass::Any {
+                conditions.push(format!("typeof({name}) = typeof(?{parameter})"));
+            }
+        }
+        let condition = all_of(&conditions);
+        if by_key {
+            return condition;
+        }
+        match self.shape.locator() {
+            Some(locator) => {
+                let names: Vec<String> = locator
+                    .inputs()
+                    .into_iter()
+                    .map(|index| self.shape.value_name(index))
+                    .collect();
+                let names = names.join(", ");
+                format!(
+                    "({names}) = (select {names} from {table} where {condition} limit 1) and {condition}"
+                )
+            }
+            None => format!("case when {condition} then {ONCE_FUNCTION}() end"),
+        }
+    }
+
+    fn indexed_collation(&self, position: usize) -> &str {
+        let mut terms = self.shape.keys.iter().flat_map(|key| &key.terms);
+        let term = terms.find(|term| term.operand == Operand::Value(position));
+        term.map_or(&self.shape.columns[position].collation, |term| {
+            &term.collation
+        })
+    }
+}

@@ -1,0 +1,208 @@
+//! Just enough of SQLite's syntax to quote names and take its CREATE statements apart.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Token<'a> {
+    pub text: &'a str,
+    pub span: Range<usize>,
+}
+
+impl Token<'_> {
+    pub fn is(&self, word: &str) -> bool {
+        self.text.eq_ignore_ascii_case(word)
+    }
+
+    /// Whether this token, bare or in any of SQLite's quotes, could mean `name`.
+    pub fn names(&self, name: &str) -> bool {
+        self.unquoted().eq_ignore_ascii_case(name)
+    }
+
+    pub fn unquoted(&self) -> String {
+        let Some(quote @ ('"' | '`' | '\'' | '[')) = self.text.chars().next() else {
+            return self.text.to_owned();
+        };
+        let inner = self.text.get(1..self.text.len() - 1).unwrap_or_default();
+        if quote == '[' {
+            return inner.to_owned();
+        }
+        let single = quote.to_string();
+        inner.replace(&single.repeat(2), &single)
+    }
+}
+
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Joins conditions with AND as a balanced tree, because SQLite limits an expression's depth.
+pub fn all_of(conditions: &[String]) -> String {
+    const FLAT_MAX: usize = 16;
+
+    if conditions.is_empty() {
+        return "1".to_owned();
+    }
+    if conditions.len() <= FLAT_MAX {
+        return conditions.join(" and ");
+    }
+    let (left, right) = conditions.split_at(conditions.len() / 2);
+    format!("({}) and ({})", all_of(left), all_of(right))
+}
+
+/// The tokens of `sql`, without blanks and comments.
+pub fn tokenize(sql: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    let mut start = 0;
+    while let Some(first) = sql[start..].chars().next() {
+        let rest = &sql[start..];
+        let past = |from: usize, end: &str| {
+            rest[from..]
+                .find(end)
+                .map_or(rest.len(), |at| from + at + end.len())
+        };
+        let (length, is_token) = match first {
+            _ if first.is_ascii_whitespace() => (1, false),
+            _ if rest.starts_with("--") => (past(2, "\n"), false),
+            _ if rest.starts_with("/*") => (past(2, "*/"), false),
+            '[' => (past(1, "]"), true),
+            '"' | '`' | '\'' => {
+                let mut end = past(1, &rest[..1]);
+                while rest[end..].starts_with(first) {
+                    end = past(end + 1, &rest[..1]);
+                }
+                (end, true)
+            }
+            _ if is_word_character(first) => (
+                rest.find(|next| !is_word_character(next))
+                    .unwrap_or(rest.len()),
+                true,
+            ),
+            _ => (1, true),
+        };
+        if is_token {
+            tokens.push(Token {
+                text: &rest[..length],
+                span: start..start + length,
+            });
+        }
+        start += length;
+    }
+    tokens
+}
+
+fn is_word_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '$') || !character.is_ascii()
+}
+
+/// A statement split at its first parentheses: a table's columns, or an index's terms.
+pub struct List<'t, 'a> {
+    pub items: Vec<&'t [Token<'a>]>,
+    /// What follows the closing parenthesis.
+    pub rest: &'t [Token<'a>],
+}
+
+pub fn first_list<'t, 'a>(tokens: &'t [Token<'a>]) -> List<'t, 'a> {
+    let mut items = Vec::new();
+    let mut depth = 0;
+    let mut item_start = 0;
+    for (index, token) in tokens.iter().enumerate() {
+        match (token.text, depth) {
+            ("(", 0) => (depth, item_start) = (1, index + 1),
+            ("(", _) => depth += 1,
+            (",", 1) => {
+                items.push(&tokens[item_start..index]);
+                item_start = index + 1;
+            }
+            (")", 1) => {
+                items.push(&tokens[item_start..index]);
+                return List {
+                    items,
+                    rest: &tokens[index + 1..],
+                };
+            }
+            (")", _) => depth -= 1,
+            _ => {}
+        }
+    }
+    List { items, rest: &[] }
+}
+
+/// The text of `sql` from the first of `tokens` to the last.
+pub fn source<'a>(sql: &'a str, tokens: &[Token<'_>]) -> &'a str {
+    match (tokens.first(), tokens.last()) {
+        (Some(first), Some(last)) => &sql[first.span.start..last.span.end],
+        _ => "",
+    }
+}
+
+/// The text of an expression without the table names that qualify its columns.
+pub fn unqualified(sql: &str, tokens: &[Token<'_>]) -> String {
+    let mut text = String::new();
+    let mut copied_to = tokens.first().map_or(0, |token| token.span.start);
+    for pair in tokens.windows(2) {
+        let is_number = sql[pair[1].span.end..].starts_with(|next: char| next.is_ascii_digit());
+        if pair[1].text == "." && starts_name(pair[0].text) && !is_number {
+            text.push_str(&sql[copied_to..pair[0].span.start]);
+            copied_to = pair[1].span.end;
+        }
+    }
+    text + &sql[copied_to..tokens.last().map_or(0, |token| token.span.end)]
+}
+
+/// A column's default as an expression. A lone name there, bare or quoted, means that text.
+pub fn default_as_expression(default: &str) -> String {
+    const KEYWORDS: [&str; 6] = [
+        "null",
+        "true",
+        "false",
+        "current_time",
+        "current_date",
+        "current_timestamp",
+    ];
+
+    match tokenize(default).as_slice() {
+        [token] if starts_name(token.text) && !KEYWORDS.iter().any(|word| token.is(word)) => {
+            format!("'{}'", token.unquoted().replace('\'', "''"))
+        }
+        _ => format!("({default})"),
+    }
+}
+
+fn starts_name(text: &str) -> bool {
+    text.starts_with(|first: char| {
+        !first.is_ascii_digit() && (is_word_character(first) || "\"`[".contains(first))
+    })
+}
+
+/// Whether an expression or a definition refers to the column `name`.
+pub fn mentions(tokens: &[Token<'_>], name: &str) -> bool {
+    tokens
+        .iter()
+        .any(|token| !token.text.starts_with('\'') && token.names(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splits_at_commas_outside_quotes_comments_and_parentheses() {
+        let sql = r#"create table "a(" ("x,""y" int /* , */, [b,] check (b in (1, ',')) -- ,
+            , é) strict"#;
+        let tokens = tokenize(sql);
+        let list = first_list(&tokens);
+        let items: Vec<_> = list.items.iter().map(|item| source(sql, item)).collect();
+        assert_eq!(items, [r#""x,""y" int"#, "[b,] check (b in (1, ','))", "é"]);
+        assert_eq!(source(sql, list.rest), "strict");
+        assert!(list.items[0][0].names("X,\"Y"));
+    }
+
+    #[test]
+    fn drops_qualifiers_and_keeps_numbers() {
+        let sql = r#"main."t".a > 1.5 and t.b between .5 and 2"#;
+        assert_eq!(
+            unqualified(sql, &tokenize(sql)),
+            "a > 1.5 and b between .5 and 2"
+        );
+    }
+}

@@ -1,0 +1,114 @@
+//! The `admin` commands. Monitoring scripts cut their results by position, so the names, order and
+//! widths of the columns are part of the interface.
+
+mod config;
+mod statistics;
+mod threads;
+mod who;
+mod who_modules;
+
+use super::Call;
+use crate::clock;
+use crate::error::{Error, Result};
+use crate::queue::SEGMENT_BYTES;
+use crate::rcl::Admin;
+use crate::reply::{Cell, Column};
+
+pub fn run(call: &mut Call<'_>, command: Admin) -> Result<()> {
+    match command {
+        Admin::Config { connection, name } => {
+            return config::show(call, connection.as_ref(), name.as_deref());
+        }
+        Admin::Statistics { module, counter } => {
+            return statistics::show(call, module.as_deref(), counter.as_deref());
+        }
+        Admin::DiskSpace => return disk_space(call),
+        Admin::Who {
+            module: Some(module),
+            no_trunc,
+            filter,
+        } => who_modules::show(call, module, no_trunc, &filter),
+        Admin::Who {
+            module: None,
+            no_trunc,
+            ..
+        } => who::show(call, no_trunc, |_| true),
+        Admin::WhoIsUp { no_trunc } => who::show(call, no_trunc, |state| state.is_up()),
+        Admin::WhoIsDown { no_trunc } => who::show(call, no_trunc, |state| !state.is_up()),
+        Admin::Health => who::health(call),
+        Admin::Version => one_text(call, "Version", version()),
+        Admin::Echo(text) => one_text(call, "Echo", text),
+        Admin::Time => one_text(call, "Time", clock::isql_datetime(&clock::local_now())),
+        Admin::LogName => one_text(
+            call,
+            "Log File Name",
+            call.pipeline.log.path().display().to_string(),
+        ),
+        Admin::Pid => call.table(
+            vec![Column::int("pid")],
+            [vec![u64::from(std::process::id()).into()]],
+        ),
+    }
+    Ok(())
+}
+
+/// Scripts look for "Replication Server" in it.
+fn version() -> String {
+    use std::env::consts::{ARCH, OS};
+
+    format!(
+        "Replication Server/repsh {}/{ARCH}/{OS}/independent of SAP",
+        env!("CARGO_PKG_VERSION")
+    )
+}
+
+fn one_text(call: &mut Call<'_>, name: &str, text: String) {
+    call.table(vec![fitted(name, [text.as_str()])], [vec![text.into()]]);
+}
+
+/// A text column as wide as its widest value.
+fn fitted<'a>(name: &str, values: impl IntoIterator<Item = &'a str>) -> Column {
+    let widths = values
+        .into_iter()
+        .map(unicode_width::UnicodeWidthStr::width);
+    Column::text(name, widths.max().unwrap_or(0))
+}
+
+/// The queues share one partition: the disk that the home is on.
+fn disk_space(call: &mut Call<'_>) -> Result<()> {
+    const PARTITION_ID: u64 = 101;
+
+    let directory = call.pipeline.home.queues();
+    let free = call
+        .pipeline
+        .disk
+        .free_bytes(&directory)
+        .map_err(|cause| Error::io("measure", &directory, cause))?;
+    let mut used = 0;
+    for site in threads::sites(call) {
+        used += site
+            .queues()
+            .map(|(_, spool)| spool.queue.disk_bytes().div_ceil(SEGMENT_BYTES))
+            .sum::<u64>();
+    }
+
+    let path = directory.display().to_string();
+    let columns = vec![
+        fitted("Partition", [path.as_str()]),
+        Column::text("Logical", 7),
+        Column::number("Part.Id", 7),
+        Column::number("Total Segs", 10),
+        Column::number("Used Segs", 9),
+        Column::text("State", 10),
+    ];
+    let row: Vec<Cell> = vec![
+        path.into(),
+        "queues".into(),
+        PARTITION_ID.into(),
+        (used + free / SEGMENT_BYTES).into(),
+        used.into(),
+        "ON-LINE///".into(),
+    ];
+    call.table(columns, [row]);
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! `admin who`, `who_is_up`, `who_is_down` and `health`.
+
+use super::threads::{self, Site, State, ThreadRow};
+use crate::catalog::{FeedState, Role, Switch};
+use crate::engine::Call;
+use crate::error::Code;
+use crate::reply::Column;
+
+pub fn info_width(no_trunc: bool) -> usize {
+    if no_trunc { 80 } else { 40 }
+}
+
+pub fn show(call: &mut Call<'_>, no_trunc: bool, is_shown: impl Fn(State) -> bool) {
+    let mut threads: Vec<ThreadRow> = threads::sites(call)
+        .iter()
+        .flat_map(Site::threads)
+        .collect();
+    for (&spid, batch) in call.engine.users.lock().iter() {
+        let state = if batch.is_some() || spid == call.spid {
+            State::Active
+        } else {
+            State::AwaitingCommand
+        };
+        threads.push(ThreadRow {
+            spid,
+            name: "USER",
+            state,
+            info: "sa".to_owned(),
+        });
+    }
+
+    let width = info_width(no_trunc);
+    let columns = vec![
+        Column::number("Spid", 4),
+        Column::text("Name", 10),
+        Column::text("State", 20),
+        Column::text("Info", width),
+    ];
+    let rows = threads
+        .iter()
+        .filter(|thread| is_shown(thread.state))
+        .map(|thread| {
+            let [spid, state, info] = thread.cells(width);
+            vec![spid, thread.name.into(), state, info]
+        });
+    call.table(columns, rows);
+}
+
+pub fn health(call: &mut Call<'_>) {
+    let sites = threads::sites(call);
+    let contents = call.contents();
+    let all_up = sites
+        .iter()
+        .flat_map(Site::threads)
+        .all(|thread| thread.state.is_up());
+    let is_copying = contents
+        .feeds
+        .values()
+        .any(|feed| feed.is_waiting_for_copy());
+    let all_read = sites.iter().flat_map(Site::queues).all(|(_, spool)| {
+        let status = spool.queue.status();
+        status.released >= status.written
+    });
+    let has_loss = sites.iter().any(has_lost_data)
+        || contents
+            .feeds
+            .values()
+            .any(|feed| matches!(feed.state, FeedState::Stale(_)));
+
+    let columns = vec![
+        Column::text("Mode", 11),
+        Column::text("Quiesce", 7),
+        Column::text("Status", 7),
+        Column::text("Loss Status", 11),
+    ];
+    let row = [
+        "NORMAL",
+        if all_read && !is_copying {
+            "TRUE"
+        } else {
+            "FALSE"
+        },
+        if all_up && !has_loss {
+            "HEALTHY"
+        } else {
+            "SUSPECT"
+        },
+        if has_loss { "SUSPECT" } else { "NO LOSS" },
+    ];
+    call.table(columns, [row.map(Into::into).to_vec()]);
+}
+
+pub fn has_lost_data(site: &Site) -> bool {
+    let losses = [
+        Code::PrimaryGap,
+        Code::ReplicateBehind,
+        Code::QueueDamaged,
+        Code::CopyNeeded,
+    ];
+    Role::ALL
+        .into_iter()
+        .any(|role| match site.connection.switch(role) {
+            Switch::Failed(error) => losses.iter().any(|&code| error.is(code)),
+            Switch::Running | Switch::Suspended => false,
+        })
+}

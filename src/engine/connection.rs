@@ -1,0 +1,276 @@
+//! `create`, `alter` and `drop connection`.
+
+use std::sync::Arc;
+
+use super::{Call, configure};
+use crate::catalog::{Connection, Contents, Role, Switch, random_identity};
+use crate::change::Mark;
+use crate::db::Url;
+use crate::error::{Code, Error, Result};
+use crate::queue::Direction;
+use crate::rcl::{ConnectionChange, CreateConnection, DatabaseName};
+
+/// The classes that scripts name because RCL demands one. They all mean the default behaviour.
+const STOCK_CLASS_PREFIX: &str = "rs_";
+
+pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
+    let contents = call.contents();
+    let name = &command.name;
+    if let Some(existing) = contents.find_connection(name) {
+        return Err(Error::new(
+            Code::AlreadyExists,
+            format!("Connection to '{}' already exists.", existing.name),
+        )
+        .with_hint(format!(
+            "Change it with: alter connection to {name} set url to '...'"
+        )));
+    }
+    let url = command.clauses.iter().find_map(|clause| match clause {
+        ConnectionChange::Url(text) => Some(text),
+        _ => None,
+    });
+    let url = url.ok_or_else(|| {
+        Error::new(Code::BadValue, format!("Connection '{name}' needs a url.")).with_hint(format!(
+            "Run: create connection to {name} set url to 'sqlite:PATH'"
+        ))
+    })?;
+
+    let mut connection = Connection {
+        id: Contents::next_id(&contents.connections),
+        identity: random_identity(),
+        name: name.clone(),
+        url: Url::parse(url, call.directory)?,
+        username: None,
+        log_transfer: false,
+        agent: Switch::Running,
+        distributor: Switch::Running,
+        dsi: if command.dsi_suspended {
+            Switch::Suspended
+        } else {
+            Switch::Running
+        },
+        capture_start: Mark::default(),
+    };
+    call.say(format!("Connection to '{name}' is created."));
+    // Tried on a copy first, so that a bad clause leaves no file behind.
+    let mut trial = Contents::clone(&contents);
+    for clause in &command.clauses {
+        let notice = apply(call, &mut trial, &mut connection, clause)?;
+        call.notices
+            .extend(notice.filter(|_| !matches!(clause, ConnectionChange::Parameter(_))));
+    }
+    reach_database(call, &trial, &connection)?;
+
+    call.pipeline
+        .create_queue(connection.id, Direction::Outbound)?;
+    if connection.log_transfer {
+        call.pipeline
+            .create_queue(connection.id, Direction::Inbound)?;
+    }
+    call.pipeline.catalog.change(|draft| {
+        draft.settings = trial.settings;
+        draft
+            .connections
+            .insert(connection.id, Arc::new(connection));
+        Ok(())
+    })
+}
+
+pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange) -> Result<()> {
+    let mut trial = Contents::clone(&call.contents());
+    let before = Arc::clone(trial.connection(name)?);
+    let mut after = Connection::clone(&before);
+    let notice = apply(call, &mut trial, &mut after, change)?;
+    call.say(notice.unwrap_or_else(|| format!("Connection to '{}' is altered.", before.name)));
+
+    let id = before.id;
+    let (gains_capture, loses_capture) = (
+        after.log_transfer > before.log_transfer,
+        after.log_transfer < before.log_transfer,
+    );
+    if loses_capture {
+        check_unused(&trial, &before, |primary, _| primary == id)?;
+    }
+    if after.url != before.url || gains_capture {
+        reach_database(call, &trial, &after)?;
+        Role::ALL
+            .into_iter()
+            .for_each(|role| call.pipeline.pause(id, role));
+    }
+    if gains_capture {
+        call.pipeline.create_queue(id, Direction::Inbound)?;
+    }
+    call.pipeline.catalog.change(|draft| {
+        draft.settings = trial.settings;
+        draft.edit_connection(id, |connection| {
+            connection.url = after.url;
+            connection.username = after.username;
+            connection.log_transfer = after.log_transfer;
+        });
+        Ok(())
+    })?;
+    if loses_capture {
+        call.pipeline.remove_queue(id, Direction::Inbound)?;
+    }
+    Ok(())
+}
+
+pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
+    let contents = call.contents();
+    let connection = contents.connection(name)?;
+    let id = connection.id;
+    check_unused(&contents, connection, |primary, replicate| {
+        primary == id || replicate == id
+    })?;
+
+    Role::ALL
+        .into_iter()
+        .for_each(|role| call.pipeline.pause(id, role));
+    call.say(format!("Connection to '{}' is dropped.", connection.name));
+    match clean_database(call, connection) {
+        Err(error) if error.is(Code::Unreachable) || error.is(Code::NotADatabase) => {
+            let url = &connection.url;
+            call.say(format!(
+                "{} If it comes back, clean it with: repsh detach '{url}'",
+                error.text
+            ));
+        }
+        other => other?,
+    }
+
+    call.pipeline.catalog.change(|draft| {
+        draft.connections.remove(&id);
+        draft
+            .definitions
+            .retain(|_, definition| definition.primary != id);
+        draft.settings.retain(|(owner, _), _| *owner != id);
+        Ok(())
+    })?;
+    for definition in contents
+        .definitions
+        .values()
+        .filter(|definition| definition.primary == id)
+    {
+        call.say(format!(
+            "Replication definition '{}' is dropped with it.",
+            definition.name
+        ));
+    }
+    call.pipeline.remove_queue(id, Direction::Inbound)?;
+    call.pipeline.remove_queue(id, Direction::Outbound)
+}
+
+pub fn check_distinct(primary: &Connection, replicate: &Connection) -> Result<()> {
+    if !primary.url.is_same_database(&replicate.url) {
+        return Ok(());
+    }
+    let text = format!("{} cannot replicate into itself.", primary.name);
+    Err(Error::new(Code::SelfReplication, text)
+        .with_detail(format!(
+            "The primary {} and the replicate {} are both '{}'.",
+            primary.name, replicate.name, primary.url
+        ))
+        .with_hint("Give the replicate a connection to another database."))
+}
+
+/// Applies one clause, and returns anything that is to be said about it.
+fn apply(
+    call: &Call<'_>,
+    draft: &mut Contents,
+    connection: &mut Connection,
+    change: &ConnectionChange,
+) -> Result<Option<String>> {
+    match change {
+        ConnectionChange::Url(text) => connection.url = Url::parse(text, call.directory)?,
+        ConnectionChange::LogTransfer(is_on) => connection.log_transfer = *is_on,
+        ConnectionChange::Username(name) => connection.username = Some(name.clone()),
+        ConnectionChange::Password(_) => {
+            return Ok(Some(
+                "SQLite has no logins, so the password is not kept.".to_owned(),
+            ));
+        }
+        ConnectionChange::ErrorClass(class) | ConnectionChange::FunctionStringClass(class) => {
+            if !class.to_ascii_lowercase().starts_with(STOCK_CLASS_PREFIX) {
+                let error = Error::new(
+                    Code::UnknownObject,
+                    format!("Class '{class}' doesn't exist."),
+                );
+                return Err(error.with_hint(
+                    "Leave the clause out, or name a stock class such as rs_sqlserver_error_class.",
+                ));
+            }
+        }
+        ConnectionChange::Parameter(setting) => {
+            return configure::set(draft, connection.id, setting).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+/// Checks that the url names a database that the connection may use, creating a missing replicate.
+fn reach_database(call: &mut Call<'_>, contents: &Contents, connection: &Connection) -> Result<()> {
+    if connection
+        .url
+        .is_same_database(&Url::Sqlite(call.pipeline.home.rssd()))
+    {
+        return Err(
+            Error::new(Code::BadValue, "That file is this server's own RSSD.")
+                .with_hint("To read it, run: connect to rssd"),
+        );
+    }
+    for subscription in contents.subscriptions.values() {
+        let (primary, replicate) = (
+            contents.primary_of(subscription.definition),
+            &contents.connections[&subscription.replicate],
+        );
+        if primary.id == connection.id {
+            check_distinct(connection, replicate)?;
+        } else if replicate.id == connection.id {
+            check_distinct(primary, connection)?;
+        }
+    }
+
+    if connection.log_transfer {
+        return connection
+            .url
+            .open_primary(connection.owner(), call.patience())?
+            .check_owner();
+    }
+    if connection.url.create_if_missing()? {
+        call.say(format!("Created the database '{}'.", connection.url));
+    }
+    connection.url.check(call.patience())
+}
+
+/// Fails if `uses(primary, replicate)` holds for any subscription.
+fn check_unused(
+    contents: &Contents,
+    connection: &Connection,
+    uses: impl Fn(u64, u64) -> bool,
+) -> Result<()> {
+    let mut subscriptions = contents.subscriptions.values();
+    match subscriptions.find(|subscription| {
+        uses(
+            contents.primary_of(subscription.definition).id,
+            subscription.replicate,
+        )
+    }) {
+        Some(subscription) => Err(super::subscription::in_use(
+            contents,
+            &format!("Connection '{}'", connection.name),
+            subscription,
+        )),
+        None => Ok(()),
+    }
+}
+
+fn clean_database(call: &Call<'_>, connection: &Connection) -> Result<()> {
+    connection
+        .url
+        .open_primary(connection.owner(), call.patience())?
+        .stop_capturing()?;
+    connection
+        .url
+        .open_replicate(connection.owner(), call.patience())?
+        .forget_connection()
+}

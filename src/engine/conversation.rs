@@ -1,0 +1,217 @@
+//! One session's dealings with the engine: it takes each batch apart and runs its commands.
+//!
+//! A command that fails does not stop the next. A syntax error ends the batch.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Call, Engine, admin, configure, connection, definition, resync, subscription, switches, wait,
+};
+use crate::cancel::Cancel;
+use crate::db::{Gateway, Url};
+use crate::error::{Code, Error, Result};
+use crate::pipeline::next_spid;
+use crate::rcl::{Command, DatabaseName, Language, Parser, Statement};
+use crate::reply::{Reply, Sink};
+
+#[derive(Serialize, Deserialize)]
+pub struct Request<'a> {
+    pub text: &'a str,
+    /// How many of its first commands have been answered already.
+    pub answered: usize,
+    pub stop_at_error: bool,
+}
+
+pub struct Conversation {
+    engine: Arc<Engine>,
+    spid: u64,
+    directory: PathBuf,
+    /// The database that `connect to` passed the session through to, with its name.
+    gateway: Option<(String, Box<dyn Gateway>)>,
+    wants_shutdown: bool,
+}
+
+impl Conversation {
+    pub fn new(engine: Arc<Engine>, directory: PathBuf) -> Self {
+        let spid = next_spid();
+        engine.users.lock().insert(spid, None);
+        Conversation {
+            engine,
+            spid,
+            directory,
+            gateway: None,
+            wants_shutdown: false,
+        }
+    }
+
+    pub fn language(&self) -> Language {
+        if self.gateway.is_some() {
+            Language::Sql
+        } else {
+            Language::Rcl
+        }
+    }
+
+    /// Whoever holds the engine is to stop it.
+    pub fn wants_shutdown(&self) -> bool {
+        self.wants_shutdown
+    }
+
+    pub fn run(&mut self, request: &Request<'_>, cancel: &Cancel, sink: &mut dyn Sink) {
+        self.engine
+            .users
+            .lock()
+            .insert(self.spid, Some(cancel.clone()));
+        let mut parser = Parser::new(request.text);
+        for _ in 0..request.answered {
+            parser.next(Language::Rcl);
+        }
+
+        while !self.wants_shutdown
+            && let Some(statement) = parser.next(self.language())
+        {
+            // The text after a `connect to` that failed is SQL, which must not be taken for RCL.
+            let is_connect = matches!(statement, Ok(Statement::Command(Command::Connect(_))));
+            let Err(error) =
+                statement.and_then(|statement| self.run_statement(statement, cancel, sink))
+            else {
+                continue;
+            };
+            let interruption = self
+                .engine
+                .check_running()
+                .and_then(|()| cancel.check())
+                .err();
+            let ends_batch = interruption.is_some() || is_connect || request.stop_at_error;
+            sink.send(Reply::Error(interruption.unwrap_or(error)));
+            if ends_batch {
+                break;
+            }
+        }
+        self.engine.users.lock().insert(self.spid, None);
+    }
+
+    fn run_statement(
+        &mut self,
+        statement: Statement<'_>,
+        cancel: &Cancel,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        self.engine.check_running()?;
+        cancel.check()?;
+        let command = match (statement, &mut self.gateway) {
+            (Statement::Command(command), _) => command,
+            (Statement::Sql(sql), Some((_, gateway))) => return gateway.run(sql, cancel, sink),
+            (Statement::Sql(_), None) => return Err(not_connected()),
+        };
+
+        let (engine, directory) = (Arc::clone(&self.engine), self.directory.clone());
+        let mut call = Call {
+            engine: &engine,
+            pipeline: &engine.pipeline,
+            spid: self.spid,
+            directory: &directory,
+            cancel,
+            sink,
+            notices: Vec::new(),
+        };
+        self.run_command(&mut call, command)?;
+        for notice in std::mem::take(&mut call.notices) {
+            call.sink.send(Reply::Message(notice));
+        }
+        Ok(())
+    }
+
+    fn run_command(&mut self, call: &mut Call<'_>, command: Command) -> Result<()> {
+        match command {
+            Command::Admin(admin) => admin::run(call, admin),
+            Command::Configure(setting) => {
+                call.reconfigure(|call| configure::server(call, &setting))
+            }
+            Command::CreateConnection(create) => {
+                call.reconfigure(|call| connection::create(call, &create))
+            }
+            Command::AlterConnection(name, change) => {
+                call.reconfigure(|call| connection::alter(call, &name, &change))
+            }
+            Command::DropConnection(name) => call.reconfigure(|call| connection::drop(call, &name)),
+            Command::Suspend(switch) => call.reconfigure(|call| switches::suspend(call, &switch)),
+            Command::Resume(switch) => call.reconfigure(|call| switches::resume(call, &switch)),
+            Command::CreateTableDefinition(create) => {
+                call.reconfigure(|call| definition::create_for_table(call, &create))
+            }
+            Command::CreateDatabaseDefinition(create) => {
+                call.reconfigure(|call| definition::create_for_database(call, &create))
+            }
+            Command::DropDefinition(name) => call.reconfigure(|call| definition::drop(call, &name)),
+            Command::CreateSubscription(create) => {
+                call.reconfigure(|call| subscription::create(call, &create))
+            }
+            Command::CheckSubscription(name) => subscription::check(call, &name),
+            Command::DropSubscription(name) => {
+                call.reconfigure(|call| subscription::drop(call, &name))
+            }
+            Command::ResyncSubscription {
+                subscription,
+                table,
+            } => call.reconfigure(|call| resync::run(call, &subscription, table.as_deref())),
+            Command::WaitForReplication {
+                replicate,
+                timeout_seconds,
+            } => wait::for_replication(call, replicate.as_ref(), timeout_seconds),
+            Command::WaitForDelay(delay) => wait::for_delay(call, delay),
+            Command::Connect(name) => self.connect(call, name.as_ref()),
+            Command::Disconnect => self.disconnect(call),
+            Command::Shutdown => {
+                self.wants_shutdown = true;
+                Ok(())
+            }
+            Command::Unsupported(what) => Err(Error::new(
+                Code::NotSupported,
+                format!("'{what}' is not supported."),
+            )
+            .with_hint("The commands that repsh carries out are listed in docs/commands.md.")),
+        }
+    }
+
+    fn connect(&mut self, call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
+        // Even if this fails: what the user types next is not meant for the earlier database.
+        self.gateway = None;
+        let (label, gateway) = match name {
+            Some(name) => {
+                let connection = Arc::clone(call.contents().connection(name)?);
+                (
+                    connection.name.to_string(),
+                    connection.url.open_gateway(call.patience(), false)?,
+                )
+            }
+            None => (
+                "rssd".to_owned(),
+                Url::Sqlite(call.pipeline.home.rssd()).open_gateway(call.patience(), true)?,
+            ),
+        };
+        call.say(format!("Gateway connection to '{label}' is created."));
+        self.gateway = Some((label, gateway));
+        Ok(())
+    }
+
+    fn disconnect(&mut self, call: &mut Call<'_>) -> Result<()> {
+        let (label, _) = self.gateway.take().ok_or_else(not_connected)?;
+        call.say(format!("Gateway connection to '{label}' is dropped."));
+        Ok(())
+    }
+}
+
+impl Drop for Conversation {
+    fn drop(&mut self) {
+        self.engine.users.lock().remove(&self.spid);
+    }
+}
+
+fn not_connected() -> Error {
+    Error::new(Code::BadValue, "There is no gateway connection.")
+        .with_hint("Open one with: connect to DS.db")
+}

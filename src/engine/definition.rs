@@ -1,0 +1,220 @@
+//! Replication definitions, of one table or of a whole database.
+//!
+//! Each is checked against the primary as it is made, so that a mistyped name fails now.
+
+use std::sync::Arc;
+
+use super::{Call, subscription, switches};
+use crate::catalog::{Connection, Contents, Definition, Scope, TableScope, unknown};
+use crate::db::{Listed, TableSchema};
+use crate::error::{Code, Error, Result};
+use crate::pipeline::{Projection, find_column};
+use crate::rcl::{DatabaseDefinition, DefinitionName, TableDefinition, TableList, TableName};
+
+pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Result<()> {
+    let contents = call.contents();
+    check_name_is_free(&contents, &DefinitionName::Table(command.name.clone()))?;
+    let primary = switches::primary(&contents, &command.primary)?;
+
+    let name_of = |table: &Option<TableName>| {
+        table
+            .as_ref()
+            .map_or(&command.name, |table| &table.name)
+            .clone()
+    };
+    let tables = list_tables(call, primary)?;
+    let table = &find_table(&tables, &name_of(&command.primary_table), primary)?.description;
+    let mut replicate_table = name_of(&command.replicate_table);
+    if replicate_table.eq_ignore_ascii_case(&table.name) {
+        replicate_table = table.name.clone();
+    }
+    let columns = command.columns.iter().map(|column| {
+        (
+            column.name.clone(),
+            column
+                .replicate_name
+                .clone()
+                .unwrap_or_else(|| column.name.clone()),
+        )
+    });
+    let scope = TableScope {
+        primary_table: table.name.clone(),
+        replicate_table,
+        columns: columns.collect(),
+        key: command.key.clone(),
+        all_columns: command.minimal_columns == Some(false),
+    };
+    check_no_repeats(scope.columns.iter().map(|(name, _)| name))?;
+    check_no_repeats(
+        scope
+            .columns
+            .iter()
+            .map(|(_, replicate_name)| replicate_name),
+    )?;
+    check_no_repeats(scope.key.iter())?;
+    for name in &command.searchable {
+        find_column(table, name)?;
+    }
+
+    let definition = new_definition(&contents, &command.name, primary, Scope::Table(scope));
+    Projection::layout(&definition, table)?;
+    call.say(format!(
+        "Replication definition '{}' is created.",
+        command.name
+    ));
+    store(call, definition)
+}
+
+pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) -> Result<()> {
+    let contents = call.contents();
+    let primary = switches::primary(&contents, &command.primary)?;
+    check_name_is_free(
+        &contents,
+        &DefinitionName::Database {
+            name: command.name.clone(),
+            primary: command.primary.clone(),
+        },
+    )?;
+
+    let tables = list_tables(call, primary)?;
+    let is_wildcard = |table: &TableName| table.name == "*";
+    let scope = match &command.tables {
+        TableList::Only(list) if list.iter().any(is_wildcard) => Scope::AllBut(Vec::new()),
+        TableList::AllBut(list) if list.iter().any(is_wildcard) => Scope::Only(Vec::new()),
+        TableList::Only(list) => {
+            let found = list.iter().map(|table| {
+                Ok(find_table(&tables, &table.name, primary)?
+                    .description
+                    .name
+                    .clone())
+            });
+            Scope::Only(found.collect::<Result<_>>()?)
+        }
+        // A mistyped name here would replicate the very table that was to be kept back.
+        TableList::AllBut(list) => {
+            let found = list
+                .iter()
+                .map(|table| Ok(find_listed(&tables, &table.name, primary)?.name.clone()));
+            Scope::AllBut(found.collect::<Result<_>>()?)
+        }
+    };
+    call.say(format!(
+        "Database replication definition {} for {} is created.",
+        command.name, primary.name
+    ));
+    for clause in &command.other_clauses {
+        call.say(format!("'{clause}' has no effect here: rows are replicated, and tables and their columns are followed."));
+    }
+    store(
+        call,
+        new_definition(&contents, &command.name, primary, scope),
+    )
+}
+
+pub fn drop(call: &mut Call<'_>, name: &DefinitionName) -> Result<()> {
+    let contents = call.contents();
+    let definition = contents.definition(name)?;
+    let label = format!("Replication definition '{}'", definition.name);
+    if let Some(user) = contents
+        .subscriptions
+        .values()
+        .find(|subscription| subscription.definition == definition.id)
+    {
+        return Err(subscription::in_use(&contents, &label, user));
+    }
+    call.say(format!("{label} is dropped."));
+    call.pipeline.catalog.change(|draft| {
+        draft.definitions.remove(&definition.id);
+        Ok(())
+    })
+}
+
+/// The table of that name, which must be one that can be replicated.
+pub fn find_table<'a>(
+    tables: &'a [Listed],
+    name: &str,
+    primary: &Connection,
+) -> Result<&'a TableSchema> {
+    let table = find_listed(tables, name, primary)?;
+    table.schema.as_ref().map_err(|reason| {
+        let text = format!(
+            "Table '{}' of {} cannot be replicated, because {reason}.",
+            table.name, primary.name
+        );
+        Error::new(Code::CannotCapture, text)
+            .with_hint("Leave it out, and rebuild it at the replicate from the tables that are.")
+    })
+}
+
+fn find_listed<'a>(tables: &'a [Listed], name: &str, primary: &Connection) -> Result<&'a Listed> {
+    tables
+        .iter()
+        .find(|table| table.name.eq_ignore_ascii_case(name))
+        .ok_or_else(|| {
+            let names = tables.iter().map(|table| table.name.clone());
+            unknown(
+                "Table",
+                name,
+                names.collect(),
+                "The database has no tables. Check its url.",
+            )
+            .with_detail(format!(
+                "The primary is {}, at '{}'.",
+                primary.name, primary.url
+            ))
+        })
+}
+
+fn list_tables(call: &Call<'_>, primary: &Connection) -> Result<Vec<Listed>> {
+    primary
+        .url
+        .open_primary(primary.owner(), call.patience())?
+        .list_tables()
+}
+
+fn check_name_is_free(contents: &Contents, name: &DefinitionName) -> Result<()> {
+    match contents.definition(name) {
+        Ok(existing) => {
+            let text = format!("Replication definition '{}' already exists.", existing.name);
+            Err(Error::new(Code::AlreadyExists, text)
+                .with_hint("Drop it first, or choose another name."))
+        }
+        Err(_) => Ok(()),
+    }
+}
+
+fn check_no_repeats<'a>(names: impl Iterator<Item = &'a String>) -> Result<()> {
+    let mut seen = std::collections::BTreeSet::new();
+    for name in names {
+        if !seen.insert(name.to_ascii_lowercase()) {
+            return Err(
+                Error::new(Code::BadValue, format!("Column '{name}' is listed twice."))
+                    .with_hint("List each column once."),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn new_definition(
+    contents: &Contents,
+    name: &str,
+    primary: &Connection,
+    scope: Scope,
+) -> Definition {
+    Definition {
+        id: Contents::next_id(&contents.definitions),
+        name: name.to_owned(),
+        primary: primary.id,
+        scope,
+    }
+}
+
+fn store(call: &Call<'_>, definition: Definition) -> Result<()> {
+    call.pipeline.catalog.change(|draft| {
+        draft
+            .definitions
+            .insert(definition.id, Arc::new(definition));
+        Ok(())
+    })
+}

@@ -1,0 +1,165 @@
+//! `create`, `check` and `drop subscription`.
+
+mod create;
+
+use std::sync::Arc;
+
+pub use create::create;
+
+use super::{Call, switches, wait};
+use crate::catalog::{Contents, Feed, FeedState, Role, Subscription};
+use crate::error::{Code, Error, Result};
+use crate::pipeline::{self, feeds};
+use crate::rcl::SubscriptionName;
+
+pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
+    let contents = call.contents();
+    let subscription = contents.subscription(name)?;
+    let feeds: Vec<&Arc<Feed>> = contents
+        .feeds_of(subscription.definition, subscription.replicate)
+        .collect();
+    for feed in &feeds {
+        if let FeedState::Stale(reason) = &feed.state {
+            return Err(pipeline::stale(&contents, feed, reason));
+        }
+    }
+
+    let is_copying = feeds
+        .iter()
+        .any(|feed| feed.is_waiting_for_copy() && feed.state != FeedState::Adopt);
+    let status = if is_copying { "ACTIVATING" } else { "VALID" };
+    for side in ["Replicate", "Primary"] {
+        call.say(format!(
+            "Subscription {} is {status} at the {side}.",
+            subscription.name
+        ));
+    }
+    let progress = call
+        .pipeline
+        .outbound(subscription.replicate)
+        .and_then(|outbound| outbound.copy_progress.lock().clone());
+    if let Some(progress) = progress.filter(|_| is_copying) {
+        call.say(format!(
+            "{}: {} of {} rows.",
+            progress.label, progress.done, progress.total
+        ));
+    }
+    for feed in feeds.iter().filter(|feed| feed.gone) {
+        call.say(format!(
+            "{} no longer exists.",
+            feeds::describe(&contents, feed)
+        ));
+    }
+    let path = (
+        contents.primary_of(subscription.definition).id,
+        subscription.replicate,
+    );
+    if let Err(halt) = wait::check_switches(&contents, &[path]) {
+        call.say(format!("It is not moving at present. {}", halt.text));
+    }
+    Ok(())
+}
+
+pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
+    let contents = call.contents();
+    let subscription = contents.subscription(name)?;
+    let primary = contents.primary_of(subscription.definition);
+
+    call.pipeline.pause(primary.id, Role::Agent);
+    call.pipeline.catalog.change(|draft| {
+        let feeds: Vec<Arc<Feed>> = draft
+            .feeds_of(subscription.definition, subscription.replicate)
+            .cloned()
+            .collect();
+        let is_last = draft
+            .subscriptions_of(subscription.definition, subscription.replicate)
+            .count()
+            == 1;
+        for feed in feeds.iter().filter(|_| is_last) {
+            hand_back_or_remove(draft, feed);
+        }
+        draft.subscriptions.remove(&subscription.id);
+        Ok(())
+    })?;
+    call.say(format!(
+        "Subscription '{}' is dropped. Its rows stay at the replicate, and changes still queued for it are discarded.",
+        subscription.name
+    ));
+
+    // The agent would do this too, but it may be suspended, or the engine about to stop.
+    let contents = call.contents();
+    let is_unused = contents.subscriptions_from(primary.id).next().is_none();
+    let cleaned = primary
+        .url
+        .open_primary(primary.owner(), call.patience())
+        .and_then(|mut source| {
+            if is_unused {
+                return source.stop_capturing();
+            }
+            super::resync::check_continuity(call, source.as_mut(), primary.id)?;
+            source
+                .arrange(
+                    primary.generation(),
+                    &feeds::wanted_tables(&contents, primary.id),
+                )
+                .map(std::mem::drop)
+        });
+    if let Err(error) = cleaned {
+        call.say(format!(
+            "Its triggers are still at the primary, until capture next runs. {}",
+            error.text
+        ));
+    }
+    if is_unused {
+        switches::clear_failure(call, primary.id, Role::Agent)?;
+    }
+    Ok(())
+}
+
+/// A table subscription overrides a database subscription, which takes the table back afterwards.
+fn hand_back_or_remove(draft: &mut Contents, feed: &Feed) {
+    let primary = draft.primary_of(feed.definition).id;
+    let heir = draft.subscriptions_from(primary).find(|subscription| {
+        let definition = &draft.definitions[&subscription.definition];
+        subscription.replicate == feed.replicate
+            && definition.id != feed.definition
+            && definition.table_scope().is_none()
+            && definition.covers(&feed.source)
+    });
+    match heir
+        .map(|subscription| subscription.definition)
+        .filter(|_| feed.target.eq_ignore_ascii_case(&feed.source))
+    {
+        Some(definition) => {
+            let is_replaceable = feeds::target_is_replaceable(draft, feed);
+            let inherited = Feed {
+                definition,
+                uses_own_key: true,
+                ..feed.clone()
+            };
+            draft.feeds.insert(feed.id, Arc::new(inherited.clone()));
+            let reason = "the subscription that had it to itself was dropped";
+            if is_replaceable {
+                feeds::distrust(draft, &inherited, reason);
+            } else {
+                draft.edit_feed(feed.id, |feed| {
+                    feed.restart(FeedState::Stale(reason.to_owned()))
+                });
+            }
+        }
+        None => {
+            draft.feeds.remove(&feed.id);
+        }
+    }
+}
+
+pub fn in_use(contents: &Contents, object: &str, subscription: &Subscription) -> Error {
+    Error::new(
+        Code::InUse,
+        format!("{object} is used by subscription '{}'.", subscription.name),
+    )
+    .with_hint(format!(
+        "First run: drop {} without purge",
+        contents.subscription_clause(subscription)
+    ))
+}

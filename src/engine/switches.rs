@@ -1,0 +1,105 @@
+//! `suspend` and `resume`, of a connection, of log transfer or of a distributor.
+
+use std::sync::Arc;
+
+use super::Call;
+use crate::catalog::{Connection, Contents, Role, Switch};
+use crate::error::{Code, Error, Result};
+use crate::rcl::{self, DatabaseName};
+
+pub fn suspend(call: &mut Call<'_>, target: &rcl::Switch) -> Result<()> {
+    let (role, connections) = resolve(&call.contents(), target)?;
+    for connection in connections {
+        call.pipeline.pause(connection.id, role);
+        // A failure is kept, so that its cause is still there to be read.
+        set(
+            call,
+            connection.id,
+            role,
+            |switch| *switch == Switch::Running,
+            Switch::Suspended,
+        )?;
+        call.say(match role {
+            Role::Agent => format!("Suspending LogTransfer for {}", connection.name),
+            Role::Distributor => format!("Distributor for '{}' is suspended.", connection.name),
+            Role::Dsi => format!("Connection to '{}' is suspended.", connection.name),
+        });
+    }
+    Ok(())
+}
+
+pub fn resume(call: &mut Call<'_>, target: &rcl::Switch) -> Result<()> {
+    let (role, connections) = resolve(&call.contents(), target)?;
+    for connection in connections {
+        if *connection.switch(role) != Switch::Running {
+            call.pipeline.pause(connection.id, role);
+            set(call, connection.id, role, |_| true, Switch::Running)?;
+        }
+        call.say(match role {
+            Role::Agent => format!("Resuming LogTransfer for {}", connection.name),
+            Role::Distributor => format!("Distributor for '{}' is resumed.", connection.name),
+            Role::Dsi => format!("Connection to '{}' is resumed.", connection.name),
+        });
+    }
+    Ok(())
+}
+
+/// Lets a thread that an error stopped try again. One that a command suspended stays so.
+pub fn clear_failure(call: &Call<'_>, id: u64, role: Role) -> Result<()> {
+    let has_failed = |switch: &Switch| matches!(switch, Switch::Failed(_));
+    if has_failed(call.contents().connections[&id].switch(role)) {
+        call.pipeline.pause(id, role);
+        set(call, id, role, has_failed, Switch::Running)?;
+    }
+    Ok(())
+}
+
+pub fn primary<'a>(contents: &'a Contents, name: &DatabaseName) -> Result<&'a Arc<Connection>> {
+    let connection = contents.connection(name)?;
+    if !connection.log_transfer {
+        let name = &connection.name;
+        return Err(Error::new(
+            Code::BadValue,
+            format!("{name} is not a primary: it has no log transfer."),
+        )
+        .with_hint(format!(
+            "Run: alter connection to {name} set log transfer on"
+        )));
+    }
+    Ok(connection)
+}
+
+fn set(
+    call: &Call<'_>,
+    id: u64,
+    role: Role,
+    when: impl Fn(&Switch) -> bool,
+    switch: Switch,
+) -> Result<()> {
+    call.pipeline.catalog.change(|draft| {
+        if when(draft.connections[&id].switch(role)) {
+            draft.edit_connection(id, |connection| connection.set_switch(role, switch));
+        }
+        Ok(())
+    })
+}
+
+fn resolve(contents: &Contents, target: &rcl::Switch) -> Result<(Role, Vec<Arc<Connection>>)> {
+    Ok(match target {
+        rcl::Switch::Connection(name) => (Role::Dsi, vec![Arc::clone(contents.connection(name)?)]),
+        rcl::Switch::Distributor(name) => (
+            Role::Distributor,
+            vec![Arc::clone(primary(contents, name)?)],
+        ),
+        rcl::Switch::LogTransfer(Some(name)) => {
+            (Role::Agent, vec![Arc::clone(primary(contents, name)?)])
+        }
+        rcl::Switch::LogTransfer(None) => {
+            let primaries = contents
+                .connections
+                .values()
+                .filter(|connection| connection.log_transfer);
+            (Role::Agent, primaries.cloned().collect())
+        }
+    })
+}

@@ -1,0 +1,276 @@
+//! `wait for replication`, and `wait for delay`.
+//!
+//! Each stage in turn is asked to say when it has passed on all that it had. Only a fresh look at
+//! the primary counts, so the wait covers every commit that came before the call.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Call;
+use crate::catalog::{Connection, Contents, Role, Switch};
+use crate::error::{Code, Error, Result};
+use crate::pipeline::{Activity, Stage};
+use crate::rcl::DatabaseName;
+use crate::reply::Reply;
+
+const POLL_INTERVAL_MIN: Duration = Duration::from_millis(1);
+const POLL_INTERVAL_MAX: Duration = Duration::from_millis(20);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The ids of a primary and of a replicate that subscribes to it.
+pub type Path = (u64, u64);
+
+pub fn for_delay(call: &mut Call<'_>, delay: Duration) -> Result<()> {
+    let began = Instant::now();
+    while let Some(left) = delay.checked_sub(began.elapsed()) {
+        call.cancel.check()?;
+        std::thread::sleep(left.min(POLL_INTERVAL_MAX));
+    }
+    Ok(())
+}
+
+pub fn for_replication(
+    call: &mut Call<'_>,
+    replicate: Option<&DatabaseName>,
+    timeout_seconds: Option<u64>,
+) -> Result<()> {
+    let contents = call.contents();
+    let mut paths = all_paths(&contents);
+    if let Some(name) = replicate {
+        paths = paths_leading_to(&contents, &paths, contents.connection(name)?)?;
+    }
+
+    let rounds = longest_chain(&contents, &paths);
+    let began = Instant::now();
+    let mut waiter = Waiter {
+        call,
+        paths,
+        began,
+        timeout_seconds,
+        last_progress: began,
+    };
+    for _ in 0..rounds {
+        for role in Role::ALL {
+            waiter.wait_for(role)?;
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a thread on one of the paths is suspended or has failed.
+pub fn check_switches(contents: &Contents, paths: &[Path]) -> Result<()> {
+    for (connection, role) in threads_on(paths, &Role::ALL) {
+        let Some(connection) = contents.connections.get(&connection) else {
+            continue;
+        };
+        match connection.switch(role) {
+            Switch::Running => {}
+            Switch::Failed(error) => return Err(error.clone()),
+            Switch::Suspended => {
+                let text = format!(
+                    "The {} for {} is suspended.",
+                    role.thread_name(),
+                    connection.name
+                );
+                return Err(Error::new(Code::Halted, text)
+                    .with_hint(format!("Run: {}", role.resume_command(&connection.name))));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn threads_on(paths: &[Path], roles: &[Role]) -> Vec<(u64, Role)> {
+    let mut threads = Vec::new();
+    for &role in roles {
+        let ends = paths.iter().map(|&(primary, replicate)| {
+            if role == Role::Dsi {
+                replicate
+            } else {
+                primary
+            }
+        });
+        threads.extend(
+            ends.collect::<BTreeSet<u64>>()
+                .into_iter()
+                .map(|connection| (connection, role)),
+        );
+    }
+    threads
+}
+
+fn all_paths(contents: &Contents) -> Vec<Path> {
+    let subscriptions = contents.subscriptions.values();
+    let paths = subscriptions.map(|subscription| {
+        (
+            contents.primary_of(subscription.definition).id,
+            subscription.replicate,
+        )
+    });
+    paths.collect::<BTreeSet<Path>>().into_iter().collect()
+}
+
+/// Whether the first path ends in the database from which the second begins.
+fn feeds_into(contents: &Contents, first: Path, second: Path) -> bool {
+    contents.connections[&first.1]
+        .url
+        .is_same_database(&contents.connections[&second.0].url)
+}
+
+fn paths_leading_to(
+    contents: &Contents,
+    all: &[Path],
+    replicate: &Connection,
+) -> Result<Vec<Path>> {
+    let mut chosen: Vec<Path> = all
+        .iter()
+        .copied()
+        .filter(|path| path.1 == replicate.id)
+        .collect();
+    if chosen.is_empty() {
+        let text = format!("Nothing is replicated to {}.", replicate.name);
+        return Err(Error::new(Code::UnknownObject, text)
+            .with_hint("Name a replicate that has a subscription."));
+    }
+    while let Some(&earlier) = all.iter().find(|&&path| {
+        !chosen.contains(&path)
+            && chosen
+                .iter()
+                .any(|&later| feeds_into(contents, path, later))
+    }) {
+        chosen.push(earlier);
+    }
+    Ok(chosen)
+}
+
+/// How many paths a change can travel one after another. In a circle it visits each at most once.
+fn longest_chain(contents: &Contents, paths: &[Path]) -> usize {
+    let mut frontier = paths.to_vec();
+    let mut length = 0;
+    while !frontier.is_empty() && length < paths.len() {
+        length += 1;
+        let follows = |&later: &Path| {
+            frontier
+                .iter()
+                .any(|&earlier| feeds_into(contents, earlier, later))
+        };
+        frontier = paths.iter().copied().filter(follows).collect();
+    }
+    length
+}
+
+struct Waiter<'a, 'b> {
+    call: &'a mut Call<'b>,
+    paths: Vec<Path>,
+    began: Instant,
+    timeout_seconds: Option<u64>,
+    last_progress: Instant,
+}
+
+impl Waiter<'_, '_> {
+    fn wait_for(&mut self, role: Role) -> Result<()> {
+        for (connection, _) in threads_on(&self.paths, &[role]) {
+            let mut asked: Option<(Arc<Stage>, u64)> = None;
+            let mut interval = POLL_INTERVAL_MIN;
+            loop {
+                let contents = self.check_can_go_on()?;
+                if !contents.connections.contains_key(&connection) {
+                    break;
+                }
+                // A queue that is emptied gets a new stage, which has not heard the question.
+                if let Some(stage) = self.call.pipeline.stage(connection, role) {
+                    asked.take_if(|(known, _)| !Arc::ptr_eq(known, &stage));
+                    let question = asked.get_or_insert_with(|| (stage.clone(), stage.ask())).1;
+                    if stage.has_answered(question) {
+                        break;
+                    }
+                    if let Some(error) = stage.trouble_since(question) {
+                        return Err(error);
+                    }
+                }
+                self.check_time(&contents.connections[&connection], role)?;
+                self.show_progress();
+                std::thread::sleep(interval);
+                interval = (interval * 5 / 4).min(POLL_INTERVAL_MAX);
+            }
+        }
+        self.check_can_go_on().map(drop)
+    }
+
+    fn check_can_go_on(&self) -> Result<Arc<Contents>> {
+        self.call.cancel.check()?;
+        let contents = self.call.contents();
+        check_switches(&contents, &self.paths)?;
+
+        let pipeline = self.call.pipeline;
+        for &(primary, replicate) in &self.paths {
+            let inbound = pipeline
+                .inbound(primary)
+                .map(|inbound| inbound.spool.manager.thread.activity());
+            let outbound = pipeline
+                .outbound(replicate)
+                .map(|outbound| outbound.spool.manager.thread.activity());
+            for activity in inbound.into_iter().chain(outbound) {
+                if let Activity::Retrying(error) = activity
+                    && !error.is(Code::QueueDamaged)
+                {
+                    return Err(error);
+                }
+            }
+        }
+        Ok(contents)
+    }
+
+    fn check_time(&self, connection: &Connection, role: Role) -> Result<()> {
+        // Even a timeout of zero allows the stages the moment that they need to answer.
+        const SHORTEST: Duration = Duration::from_millis(250);
+
+        let Some(seconds) = self
+            .timeout_seconds
+            .filter(|&seconds| self.began.elapsed() > Duration::from_secs(seconds).max(SHORTEST))
+        else {
+            return Ok(());
+        };
+        let outbound = self
+            .call
+            .pipeline
+            .outbound(connection.id)
+            .filter(|_| role == Role::Dsi);
+        let copy = outbound
+            .as_ref()
+            .and_then(|outbound| outbound.copy_progress.lock().clone());
+        let is_locked = outbound
+            .is_some_and(|outbound| outbound.executor.activity() == Activity::Locked)
+            || self
+                .call
+                .pipeline
+                .stage(connection.id, role)
+                .is_some_and(|stage| stage.thread.activity() == Activity::Locked);
+        let thread = format!("The {} for {}", role.thread_name(), connection.name);
+        let detail = match copy {
+            _ if is_locked => format!("{thread} is waiting for a lock that another program holds."),
+            Some(copy) => format!("{}: {} of {} rows.", copy.label, copy.done, copy.total),
+            None => format!("{thread} still has work to do."),
+        };
+        Err(Error::new(
+            Code::Timeout,
+            format!("Replication did not catch up within {seconds} second(s)."),
+        )
+        .with_detail(detail)
+        .with_hint("Wait again, or see the backlog with: admin who, sqm"))
+    }
+
+    fn show_progress(&mut self) {
+        if self.last_progress.elapsed() < PROGRESS_INTERVAL {
+            return;
+        }
+        self.last_progress = Instant::now();
+        let pipeline = self.call.pipeline;
+        let copy_at =
+            |&(_, replicate): &Path| pipeline.outbound(replicate)?.copy_progress.lock().clone();
+        if let Some(progress) = self.paths.iter().find_map(copy_at) {
+            self.call.sink.send(Reply::Progress(progress));
+        }
+    }
+}

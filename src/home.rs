@@ -1,0 +1,102 @@
+//! The directory that holds one server's state, and the lock that keeps a second engine out.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Code, Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    root: PathBuf,
+}
+
+/// Held for as long as an engine runs. The system releases it when the process dies.
+pub struct HomeLock {
+    _file: File,
+}
+
+impl Home {
+    pub fn at(path: &Path) -> Result<Self> {
+        let root = std::path::absolute(path).map_err(|cause| Error::io("find", path, cause))?;
+        Ok(Home { root })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn rssd(&self) -> PathBuf {
+        self.root.join("rssd.db")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.root.join("repsh.log")
+    }
+
+    pub fn queues(&self) -> PathBuf {
+        self.root.join("queues")
+    }
+
+    /// Emptied whenever an engine starts.
+    pub fn scratch(&self) -> PathBuf {
+        self.root.join("scratch")
+    }
+
+    fn lock_file(&self) -> PathBuf {
+        self.root.join("engine.lock")
+    }
+
+    /// Takes the lock, creating the directory if need be. `None` if an engine holds it.
+    pub fn try_lock(&self) -> Result<Option<HomeLock>> {
+        create_private_directory(&self.root)?;
+        let path = self.lock_file();
+        let failed = |cause| Error::io("lock", &path, cause);
+
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).truncate(false);
+        let mut file = options.open(&path).map_err(failed)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(cause)) => return Err(failed(cause)),
+        }
+        file.set_len(0).map_err(failed)?;
+        writeln!(file, "{}", std::process::id()).map_err(failed)?;
+        Ok(Some(HomeLock { _file: file }))
+    }
+
+    /// Whether an engine holds the lock. Creates nothing.
+    pub fn is_locked(&self) -> bool {
+        let attempt = File::open(self.lock_file()).map(|file| file.try_lock_shared());
+        matches!(attempt, Ok(Err(TryLockError::WouldBlock)))
+    }
+
+    /// The error for finding the lock taken.
+    pub fn held_by_another(&self) -> Error {
+        let home = self.root.display();
+        let pid = fs::read_to_string(self.lock_file()).unwrap_or_default();
+        let text = format!(
+            "An engine is already running in '{home}', as process {}.",
+            pid.trim()
+        );
+        Error::new(Code::AlreadyRunning, text)
+            .with_hint(format!("Stop it with: repsh --home '{home}' -C shutdown"))
+    }
+}
+
+/// Creates a directory, and any missing parents, for the owner alone.
+pub fn create_private_directory(path: &Path) -> Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.map_err(|cause| Error::io("create the directory", path, cause))
+}
+
+pub fn remove_directory(path: &Path) -> Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
+            Err(Error::io("remove", path, cause))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,70 @@
+//! DSI: applies an outbound queue's transactions at the replicate, once each and in order.
+//!
+//! Invariant: a transaction's rows and its position commit together. After a crash the queue may
+//! send it again, and whatever is at or below the stored position is dropped.
+//!
+//! The `scheduler` thread reads the queue and forms groups; the `executor` thread applies them,
+//! and makes the copies that tables are waiting for.
+
+mod executor;
+mod ledger;
+mod materialize;
+mod scheduler;
+
+pub use ledger::stale;
+
+use super::Outbound;
+use super::stage::Run;
+use crate::error::{Code, Error, Result};
+use executor::Executor;
+
+pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
+    let queue = &outbound.spool.queue;
+    let mut reader = queue.reader();
+    let mut has_rewound = false;
+    let mut ungrouped = 0;
+    loop {
+        let mut failed_group = 0;
+        let outcome = run.in_two_threads(
+            ("DSI EXEC", &outbound.executor),
+            |handover| scheduler::schedule(run, id, outbound, reader, ungrouped, handover),
+            |batches| Executor { run, id, outbound }.execute(batches, &mut failed_group),
+        );
+        let Err(error) = outcome else {
+            return Ok(());
+        };
+
+        if error.is(Code::ReplicateBehind) && !std::mem::replace(&mut has_rewound, true) {
+            // What the replicate lost may still be in a segment that was read and not reclaimed.
+            reader = queue.reader_of_all();
+        } else if is_refusal(&error) && failed_group > 1 {
+            // One by one, so that all before the failing transaction is applied.
+            outbound.scheduler_counters.retried.add(failed_group);
+            ungrouped = failed_group;
+            reader = queue.reader();
+        } else {
+            outbound
+                .scheduler_counters
+                .failed
+                .add(u64::from(is_refusal(&error)));
+            return Err(with_remedy(error, run, id));
+        }
+    }
+}
+
+fn is_refusal(error: &Error) -> bool {
+    error.is(Code::ApplyFailed) || error.is(Code::RowCountMismatch)
+}
+
+fn with_remedy(error: Error, run: &Run<'_>, id: u64) -> Error {
+    let contents = run.pipeline.catalog.contents();
+    match contents.feeds_to(id).next() {
+        Some(feed) if error.is(Code::QueueDamaged) => {
+            let resync = contents.resync_command(feed, false);
+            error.with_hint(format!(
+                "Empty the queue and copy each subscription afresh: {resync}"
+            ))
+        }
+        _ => error,
+    }
+}

@@ -1,0 +1,282 @@
+//! Keeps the catalog's feeds in step with the tables that a primary has and captures.
+//!
+//! A table that may have missed a change is never left to drift. If its rows began as a copy, it
+//! is copied afresh; if the DBA supplied them, it is marked stale and its replicate stops.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Projection;
+use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
+use crate::catalog::{Contents, Definition, Feed, FeedState, random_identity};
+use crate::change::Mark;
+use crate::db::{Arrangement, CapturedTable};
+
+/// Tells whether any subscription takes a table of this primary.
+pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool + use<> {
+    let subscribed = contents
+        .subscriptions_from(primary)
+        .map(|subscription| subscription.definition);
+    let definitions: Vec<Arc<Definition>> = subscribed
+        .collect::<BTreeSet<u64>>()
+        .iter()
+        .map(|id| Arc::clone(&contents.definitions[id]))
+        .collect();
+    move |table| {
+        definitions
+            .iter()
+            .any(|definition| definition.covers(table))
+    }
+}
+
+/// Whether a feed's replicate is to get every column of each update.
+pub fn sends_whole_rows(contents: &Contents, feed: &Feed) -> bool {
+    let definition = &contents.definitions[&feed.definition];
+    definition
+        .table_scope()
+        .is_some_and(|scope| scope.all_columns)
+        || !contents.is_on(&REPLICATE_MINIMAL_COLUMNS, feed.replicate)
+        || !contents.is_on(&REPLICATE_MINIMAL_COLUMNS, definition.primary)
+}
+
+/// The tables, in lower case, for which the key and the changed columns may not be enough.
+pub fn whole_row_tables(contents: &Contents, primary: u64) -> BTreeSet<String> {
+    let filtered: BTreeSet<u64> = contents
+        .subscriptions_from(primary)
+        .filter(|subscription| subscription.filter.is_some())
+        .map(|subscription| subscription.definition)
+        .collect();
+    let needs_whole_rows = |feed: &&Arc<Feed>| {
+        filtered.contains(&feed.definition)
+            || !feed.uses_own_key
+            || sends_whole_rows(contents, feed)
+    };
+    contents
+        .feeds_from(primary)
+        .filter(needs_whole_rows)
+        .map(|feed| feed.source.to_ascii_lowercase())
+        .collect()
+}
+
+pub fn new_feed(
+    definition: &Definition,
+    replicate: u64,
+    table: &CapturedTable,
+    head: Mark,
+    state: FeedState,
+) -> Feed {
+    let source = table.description.name.clone();
+    Feed {
+        id: random_identity(),
+        definition: definition.id,
+        replicate,
+        target: definition
+            .table_scope()
+            .map_or(source.clone(), |scope| scope.replicate_table.clone()),
+        source,
+        state,
+        copy_number: 1,
+        table_version: table.version,
+        witness: head,
+        gone: false,
+        uses_own_key: Projection::uses_own_key(definition, &table.description),
+    }
+}
+
+/// Whether all the rows in a feed's target can be made again from the primaries.
+pub fn target_is_replaceable(contents: &Contents, feed: &Feed) -> bool {
+    contents
+        .feeds
+        .values()
+        .filter(|other| other.shares_target_with(feed))
+        .all(|other| {
+            let mut subscriptions = contents.subscriptions_of(other.definition, other.replicate);
+            !matches!(other.state, FeedState::Stale(_))
+                && subscriptions.all(|subscription| subscription.materialized)
+        })
+}
+
+/// Orders a fresh copy of a feed's target. The table is emptied, so each feed into it is copied.
+pub fn replace_target(draft: &mut Contents, feed: &Feed) {
+    for other in draft
+        .feeds
+        .values_mut()
+        .filter(|other| other.shares_target_with(feed))
+    {
+        Arc::make_mut(other).restart(FeedState::Replace);
+    }
+}
+
+/// Deals with a feed that may have missed something, and says what was done.
+pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str) -> String {
+    let replicate = draft.connections[&feed.replicate].name.clone();
+    if !target_is_replaceable(draft, feed) {
+        draft.edit_feed(feed.id, |feed| {
+            feed.restart(FeedState::Stale(reason.to_owned()))
+        });
+        return format!(
+            "{} must be resynced at {replicate}, because {reason}.",
+            describe(draft, feed)
+        );
+    }
+    if feed.state == FeedState::Copy && !draft.shares_target(feed) {
+        // Its first copy is still to come, and must not destroy rows that it finds there.
+        draft.edit_feed(feed.id, |feed| feed.restart(FeedState::Copy));
+    } else {
+        replace_target(draft, feed);
+    }
+    format!(
+        "{} is copied afresh to {replicate}, because {reason}.",
+        describe(draft, feed)
+    )
+}
+
+pub fn distrust_table(
+    draft: &mut Contents,
+    primary: u64,
+    table: &str,
+    reason: &str,
+) -> Vec<String> {
+    let is_of_table = |feed: &&Arc<Feed>| feed.source.eq_ignore_ascii_case(table);
+    let feeds: Vec<Arc<Feed>> = draft
+        .feeds_from(primary)
+        .filter(is_of_table)
+        .cloned()
+        .collect();
+    feeds
+        .iter()
+        .map(|feed| distrust(draft, feed, reason))
+        .collect()
+}
+
+/// Brings a primary's feeds in line with what it now captures, and returns what changed.
+pub fn reconcile(draft: &mut Contents, primary: u64, arrangement: &Arrangement) -> Vec<String> {
+    let by_name = |table| (lower_name(table), table);
+    let captured: BTreeMap<String, &CapturedTable> =
+        arrangement.tables.iter().map(by_name).collect();
+
+    let mut findings = Vec::new();
+    let feeds: Vec<Arc<Feed>> = draft.feeds_from(primary).cloned().collect();
+    for feed in &feeds {
+        findings.extend(match captured.get(&feed.source.to_ascii_lowercase()) {
+            Some(table) => follow_table(draft, feed, table),
+            None => note_gone(draft, feed, arrangement),
+        });
+    }
+    findings.extend(add_new_tables(draft, primary, arrangement));
+    findings
+}
+
+fn lower_name(table: &CapturedTable) -> String {
+    table.description.name.to_ascii_lowercase()
+}
+
+fn follow_table(draft: &mut Contents, feed: &Feed, table: &CapturedTable) -> Option<String> {
+    if feed.table_version == table.version && !feed.gone {
+        return None;
+    }
+    let definition = Arc::clone(&draft.definitions[&feed.definition]);
+    draft.edit_feed(feed.id, |feed| {
+        feed.table_version = table.version;
+        feed.gone = false;
+        feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
+    });
+
+    if let Err(error) = Projection::new(draft, feed, &table.description) {
+        let reason = format!(
+            "its definition no longer fits it ({})",
+            error.text.trim_end_matches('.')
+        );
+        let finding = format!(
+            "{} cannot be replicated, because {reason}.",
+            describe(draft, feed)
+        );
+        draft.edit_feed(feed.id, |feed| feed.restart(FeedState::Stale(reason)));
+        return Some(finding);
+    }
+    let lists_columns = definition
+        .table_scope()
+        .is_some_and(|scope| !scope.columns.is_empty());
+    if lists_columns && !feed.gone && table.unbroken_since <= feed.table_version {
+        let name = &definition.name;
+        return Some(format!(
+            "{} gained a column, which definition '{name}' leaves out.",
+            describe(draft, feed)
+        ));
+    }
+    Some(distrust(draft, feed, &table.reason))
+}
+
+fn note_gone(draft: &mut Contents, feed: &Feed, arrangement: &Arrangement) -> Option<String> {
+    if feed.gone {
+        return None;
+    }
+    let left_out = arrangement
+        .left_out
+        .iter()
+        .find(|table| table.name.eq_ignore_ascii_case(&feed.source));
+    let obstacle = left_out.and_then(|table| table.schema.as_ref().err().cloned());
+    // Under a database subscription tables come and go. Any other loss must stop the replicate.
+    let is_expected =
+        obstacle.is_none() && draft.definitions[&feed.definition].table_scope().is_none();
+    let reason = obstacle.unwrap_or_else(|| "it was dropped or renamed".to_owned());
+
+    let finding = format!(
+        "{} is no longer replicated, because {reason}. Its copy stays as it is.",
+        describe(draft, feed)
+    );
+    draft.edit_feed(feed.id, |feed| {
+        feed.gone = true;
+        if !is_expected {
+            feed.restart(FeedState::Stale(reason));
+        }
+    });
+    Some(finding)
+}
+
+/// A table that another feed already takes to the replicate is left to that feed.
+fn add_new_tables(draft: &mut Contents, primary: u64, arrangement: &Arrangement) -> Vec<String> {
+    let mut fed: BTreeSet<(u64, String)> = draft
+        .feeds_from(primary)
+        .map(|feed| (feed.replicate, feed.source.to_ascii_lowercase()))
+        .collect();
+    let subscriptions: Vec<_> = draft.subscriptions_from(primary).cloned().collect();
+
+    let mut findings = Vec::new();
+    for subscription in subscriptions {
+        let definition = Arc::clone(&draft.definitions[&subscription.definition]);
+        if definition.table_scope().is_some() {
+            continue;
+        }
+        for table in arrangement
+            .tables
+            .iter()
+            .filter(|table| definition.covers(&table.description.name))
+        {
+            if fed.insert((subscription.replicate, lower_name(table))) {
+                let feed = new_feed(
+                    &definition,
+                    subscription.replicate,
+                    table,
+                    arrangement.head,
+                    FeedState::Copy,
+                );
+                let replicate = &draft.connections[&feed.replicate].name;
+                findings.push(format!(
+                    "{} is new, and is copied to {replicate}.",
+                    describe(draft, &feed)
+                ));
+                draft.feeds.insert(feed.id, Arc::new(feed));
+            }
+        }
+    }
+    findings
+}
+
+pub fn describe(contents: &Contents, feed: &Feed) -> String {
+    format!(
+        "Table '{}' of {}",
+        feed.source,
+        contents.primary_of(feed.definition).name
+    )
+}

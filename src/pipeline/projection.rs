@@ -1,0 +1,197 @@
+//! Turns a primary's rows into one feed's: its columns, its names, its key and its filters.
+
+use std::sync::Arc;
+
+use super::feeds;
+use super::filter::{Filter, find_column};
+use crate::catalog::{Contents, Definition, Feed};
+use crate::change::{Change, Operation, Position, Row, RowBuilder, Table, TableColumn, Value};
+use crate::error::{Code, Error, Result};
+
+type Cells<'a> = Vec<Option<Value<'a>>>;
+
+pub struct Projection {
+    pub target: Arc<Table>,
+    /// For each column of the target, its index in the source.
+    pub source_columns: Vec<usize>,
+    /// For each subscription, where it starts and which rows it takes.
+    subscriptions: Vec<(Position, Option<Filter>)>,
+    /// Whether the target has the source's columns in the source's order.
+    is_identity: bool,
+    whole_rows: bool,
+}
+
+impl Projection {
+    /// Fails if the definition or a filter names a column that the table lacks.
+    pub fn new(contents: &Contents, feed: &Feed, source: &Table) -> Result<Self> {
+        let (mut target, source_columns) =
+            Self::layout(&contents.definitions[&feed.definition], source)?;
+        target.name = feed.target.clone();
+        target.feed = Some(feed.id);
+
+        let mut subscriptions = Vec::new();
+        for subscription in contents.subscriptions_of(feed.definition, feed.replicate) {
+            let filter = subscription
+                .filter
+                .as_ref()
+                .map(|condition| Filter::bind(condition, source));
+            subscriptions.push((subscription.start, filter.transpose()?));
+        }
+        Ok(Projection {
+            target: Arc::new(target),
+            is_identity: source_columns.iter().copied().eq(0..source.columns.len()),
+            source_columns,
+            subscriptions,
+            whole_rows: feeds::sends_whole_rows(contents, feed),
+        })
+    }
+
+    /// The replicate's columns and key, and where in the source each column comes from.
+    pub fn layout(definition: &Definition, source: &Table) -> Result<(Table, Vec<usize>)> {
+        let scope = definition.table_scope().cloned().unwrap_or_default();
+        let mut table = source.clone();
+        let mut source_columns: Vec<usize> = (0..source.columns.len()).collect();
+        if !scope.columns.is_empty() {
+            source_columns = scope
+                .columns
+                .iter()
+                .map(|(name, _)| find_column(source, name))
+                .collect::<Result<_>>()?;
+            let renamed = |(&index, (name, replicate_name)): (&usize, &(String, String))| {
+                let column: &TableColumn = &source.columns[index];
+                let name = if name == replicate_name {
+                    &column.name
+                } else {
+                    replicate_name
+                };
+                TableColumn {
+                    name: name.clone(),
+                    ..column.clone()
+                }
+            };
+            table.columns = source_columns
+                .iter()
+                .zip(&scope.columns)
+                .map(renamed)
+                .collect();
+        }
+
+        let place = |index: &usize| source_columns.iter().position(|column| column == index);
+        table.key = source
+            .key
+            .iter()
+            .map(place)
+            .collect::<Option<_>>()
+            .unwrap_or_default();
+        if !scope.key.is_empty() {
+            table.key.clear();
+            for name in &scope.key {
+                let left_out = || {
+                    Error::new(
+                        Code::BadValue,
+                        format!("Key column '{name}' is not one of the definition's columns."),
+                    )
+                    .with_hint("Add it to the column list.")
+                };
+                table
+                    .key
+                    .push(place(&find_column(source, name)?).ok_or_else(left_out)?);
+            }
+        }
+        Ok((table, source_columns))
+    }
+
+    /// Whether the replicate finds rows by the same columns as the primary's own key.
+    pub fn uses_own_key(definition: &Definition, source: &Table) -> bool {
+        Self::layout(definition, source).is_ok_and(|(table, source_columns)| {
+            table.key.len() == source.key.len()
+                && table
+                    .key
+                    .iter()
+                    .all(|&index| source.key.contains(&source_columns[index]))
+        })
+    }
+
+    /// The target's row for a row of a copy, unless no subscription takes it.
+    pub fn project_row<'a>(&self, row: &[Option<Value<'a>>]) -> Option<Cells<'a>> {
+        let mut filters = self.subscriptions.iter().map(|(_, filter)| filter);
+        filters
+            .any(|filter| filter.as_ref().is_none_or(|filter| filter.admits(row)))
+            .then(|| self.pick(row))
+    }
+
+    /// What the replicate must do about a change at `position`, if anything.
+    pub fn project_change(
+        &self,
+        change: &Change,
+        position: Position,
+        builder: &mut RowBuilder,
+    ) -> Result<Option<Change>> {
+        let filters = || {
+            self.subscriptions
+                .iter()
+                .filter(|(start, _)| *start < position)
+                .map(|(_, filter)| filter)
+        };
+        let takes_all = filters().any(Option::is_none);
+        let projected = |operation, (before, after): (Row, Row)| {
+            let (table, route) = (Arc::clone(&self.target), change.route.clone());
+            Ok(Some(Change {
+                table,
+                operation,
+                before,
+                after,
+                sequence: change.sequence,
+                route,
+            }))
+        };
+        if filters().next().is_none() {
+            return Ok(None);
+        }
+        if takes_all && self.is_identity && change.operation == Operation::Insert {
+            return projected(Operation::Insert, (Row::default(), change.after.clone()));
+        }
+
+        let width = change.table.columns.len();
+        let old = change.before.to_cells(width);
+        let new: Cells<'_> = change
+            .after
+            .cells()
+            .zip(&old)
+            .map(|(new, &old)| new.or(old))
+            .collect();
+        let admits = |row: &[Option<Value<'_>>]| -> Result<bool> {
+            if !takes_all && row.contains(&None) {
+                let text = format!(
+                    "A change to table '{}' lacks the columns that a filter needs.",
+                    change.table.name
+                );
+                return Err(Error::new(Code::Internal, text));
+            }
+            Ok(takes_all || filters().flatten().any(|filter| filter.admits(row)))
+        };
+        let was_in = change.operation != Operation::Insert && admits(&old)?;
+        let is_in = change.operation != Operation::Delete && admits(&new)?;
+
+        let (old, new) = (self.pick(&old), self.pick(&new));
+        match (was_in, is_in) {
+            (false, true) => projected(Operation::Insert, (Row::default(), builder.build(new))),
+            (true, false) => projected(
+                Operation::Delete,
+                builder.images(&self.target, &old, &[], self.whole_rows),
+            ),
+            (true, true) if old != new => projected(
+                Operation::Update,
+                builder.images(&self.target, &old, &new, self.whole_rows),
+            ),
+            _ => Ok(None),
+        }
+    }
+
+    fn pick<'a>(&self, row: &[Option<Value<'a>>]) -> Cells<'a> {
+        self.source_columns
+            .iter()
+            .map(|&index| row[index])
+            .collect()
+    }
+}

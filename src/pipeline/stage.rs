@@ -1,0 +1,386 @@
+//! Runs a stage's thread, and decides what its errors mean.
+//!
+//! Trouble that may pass, such as a lock or a missing file, is retried with back-off. Any other
+//! error is stored in the catalog, and the stage stays down, across restarts, until it is resumed.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::Pipeline;
+use crate::bell::Bell;
+use crate::cancel::Cancel;
+use crate::catalog::{Role, Switch};
+use crate::db::Patience;
+use crate::error::{Code, Error, Result};
+
+const BACK_OFF_MIN: Duration = Duration::from_millis(20);
+const BACK_OFF_MAX: Duration = Duration::from_secs(5);
+/// How long a stage waits for a database lock before it shows that it is waiting.
+const LOCK_WAIT_MAX: Duration = Duration::from_millis(500);
+/// How many batches may wait between the two threads of a stage.
+const BATCHES_IN_FLIGHT_MAX: usize = 4;
+
+/// A number for `admin who` that no other thread or session has had.
+pub fn next_spid() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, SeqCst)
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Activity {
+    #[default]
+    Stopped,
+    Active,
+    Idle,
+    /// Another program holds a lock that it needs.
+    Locked,
+    /// It failed, and tries again by itself.
+    Retrying(Error),
+}
+
+#[derive(Default)]
+pub struct Thread {
+    spid: AtomicU64,
+    activity: Mutex<Activity>,
+}
+
+impl Thread {
+    pub fn spid(&self) -> u64 {
+        self.spid.load(SeqCst)
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity.lock().clone()
+    }
+
+    pub(super) fn set(&self, activity: Activity) {
+        *self.activity.lock() = activity;
+    }
+
+    fn begin(&self) {
+        self.spid.store(next_spid(), SeqCst);
+        self.set(Activity::Active);
+    }
+}
+
+pub struct Stage {
+    pub thread: Thread,
+    pub(super) bell: Arc<Bell>,
+    /// Its name in the log.
+    label: String,
+    worker: Mutex<Option<(Cancel, JoinHandle<()>)>>,
+    asked: AtomicU64,
+    answered: AtomicU64,
+    /// The latest error, and the last question asked before the attempt that met it.
+    trouble: Mutex<Option<(u64, Error)>>,
+}
+
+/// What a stage's work is given.
+pub struct Run<'a> {
+    pub pipeline: &'a Pipeline,
+    pub stage: &'a Stage,
+    pub stop: &'a Cancel,
+}
+
+impl Stage {
+    pub(super) fn new(label: String) -> Arc<Self> {
+        Arc::new(Stage {
+            thread: Thread::default(),
+            bell: Arc::default(),
+            label,
+            worker: Mutex::default(),
+            asked: AtomicU64::new(0),
+            answered: AtomicU64::new(0),
+            trouble: Mutex::default(),
+        })
+    }
+
+    /// Asks the stage to say when it has passed on all that had reached it by now.
+    pub fn ask(&self) -> u64 {
+        let question = self.asked.fetch_add(1, SeqCst) + 1;
+        self.bell.ring();
+        question
+    }
+
+    pub fn has_answered(&self, question: u64) -> bool {
+        self.answered.load(SeqCst) >= question
+    }
+
+    /// Why an attempt begun after the question failed, unless it was only for a moment.
+    pub fn trouble_since(&self, question: u64) -> Option<Error> {
+        let trouble = self.trouble.lock().clone();
+        trouble
+            .filter(|(asked, error)| *asked >= question && !is_momentary(error))
+            .map(|(_, error)| error)
+    }
+
+    /// Does nothing if the thread is running. `switch` is where a lasting failure is stored.
+    pub(super) fn start(
+        self: Arc<Self>,
+        pipeline: &Arc<Pipeline>,
+        switch: Option<(u64, Role)>,
+        work: impl Fn(&Run<'_>) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let mut worker = self.worker.lock();
+        if worker.is_some() {
+            return Ok(());
+        }
+        let stop = Cancel::default();
+        let (stage, pipeline, stop_flag) = (Arc::clone(&self), Arc::clone(pipeline), stop.clone());
+        self.thread.begin();
+        let spawned = thread::Builder::new()
+            .name(thread_name(&self.label))
+            .spawn(move || {
+                Run {
+                    pipeline: &pipeline,
+                    stage: &stage,
+                    stop: &stop_flag,
+                }
+                .supervise(switch, &work);
+                stage.thread.set(Activity::Stopped);
+            });
+        let handle = spawned
+            .map_err(no_thread)
+            .inspect_err(|_| self.thread.set(Activity::Stopped))?;
+        *worker = Some((stop, handle));
+        Ok(())
+    }
+
+    pub(super) fn request_stop(&self) {
+        if let Some((stop, _)) = &*self.worker.lock() {
+            stop.request();
+            self.bell.ring();
+        }
+    }
+
+    pub(super) fn stop(&self) {
+        self.request_stop();
+        let worker = self.worker.lock().take();
+        if let Some((_, handle)) = worker {
+            // A panic in the work was caught and stored as the stage's failure.
+            handle.join().ok();
+        }
+    }
+}
+
+impl Run<'_> {
+    pub fn patience(&self) -> Patience {
+        Patience {
+            limit: LOCK_WAIT_MAX,
+            stop: self.stop.clone(),
+        }
+    }
+
+    /// The latest question. Read it before looking for work, and answer once that work is done.
+    pub fn question(&self) -> u64 {
+        self.stage.asked.load(SeqCst)
+    }
+
+    pub fn is_open(&self, question: u64) -> bool {
+        !self.stage.has_answered(question)
+    }
+
+    pub fn answer(&self, question: u64) {
+        self.stage.answered.fetch_max(question, SeqCst);
+    }
+
+    /// Says that whatever went wrong before is over.
+    pub fn note_success(&self) {
+        if self.stage.trouble.lock().take().is_some() {
+            self.stage.thread.set(Activity::Active);
+            self.pipeline
+                .log
+                .info(&format!("{} is working again.", self.stage.label));
+        }
+    }
+
+    pub fn sleep(&self, at_most: Duration) {
+        self.show(Activity::Idle);
+        self.stage.bell.wait(at_most);
+        self.show(Activity::Active);
+    }
+
+    /// A stage that is in trouble goes on showing that until it succeeds.
+    fn show(&self, activity: Activity) {
+        let trouble = self.stage.trouble.lock();
+        if trouble.is_none() {
+            self.stage.thread.set(activity);
+        }
+    }
+
+    /// Runs `produce` here and `consume` on a thread of its own, until either ends.
+    pub fn in_two_threads<T: Send>(
+        &self,
+        consumer: (&str, &Thread),
+        produce: impl FnOnce(&Handover<T>) -> Result<()>,
+        consume: impl FnOnce(&Receiver<T>) -> Result<()> + Send,
+    ) -> Result<()> {
+        let (name, status) = consumer;
+        let (sender, receiver) = mpsc::sync_channel(BATCHES_IN_FLIGHT_MAX);
+        let closed = Cancel::default();
+        let handover = Handover {
+            sender,
+            closed: closed.clone(),
+            stop: self.stop.clone(),
+        };
+        let bell = &self.stage.bell;
+
+        status.begin();
+        let outcome = thread::scope(|scope| {
+            let consumer =
+                thread::Builder::new()
+                    .name(name.to_owned())
+                    .spawn_scoped(scope, move || {
+                        let consumed = without_panic(|| consume(&receiver));
+                        closed.request();
+                        bell.ring();
+                        consumed
+                    });
+            let consumer = consumer.map_err(no_thread)?;
+            let produced = without_panic(|| produce(&handover));
+            drop(handover);
+            // A failure of one ends the other, whose own complaint is then only "cancelled".
+            match consumer.join() {
+                Ok(Err(error)) if !error.is(Code::Cancelled) => Err(error),
+                _ => produced,
+            }
+        });
+        status.set(Activity::Stopped);
+        outcome
+    }
+
+    fn supervise(&self, switch: Option<(u64, Role)>, work: &dyn Fn(&Run<'_>) -> Result<()>) {
+        *self.stage.trouble.lock() = None;
+        let mut back_off = BACK_OFF_MIN;
+        loop {
+            let question = self.question();
+            let outcome = without_panic(|| work(self));
+            let Some(error) = outcome.err().filter(|_| !self.stop.is_requested()) else {
+                return;
+            };
+            if let Some((connection, role)) = switch.filter(|_| !may_pass(&error))
+                && self.store_failure(connection, role, &error)
+            {
+                return;
+            }
+
+            let earlier = self.stage.trouble.lock().replace((question, error.clone()));
+            let is_brief = is_momentary(&error);
+            if earlier
+                .as_ref()
+                .is_none_or(|(_, earlier)| *earlier != error)
+            {
+                self.log_retry(&error, is_brief);
+            }
+            let back_off_max = if is_brief {
+                LOCK_WAIT_MAX
+            } else {
+                BACK_OFF_MAX
+            };
+            back_off = if earlier.is_some() {
+                (back_off * 2).min(back_off_max)
+            } else {
+                BACK_OFF_MIN
+            };
+            self.stage.thread.set(if is_brief {
+                Activity::Locked
+            } else {
+                Activity::Retrying(error)
+            });
+            self.wait_to_retry(back_off, question);
+        }
+    }
+
+    fn log_retry(&self, error: &Error, is_brief: bool) {
+        if is_brief {
+            self.pipeline.log.info(&format!(
+                "{} will try again: {}",
+                self.stage.label, error.text
+            ));
+        } else {
+            self.pipeline.log.error(&self.stage.label, error);
+        }
+    }
+
+    /// A new question cuts the wait short, so that whoever asks learns how things stand now.
+    fn wait_to_retry(&self, back_off: Duration, question: u64) {
+        let deadline = Instant::now() + back_off;
+        while !self.stop.is_requested()
+            && self.question() == question
+            && let Some(left) = deadline.checked_duration_since(Instant::now())
+        {
+            self.stage.bell.wait(left);
+        }
+    }
+
+    fn store_failure(&self, connection: u64, role: Role, error: &Error) -> bool {
+        // The log comes first, so that whoever sees the failure finds it there.
+        self.pipeline.log.error(&self.stage.label, error);
+        let stored = self.pipeline.catalog.change(|draft| {
+            draft.edit_connection(connection, |connection| {
+                connection.set_switch(role, Switch::Failed(error.clone()))
+            });
+            Ok(())
+        });
+        stored.is_ok()
+    }
+}
+
+/// The producer's end of the channel between a stage's two threads.
+pub struct Handover<T> {
+    sender: SyncSender<T>,
+    closed: Cancel,
+    stop: Cancel,
+}
+
+impl<T> Handover<T> {
+    pub fn send(&self, batch: T) -> Result<()> {
+        self.sender.send(batch).map_err(|_| Error::cancelled())
+    }
+
+    /// Fails once the stage is to stop or the consumer has ended.
+    pub fn check(&self) -> Result<()> {
+        self.stop.check()?;
+        self.closed.check()
+    }
+}
+
+/// Whether nothing is wrong that anyone need mend: the stage only has to try again.
+fn is_momentary(error: &Error) -> bool {
+    [Code::Busy, Code::Moved, Code::QueueRewound, Code::Cancelled]
+        .into_iter()
+        .any(|code| error.is(code))
+}
+
+fn may_pass(error: &Error) -> bool {
+    is_momentary(error)
+        || [Code::Unreachable, Code::NotADatabase, Code::Io]
+            .into_iter()
+            .any(|code| error.is(code))
+}
+
+fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let literal = payload.downcast_ref::<&str>().copied();
+        let message = literal.or(payload.downcast_ref::<String>().map(String::as_str));
+        Err(Error::new(
+            Code::Internal,
+            format!("Internal error: {}", message.unwrap_or("a thread panicked")),
+        ))
+    })
+}
+
+/// A thread's name may hold no NUL, and a connection's name may hold anything.
+fn thread_name(label: &str) -> String {
+    label.replace('\0', " ")
+}
+
+fn no_thread(cause: std::io::Error) -> Error {
+    Error::new(Code::Io, format!("Could not start a thread: {cause}."))
+}

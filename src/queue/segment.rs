@@ -1,0 +1,282 @@
+//! The layout of segment files. Numbers are little-endian.
+//!
+//! ```text
+//! segment: crc32(4) "repshq"(6) version(2) number(8) length of the segment before(8) block...
+//! block:   crc32(4) payload length(4) whole(1) payload
+//! ```
+//!
+//! A block's checksum also covers its segment and offset, so a block in the wrong place is bad.
+//! A header gives the length of the segment before it, so a segment cut short is noticed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Cursor;
+use crate::disk::Disk;
+use crate::error::{Code, Error, Result};
+
+/// A segment is closed by the block that takes it to this size.
+pub const SEGMENT_BYTES: u64 = 1024 * 1024;
+/// A block is closed by the record that takes it to this size.
+pub const BLOCK_BYTES: usize = 16 * 1024;
+pub const BLOCK_HEADER_BYTES: usize = 9;
+const SEGMENT_HEADER_BYTES: usize = 28;
+
+const MAGIC: &[u8; 6] = b"repshq";
+const VERSION: u16 = 1;
+
+#[derive(Clone)]
+pub struct Block {
+    /// The end of the block before it, which may be in the segment before.
+    pub after: Cursor,
+    pub end: Cursor,
+    /// The writer published here: the queue may end after this block.
+    pub whole: bool,
+    pub payload: Bytes,
+}
+
+impl Cursor {
+    pub(super) fn start_of(segment: u64) -> Self {
+        Cursor {
+            segment,
+            offset: SEGMENT_HEADER_BYTES as u64,
+            blocks: 0,
+        }
+    }
+
+    fn past_block(self, payload_bytes: usize) -> Self {
+        let offset = self.offset + (BLOCK_HEADER_BYTES + payload_bytes) as u64;
+        Cursor {
+            segment: self.segment,
+            offset,
+            blocks: self.blocks + 1,
+        }
+    }
+}
+
+/// The files of one queue.
+pub struct Files {
+    pub directory: PathBuf,
+    pub disk: Arc<dyn Disk>,
+}
+
+impl Files {
+    pub fn new(directory: PathBuf, disk: Arc<dyn Disk>) -> Self {
+        Files { directory, disk }
+    }
+
+    pub fn path(&self, segment: u64) -> PathBuf {
+        self.directory.join(format!("{segment:010}.seg"))
+    }
+
+    /// The numbers of the segments that have files, ascending.
+    pub fn segments(&self) -> Result<Vec<u64>> {
+        let listed = self.disk.list(&self.directory);
+        let names = listed.map_err(|cause| Error::io("list", &self.directory, cause))?;
+        let number = |name: &String| name.strip_suffix(".seg")?.parse().ok();
+        let mut segments: Vec<u64> = names.iter().filter_map(number).collect();
+        segments.sort_unstable();
+        Ok(segments)
+    }
+
+    pub fn length(&self, segment: u64) -> Result<u64> {
+        let path = self.path(segment);
+        self.disk
+            .length(&path)
+            .map_err(|cause| read_failure(&path, 0, cause))
+    }
+
+    /// Creates the segment that follows `end`.
+    pub fn begin_segment(&self, end: Cursor) -> Result<Cursor> {
+        let segment = end.segment + 1;
+        let mut body = segment.to_le_bytes().to_vec();
+        body.extend_from_slice(&end.offset.to_le_bytes());
+        self.write(&self.path(segment), 0, &seal(&body))?;
+        Ok(Cursor::start_of(segment))
+    }
+
+    /// The length that `segment` had when the next one was begun.
+    pub fn closed_length(&self, segment: u64) -> Result<u64> {
+        let path = self.path(segment + 1);
+        let header = self.read(&path, 0, SEGMENT_HEADER_BYTES)?;
+        let body = unseal(&path, &header)?;
+        match body.split_first_chunk() {
+            Some((number, length)) if u64::from_le_bytes(*number) == segment + 1 => {
+                Ok(u64::from_le_bytes(length.try_into().unwrap_or_default()))
+            }
+            _ => Err(damaged(
+                &path,
+                0,
+                "It is not the segment that its name says.",
+            )),
+        }
+    }
+
+    /// Writes `frame`, whose first bytes are left free for the header, and returns its end.
+    pub fn write_block(&self, at: Cursor, whole: bool, frame: &mut [u8]) -> Result<Cursor> {
+        let payload_bytes = frame.len() - BLOCK_HEADER_BYTES;
+        let length = u32::try_from(payload_bytes)
+            .map_err(|_| Error::new(Code::BadValue, "A row change is larger than 4 GB."))?;
+        frame[4..8].copy_from_slice(&length.to_le_bytes());
+        frame[8] = u8::from(whole);
+        let checksum = block_checksum(
+            at,
+            &frame[4..BLOCK_HEADER_BYTES],
+            &frame[BLOCK_HEADER_BYTES..],
+        );
+        frame[..4].copy_from_slice(&checksum.to_le_bytes());
+        self.write(&self.path(at.segment), at.offset, frame)?;
+        Ok(at.past_block(payload_bytes))
+    }
+
+    /// Reads the block at `at`, which must end by `segment_length`.
+    pub fn read_block(&self, at: Cursor, segment_length: u64) -> Result<Block> {
+        let path = self.path(at.segment);
+        let header = self.read(&path, at.offset, BLOCK_HEADER_BYTES)?;
+        let length = u32::from_le_bytes([header[4], header[5], header[6], header[7]]) as usize;
+        let end = at.past_block(length);
+        if end.offset > segment_length {
+            return Err(damaged(
+                &path,
+                at.offset,
+                "A block runs past the end of its segment.",
+            ));
+        }
+        let payload = self.read(&path, at.offset + BLOCK_HEADER_BYTES as u64, length)?;
+        if header[..4] != block_checksum(at, &header[4..], &payload).to_le_bytes() {
+            return Err(damaged(&path, at.offset, "A block fails its checksum."));
+        }
+        Ok(Block {
+            after: at,
+            end,
+            whole: header[8] != 0,
+            payload: payload.into(),
+        })
+    }
+
+    /// Drops everything after `end`, durably, so that it cannot come back behind newer blocks.
+    pub fn cut_back(&self, end: Cursor) -> Result<()> {
+        let segments = self.segments()?;
+        for &segment in segments
+            .iter()
+            .rev()
+            .take_while(|&&segment| segment > end.segment)
+        {
+            self.remove(segment)?;
+        }
+        if segments.contains(&end.segment) && self.length(end.segment)? > end.offset {
+            let path = self.path(end.segment);
+            let truncated = self.disk.truncate(&path, end.offset);
+            truncated.map_err(|cause| Error::io("truncate", &path, cause))?;
+            self.sync(&path)?;
+        }
+        if segments.last() > Some(&end.segment) {
+            self.sync(&self.directory)?;
+        }
+        Ok(())
+    }
+
+    /// Forces the blocks between two cursors to disk.
+    pub fn sync_between(&self, from: Cursor, to: Cursor) -> Result<()> {
+        if from == to {
+            return Ok(());
+        }
+        for segment in from.segment..=to.segment {
+            // The first segment may have nothing new, and may then be reclaimed already.
+            let is_synced = segment == from.segment
+                && segment < to.segment
+                && self.closed_length(segment)? == from.offset;
+            if !is_synced {
+                self.sync(&self.path(segment))?;
+            }
+        }
+        if to.segment > from.segment {
+            self.sync(&self.directory)?;
+        }
+        Ok(())
+    }
+
+    pub fn remove(&self, segment: u64) -> Result<()> {
+        let path = self.path(segment);
+        self.disk
+            .remove(&path)
+            .map_err(|cause| Error::io("remove", &path, cause))
+    }
+
+    pub fn sync(&self, path: &Path) -> Result<()> {
+        self.disk
+            .sync(path)
+            .map_err(|cause| Error::io("sync", path, cause))
+    }
+
+    pub fn sync_parent(&self) -> Result<()> {
+        self.directory
+            .parent()
+            .map_or(Ok(()), |parent| self.sync(parent))
+    }
+
+    pub fn write(&self, path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.disk
+            .write_at(path, offset, bytes)
+            .map_err(|cause| Error::io("write", path, cause))
+    }
+
+    pub fn read(&self, path: &Path, offset: u64, length: usize) -> Result<Vec<u8>> {
+        self.disk
+            .read_at(path, offset, length)
+            .map_err(|cause| read_failure(path, offset, cause))
+    }
+}
+
+fn block_checksum(at: Cursor, header: &[u8], payload: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&at.segment.to_le_bytes());
+    hasher.update(&at.offset.to_le_bytes());
+    hasher.update(header);
+    hasher.update(payload);
+    hasher.finalize()
+}
+
+/// Puts a checksum, the magic and the format version before `body`.
+pub fn seal(body: &[u8]) -> Vec<u8> {
+    let content = [MAGIC.as_slice(), &VERSION.to_le_bytes(), body].concat();
+    [crc32fast::hash(&content).to_le_bytes().as_slice(), &content].concat()
+}
+
+pub fn unseal<'a>(path: &Path, sealed: &'a [u8]) -> Result<&'a [u8]> {
+    let checked = sealed
+        .split_first_chunk()
+        .filter(|(checksum, content)| u32::from_le_bytes(**checksum) == crc32fast::hash(content))
+        .and_then(|(_, content)| content.strip_prefix(MAGIC)?.split_first_chunk());
+    let Some((version, body)) = checked else {
+        return Err(damaged(path, 0, "Its header fails its checksum."));
+    };
+    let version = u16::from_le_bytes(*version);
+    if version > VERSION {
+        return Err(Error::newer_format(
+            &format!("Queue file '{}'", path.display()),
+            version,
+            VERSION,
+        ));
+    }
+    Ok(body)
+}
+
+pub fn read_failure(path: &Path, offset: u64, cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::NotFound => damaged(path, offset, "The file is missing."),
+        io::ErrorKind::UnexpectedEof => damaged(path, offset, "The file ends too soon."),
+        _ => Error::io("read", path, cause),
+    }
+}
+
+pub fn damaged(path: &Path, offset: u64, evidence: &str) -> Error {
+    let text = format!(
+        "Stable queue file '{}' is damaged at byte {offset}.",
+        path.display()
+    );
+    Error::new(Code::QueueDamaged, text).with_detail(evidence)
+}

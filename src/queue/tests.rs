@@ -1,0 +1,1 @@
+//! Crashes and damage, played out on real files.

@@ -1,0 +1,257 @@
+//! Runs the engine in this process, and lets any number of other shells attach to it.
+//!
+//! The home's lock is held from before the engine starts until after it has stopped, so two
+//! engines never run in one home.
+
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::protocol::{self, ToEngine, ToShell};
+use crate::cancel::Cancel;
+use crate::engine::{Conversation, Engine};
+use crate::error::{Error, Result};
+use crate::home::{Home, HomeLock};
+use crate::reply::{Reply, Sink};
+
+const RECHECK_INTERVAL: Duration = Duration::from_millis(10);
+/// How long a process that is leaving lets its guests' last replies go out.
+const FAREWELL_WAIT_MAX: Duration = Duration::from_secs(2);
+
+pub struct Host {
+    pub engine: Arc<Engine>,
+    home: Home,
+    /// Taken when the engine stops.
+    lock: Mutex<Option<HomeLock>>,
+    guests: Mutex<Guests>,
+}
+
+#[derive(Default)]
+struct Guests {
+    batches_running: usize,
+    is_closed: bool,
+}
+
+impl Host {
+    /// Starts the engine, unless another process holds the home.
+    pub fn start(home: &Home, name: Option<&str>, notify: fn(&str)) -> Result<Option<Arc<Self>>> {
+        let Some(lock) = home.try_lock()? else {
+            return Ok(None);
+        };
+        if !home.rssd().exists() {
+            notify(&format!(
+                "Creating a new home in '{}'.",
+                home.root().display()
+            ));
+        }
+        let listener = listen(home)
+            .map_err(|cause| Error::io("listen on", &protocol::socket_file(home), cause))?;
+        let engine = Engine::start(home.clone(), name)?;
+        let host = Arc::new(Host {
+            engine,
+            home: home.clone(),
+            lock: Mutex::new(Some(lock)),
+            guests: Mutex::default(),
+        });
+
+        let accepting = Arc::clone(&host);
+        let spawned = thread::Builder::new()
+            .name("listener".to_owned())
+            .spawn(move || accepting.accept(&listener));
+        spawned
+            .map_err(|cause| Error::io("listen in", home.root(), cause))
+            .inspect_err(|_| host.stop())?;
+        Ok(Some(host))
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.guests.lock().is_closed
+    }
+
+    /// Stops the engine and frees the home. Returns only when both are done, whoever began it.
+    pub fn stop(&self) {
+        let mut lock = self.lock.lock();
+        if lock.is_none() {
+            return;
+        }
+        self.guests.lock().is_closed = true;
+        // The listener is blocked in `accept`, and a call wakes it to see that it is to end.
+        protocol::with_socket_path(&self.home, |path| UnixStream::connect(path)).ok();
+        fs::remove_file(protocol::socket_file(&self.home)).ok();
+        self.engine.stop();
+        *lock = None;
+    }
+
+    /// Stops the engine, and gives the attached shells a moment to hear how their batches ended.
+    pub fn leave(&self) {
+        self.stop();
+        let began = Instant::now();
+        while self.guests.lock().batches_running > 0 && began.elapsed() < FAREWELL_WAIT_MAX {
+            thread::sleep(RECHECK_INTERVAL);
+        }
+    }
+
+    /// Closes the door if no other shell is in the middle of a batch, and says whether it did.
+    pub fn close_if_idle(&self) -> bool {
+        let mut guests = self.guests.lock();
+        guests.is_closed |= guests.batches_running == 0;
+        guests.is_closed
+    }
+
+    fn accept(self: &Arc<Self>, listener: &UnixListener) {
+        while !self.is_stopped() {
+            let Ok((stream, _)) = listener.accept() else {
+                // Out of descriptors, most likely, which may pass.
+                thread::sleep(RECHECK_INTERVAL);
+                continue;
+            };
+            let host = Arc::clone(self);
+            // A shell that cannot be served sees its socket close, and tries again.
+            thread::Builder::new()
+                .name("USER".to_owned())
+                .spawn(move || host.serve(stream))
+                .ok();
+        }
+    }
+
+    fn serve(&self, mut stream: UnixStream) -> io::Result<()> {
+        if self.is_stopped() || protocol::exchange_versions(&mut stream)? != protocol::VERSION {
+            return Ok(());
+        }
+        let hello = protocol::read_frame(&mut stream)?;
+        let ToEngine::Hello(directory) = protocol::decode(&hello)? else {
+            return Ok(());
+        };
+        let conversation = Conversation::new(
+            Arc::clone(&self.engine),
+            PathBuf::from(OsStr::from_bytes(directory)),
+        );
+        protocol::write_frame(&mut stream, &ToShell::Welcome(self.engine.server_name()))?;
+
+        let cancel = Cancel::default();
+        let (sender, batches) = mpsc::sync_channel(1);
+        thread::scope(|scope| {
+            let listening = || read_requests(&stream, &cancel, sender);
+            thread::Builder::new()
+                .name("USER input".to_owned())
+                .spawn_scoped(scope, listening)?;
+            let _hang_up = HangUp(&stream);
+            self.run_batches(conversation, &stream, batches, &cancel)
+        })
+    }
+
+    fn run_batches(
+        &self,
+        mut conversation: Conversation,
+        stream: &UnixStream,
+        batches: mpsc::Receiver<Vec<u8>>,
+        cancel: &Cancel,
+    ) -> io::Result<()> {
+        let mut sink = SocketSink {
+            output: BufWriter::new(stream),
+            cancel,
+        };
+        for frame in batches {
+            let (ToEngine::Run(request), Some(_running)) =
+                (protocol::decode(&frame)?, self.begin_batch())
+            else {
+                break;
+            };
+            sink.write(&ToShell::Accepted)?;
+            conversation.run(&request, cancel, &mut sink);
+            let has_ended = conversation.wants_shutdown();
+            if has_ended {
+                self.stop();
+            }
+            sink.write(&ToShell::Finished {
+                language: conversation.language(),
+                has_ended,
+            })?;
+        }
+        Ok(())
+    }
+
+    fn begin_batch(&self) -> Option<RunningBatch<'_>> {
+        let mut guests = self.guests.lock();
+        if guests.is_closed {
+            return None;
+        }
+        guests.batches_running += 1;
+        Some(RunningBatch(self))
+    }
+}
+
+struct RunningBatch<'a>(&'a Host);
+
+impl Drop for RunningBatch<'_> {
+    fn drop(&mut self) {
+        self.0.guests.lock().batches_running -= 1;
+    }
+}
+
+/// Ends the thread that reads the socket, however the session ends.
+struct HangUp<'a>(&'a UnixStream);
+
+impl Drop for HangUp<'_> {
+    fn drop(&mut self) {
+        self.0.shutdown(std::net::Shutdown::Both).ok();
+    }
+}
+
+fn listen(home: &Home) -> io::Result<UnixListener> {
+    let file = protocol::socket_file(home);
+    // One that is there was left by a killed engine, since we hold the lock.
+    fs::remove_file(&file).ok();
+    let listener = protocol::with_socket_path(home, |path| UnixListener::bind(path))?;
+    fs::set_permissions(&file, Permissions::from_mode(0o600))?;
+    Ok(listener)
+}
+
+/// Reads while a batch runs, so that a cancellation, or the shell's death, stops that batch.
+fn read_requests(mut stream: &UnixStream, cancel: &Cancel, batches: mpsc::SyncSender<Vec<u8>>) {
+    while let Ok(frame) = protocol::read_frame(&mut stream) {
+        if matches!(protocol::decode(&frame), Ok(ToEngine::Cancel)) {
+            cancel.request();
+            continue;
+        }
+        cancel.clear();
+        if batches.send(frame).is_err() {
+            break;
+        }
+    }
+    cancel.request();
+}
+
+struct SocketSink<'a> {
+    output: BufWriter<&'a UnixStream>,
+    cancel: &'a Cancel,
+}
+
+impl SocketSink<'_> {
+    fn write(&mut self, message: &ToShell) -> io::Result<()> {
+        protocol::write_frame(&mut self.output, message)?;
+        let more_follows = matches!(message, ToShell::Reply(Reply::Columns(_) | Reply::Row(_)));
+        if more_follows {
+            Ok(())
+        } else {
+            self.output.flush()
+        }
+    }
+}
+
+impl Sink for SocketSink<'_> {
+    fn send(&mut self, reply: Reply) {
+        if self.write(&ToShell::Reply(reply)).is_err() {
+            self.cancel.request();
+        }
+    }
+}
