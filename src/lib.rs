@@ -20,6 +20,8 @@ mod log;
 mod pipeline;
 mod queue;
 mod rcl;
+#[cfg(test)]
+mod reference;
 mod reply;
 mod session;
 mod shell;

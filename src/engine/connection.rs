@@ -84,10 +84,8 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     call.say(notice.unwrap_or_else(|| format!("Connection to '{}' is altered.", before.name)));
 
     let id = before.id;
-    let (gains_capture, loses_capture) = (
-        after.log_transfer > before.log_transfer,
-        after.log_transfer < before.log_transfer,
-    );
+    let gains_capture = after.log_transfer && !before.log_transfer;
+    let loses_capture = before.log_transfer && !after.log_transfer;
     if loses_capture {
         check_unused(&trial, &before, |primary, _| primary == id)?;
     }

@@ -124,10 +124,7 @@ fn alter_without_triggers(connection: &Connection, statement: &str) -> Result<()
 }
 
 fn send_rows(statement: &mut Statement<'_>, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
-    let mut columns: Vec<Column> = statement
-        .column_names()
-        .map(|name| Column::int(name))
-        .collect();
+    let mut columns: Vec<Column> = statement.column_names().map(Column::int).collect();
     let width = columns.len();
     let mut rows = statement.raw_query();
     let mut next_row = || -> Result<Option<Vec<Cell>>> {

@@ -20,13 +20,13 @@ use rusqlite::functions::FunctionFlags;
 pub use bookkeeping::TABLES;
 
 use super::capture;
-use super::file::Database;
+use super::file::{Database, from_sqlite};
 use super::schema::{self, Shape};
 use super::sql::quote;
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
 use crate::db::{Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Target};
 use crate::error::{Code, Error, Result};
-use statements::{ONCE_FUNCTION, Statements};
+use statements::{ONCE_FUNCTION, SAME_FUNCTION, Statements};
 
 const STATEMENTS_CACHED_MAX: usize = 512;
 const PAGE_CACHE_KIB: i64 = 16 * 1024;
@@ -73,6 +73,10 @@ impl SqliteReplicate {
         let unused = Arc::clone(&once);
         connection.create_scalar_function(ONCE_FUNCTION, 0, flags, move |_| {
             Ok(unused.swap(false, Ordering::Relaxed))
+        })?;
+
+        connection.create_scalar_function(SAME_FUNCTION, 2, flags, |call| {
+            Ok(from_sqlite(call.get_raw(0)) == from_sqlite(call.get_raw(1)))
         })?;
 
         Ok(SqliteReplicate {

@@ -13,6 +13,9 @@ use crate::error::{Code, Error, Result};
 /// whose rowid has no name left.
 pub const ONCE_FUNCTION: &str = "rs_once";
 
+/// Whether two values are identical. To SQL, 1 equals 1.0 and 0.0 equals -0.0.
+pub const SAME_FUNCTION: &str = "rs_same";
+
 const PLANS_PER_TABLE_MAX: usize = 256;
 
 const WRITTEN: u8 = 1;
@@ -190,7 +193,7 @@ impl Statements {
                 conditions.push(format!("{name} is ?{parameter} collate binary"));
             }
             if !by_key && self.shape.columns[position].class == TypeClass::Any {
-                conditions.push(format!("typeof({name}) = typeof(?{parameter})"));
+                conditions.push(format!("{SAME_FUNCTION}({name}, ?{parameter})"));
             }
         }
         let condition = all_of(&conditions);
