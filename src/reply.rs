@@ -60,6 +60,9 @@ pub struct Progress {
 /// Takes replies as they are made. A sink that can take no more cancels the batch.
 pub trait Sink {
     fn send(&mut self, reply: Reply);
+
+    /// Says which server the replies that follow come from. A session may learn it only now.
+    fn set_server_name(&mut self, _name: &str) {}
 }
 
 impl Sink for Vec<Reply> {

@@ -86,6 +86,7 @@ impl Session for LocalSession {
                 self.connect(true)?;
             }
 
+            sink.set_server_name(&self.server_name);
             let request = Request {
                 text: batch.text,
                 answered,

@@ -35,10 +35,6 @@ impl Printer {
         }
     }
 
-    pub fn set_server_name(&mut self, name: &str) {
-        name.clone_into(&mut self.server_name);
-    }
-
     pub fn echo(&mut self, line: &str) {
         self.write(|printer| printer.output.line(line));
     }
@@ -115,6 +111,10 @@ impl Printer {
 }
 
 impl Sink for Printer {
+    fn set_server_name(&mut self, name: &str) {
+        name.clone_into(&mut self.server_name);
+    }
+
     fn send(&mut self, reply: Reply) {
         self.has_seen_error |= matches!(reply, Reply::Error(_));
         self.write(|printer| printer.render(reply));

@@ -358,6 +358,14 @@ impl Shape {
         self.keys.first().filter(|_| self.has_locator)
     }
 
+    /// The column that is the rowid under another name.
+    pub fn rowid_column(&self) -> Option<usize> {
+        let locator = self
+            .locator()
+            .filter(|key| key.is_primary && !self.without_rowid)?;
+        locator.inputs().first().copied()
+    }
+
     /// VACUUM renumbers the rows of a table that has neither a rowid column nor an index.
     pub fn has_stable_locator(&self) -> bool {
         self.hidden_rowid.is_none() || self.keys.len() > 1

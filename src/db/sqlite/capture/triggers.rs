@@ -145,10 +145,9 @@ impl Writer<'_> {
     fn flags(&self, kind: Kind) -> String {
         let mut flags = Vec::new();
         if self.flavour == Flavour::Permanent {
-            flags.extend(
-                self.superseded(kind)
-                    .map(|test| format!("({test}) * {SUPERSEDED}")),
-            );
+            // A test that is true gives 1, which is the flag.
+            const { assert!(SUPERSEDED == 1) };
+            flags.extend(self.superseded(kind).map(|test| format!("({test})")));
             for (number, key) in self.shape.keys.iter().enumerate() {
                 if let Some(predicate) = key.predicate.as_ref().filter(|_| kind != Kind::Delete) {
                     let mut conditions = self.same_key(key, &|index| self.value("new", index));
@@ -195,21 +194,36 @@ impl Writer<'_> {
 
     fn holds_new_values(&self) -> Vec<String> {
         let mut conditions = Vec::new();
-        for (index, column) in self
-            .shape
-            .columns
-            .iter()
-            .enumerate()
-            .filter(|(_, column)| !column.generated)
-        {
+        for (index, column) in self.shape.columns.iter().enumerate() {
+            if column.generated || self.shape.rowid_column() == Some(index) {
+                continue;
+            }
             let (stored, new) = (self.value(STORED, index), self.value("new", index));
             // The plus keeps the planner from trying an index on this column.
-            conditions.push(format!("+{stored} is {new} collate binary"));
+            conditions.push(format!(
+                "+{stored}{} is {new}",
+                self.collate(index, "BINARY")
+            ));
             if column.class == TypeClass::Any {
                 conditions.push(format!("typeof({stored}) = typeof({new})"));
             }
         }
         conditions
+    }
+
+    /// Empty where the value has that collation already. The application compiles these triggers
+    /// with each statement that it prepares, so every word in them costs.
+    fn collate(&self, index: usize, collation: &str) -> String {
+        let own = self
+            .shape
+            .columns
+            .get(index)
+            .map_or("BINARY", |column| &column.collation);
+        if own.eq_ignore_ascii_case(collation) {
+            String::new()
+        } else {
+            format!(" collate {}", quote(collation))
+        }
     }
 
     fn same_row(&self, row: &str) -> Option<Vec<String>> {
@@ -221,7 +235,10 @@ impl Writer<'_> {
         let mut conditions = Vec::new();
         for term in &key.terms {
             let (stored, given) = match &term.operand {
-                Operand::Value(index) => (self.value(STORED, *index), value(*index)),
+                Operand::Value(index) => (
+                    self.value(STORED, *index) + &self.collate(*index, &term.collation),
+                    value(*index),
+                ),
                 Operand::Expression(expression) => {
                     let named = |&index: &usize| {
                         format!("{} as {}", value(index), self.shape.value_name(index))
@@ -233,13 +250,13 @@ impl Writer<'_> {
                         expression.sql,
                         inputs.join(", ")
                     );
-                    (format!("({})", expression.sql), given)
+                    (
+                        format!("({}) collate {}", expression.sql, quote(&term.collation)),
+                        given,
+                    )
                 }
             };
-            conditions.push(format!(
-                "{stored} collate {} = {given}",
-                quote(&term.collation)
-            ));
+            conditions.push(format!("{stored} = {given}"));
         }
         conditions
     }
