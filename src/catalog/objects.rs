@@ -74,8 +74,7 @@ pub struct Subscription {
     pub definition: u64,
     pub replicate: u64,
     pub filter: Option<Condition>,
-    /// Its tables began as copies, so the engine may copy them afresh without being asked.
-    pub materialized: bool,
+
     /// It takes the changes after this.
     pub start: Position,
 }
@@ -100,6 +99,9 @@ pub struct Feed {
     pub gone: bool,
     /// The replicate finds rows by the key that the table has at the primary.
     pub uses_own_key: bool,
+    /// The target holds only rows that were copied or applied for present subscriptions, so the
+    /// engine may copy it afresh without being asked.
+    pub is_replaceable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

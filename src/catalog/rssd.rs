@@ -37,7 +37,7 @@ const CREATE_TABLES: &str = "
         subid integer primary key, subname text not null,
         objid integer not null references rs_objects deferrable initially deferred,
         dbid integer not null references rs_databases deferrable initially deferred,
-        filter text, materialized integer not null, start text not null
+        filter text, start text not null
     );
     create table rs_feeds (
         feedid integer primary key,
@@ -45,7 +45,7 @@ const CREATE_TABLES: &str = "
         dbid integer not null references rs_databases deferrable initially deferred,
         primary_table text not null, replicate_table text not null, state text not null,
         copy_number integer not null, table_version integer not null, witness text not null,
-        gone integer not null, uses_own_key integer not null
+        gone integer not null, uses_own_key integer not null, is_replaceable integer not null
     );
     create table rs_statcounters (
         counter_id integer primary key, counter_name text, module_name text, display_name text,
@@ -283,7 +283,6 @@ impl Stored for Subscription {
             number(self.definition),
             number(self.replicate),
             self.filter.as_ref().map(ToString::to_string).into(),
-            self.materialized.into(),
             to_text(&self.start)?.into(),
         ])
     }
@@ -298,8 +297,7 @@ impl Stored for Subscription {
                 .get::<_, Option<String>>(4)?
                 .map(|text| text.parse())
                 .transpose()?,
-            materialized: row.get(5)?,
-            start: json(row, 6)?,
+            start: json(row, 5)?,
         })
     }
 }
@@ -320,6 +318,7 @@ impl Stored for Feed {
             to_text(&self.witness)?.into(),
             self.gone.into(),
             self.uses_own_key.into(),
+            self.is_replaceable.into(),
         ])
     }
 
@@ -336,6 +335,7 @@ impl Stored for Feed {
             witness: json(row, 8)?,
             gone: row.get(9)?,
             uses_own_key: row.get(10)?,
+            is_replaceable: row.get(11)?,
         })
     }
 }

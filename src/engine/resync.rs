@@ -80,6 +80,16 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
         "Subscription '{}' is in the process of being resynced.",
         subscription.name
     ));
+    if contents
+        .feeds
+        .values()
+        .any(|feed| is_chosen(feed) && feeds::flows_back(&contents, feed))
+    {
+        call.say(format!(
+            "{} also replicates back. Changes made there that are still on their way will reach {}, and be missing from the copy.",
+            replicate.name, primary.name
+        ));
+    }
     say_what_else_is_stale(call);
     Ok(())
 }

@@ -74,6 +74,7 @@ pub fn new_feed(
             .table_scope()
             .map_or(source.clone(), |scope| scope.replicate_table.clone()),
         source,
+        is_replaceable: state != FeedState::Adopt,
         state,
         copy_number: 1,
         table_version: table.version,
@@ -85,25 +86,50 @@ pub fn new_feed(
 
 /// Whether all the rows in a feed's target can be made again from the primaries.
 pub fn target_is_replaceable(contents: &Contents, feed: &Feed) -> bool {
-    contents
+    let mut into_target = contents
         .feeds
         .values()
-        .filter(|other| other.shares_target_with(feed))
-        .all(|other| {
-            let mut subscriptions = contents.subscriptions_of(other.definition, other.replicate);
-            !matches!(other.state, FeedState::Stale(_))
-                && subscriptions.all(|subscription| subscription.materialized)
-        })
+        .filter(|other| other.shares_target_with(feed));
+    into_target.all(|other| other.is_replaceable && !matches!(other.state, FeedState::Stale(_)))
+        && !flows_back(contents, feed)
+}
+
+/// Whether the replicate sends this table back to the primary, and so has changes of its own.
+pub fn flows_back(contents: &Contents, feed: &Feed) -> bool {
+    let ends = |feed: &Feed| {
+        (
+            &contents.primary_of(feed.definition).url,
+            &contents.connections[&feed.replicate].url,
+        )
+    };
+    let (from, to) = ends(feed);
+    contents.feeds.values().any(|other| {
+        other.source.eq_ignore_ascii_case(&feed.target)
+            && ends(other).0.is_same_database(to)
+            && ends(other).1.is_same_database(from)
+    })
 }
 
 /// Orders a fresh copy of a feed's target. The table is emptied, so each feed into it is copied.
 pub fn replace_target(draft: &mut Contents, feed: &Feed) {
+    edit_target(draft, feed, |feed| {
+        feed.restart(FeedState::Replace);
+        feed.is_replaceable = true;
+    });
+}
+
+/// Notes that a feed's target has rows that no copy would bring back.
+pub fn protect_target(draft: &mut Contents, feed: &Feed) {
+    edit_target(draft, feed, |feed| feed.is_replaceable = false);
+}
+
+fn edit_target(draft: &mut Contents, feed: &Feed, edit: impl Fn(&mut Feed)) {
     for other in draft
         .feeds
         .values_mut()
         .filter(|other| other.shares_target_with(feed))
     {
-        Arc::make_mut(other).restart(FeedState::Replace);
+        edit(Arc::make_mut(other));
     }
 }
 

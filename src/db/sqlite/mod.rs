@@ -3,6 +3,7 @@
 mod capture;
 mod file;
 mod gateway;
+mod own_tables;
 mod replicate;
 mod schema;
 mod snapshot;
@@ -23,16 +24,11 @@ use crate::error::Result;
 /// The version of the tables and triggers that repsh adds to a database.
 const FORMAT_VERSION: i64 = 1;
 
-fn is_own_table(name: &str) -> bool {
-    let mut own = capture::TABLES.iter().chain(replicate::TABLES);
-    own.any(|table| table.eq_ignore_ascii_case(name))
-}
-
 pub fn detach(path: &Path, patience: Patience) -> Result<Vec<String>> {
     let database = file::Database::open(path, patience)?;
     database.write(|connection| {
         let mut removed = capture::remove_all(connection)?;
-        removed.extend(schema::drop_tables(connection, replicate::TABLES)?);
+        removed.extend(own_tables::drop_all(connection, replicate::TABLES)?);
         Ok(removed)
     })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
+use super::own_tables;
 use super::sql::{self, quote};
 use crate::change::{Collation, Table, TableColumn, TypeClass};
 use crate::db::{Listed, TableSchema};
@@ -72,6 +73,8 @@ pub struct Expression {
 /// A row of `sqlite_master`.
 #[derive(Clone)]
 pub struct Object {
+    /// Higher for an object that was made later.
+    pub order: i64,
     pub name: String,
     pub sql: String,
 }
@@ -88,13 +91,14 @@ pub struct TableObjects {
 
 /// Every table with its indexes and triggers, by name in lower case.
 pub fn read_objects(connection: &Connection) -> Result<BTreeMap<String, TableObjects>> {
-    let query = "select type, name, tbl_name, sql from main.sqlite_master \
+    let query = "select type, name, tbl_name, sql, rowid from main.sqlite_master \
                  where sql is not null order by rowid";
     let mut statement = connection.prepare(query)?;
     let mut rows = statement.query([])?;
     let mut tables = BTreeMap::<String, TableObjects>::new();
     while let Some(row) = rows.next()? {
         let object = Object {
+            order: row.get(4)?,
             name: row.get(1)?,
             sql: row.get(3)?,
         };
@@ -123,18 +127,6 @@ pub fn version(connection: &Connection) -> Result<i64> {
     Ok(statement.query_row([], |row| row.get(0))?)
 }
 
-/// Drops those of `names` that exist, and returns them.
-pub fn drop_tables(connection: &Connection, names: &[&str]) -> Result<Vec<String>> {
-    let mut dropped = Vec::new();
-    for &name in names {
-        if table_exists(connection, name)? {
-            connection.execute_batch(&format!("drop table main.{name}"))?;
-            dropped.push(name.to_owned());
-        }
-    }
-    Ok(dropped)
-}
-
 /// One of the application's tables, with its shape or the reason why it cannot be replicated.
 pub struct UserTable {
     pub objects: TableObjects,
@@ -155,7 +147,7 @@ pub fn read_user_tables(
     let mut tables = Vec::new();
     for (lower_name, objects) in read_objects(connection)? {
         if lower_name.starts_with("sqlite_")
-            || super::is_own_table(&lower_name)
+            || own_tables::is_ours(&lower_name, &objects.sql)
             || !wanted(&objects.name)
         {
             continue;
@@ -163,6 +155,9 @@ pub fn read_user_tables(
         let shape = match kinds.get(&objects.name).map(String::as_str) {
             Some("virtual") => Err("it is a virtual table, which takes no triggers".to_owned()),
             Some("shadow") => Err("it is the storage of a virtual table".to_owned()),
+            _ if own_tables::is_reserved_name(&lower_name) => {
+                Err("repsh uses its name for a table of its own".to_owned())
+            }
             _ => match try_creating(&trial, &objects)? {
                 Some(refusal) => Err(refusal),
                 None => Ok(Shape::read(connection, &objects)?),

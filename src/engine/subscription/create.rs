@@ -92,7 +92,7 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
         definition: definition.id,
         replicate: replicate.id,
         filter: command.filter.clone(),
-        materialized: command.materialization != Materialization::None,
+
         start: arrangement.head.position,
     };
     call.pipeline
@@ -173,8 +173,10 @@ fn store(
         };
         draft.feeds.retain(|id, _| Some(*id) != planned.overrides);
         draft.feeds.insert(feed.id, Arc::clone(&feed));
-        if planned.state == FeedState::Replace {
-            feeds::replace_target(draft, &feed);
+        match planned.state {
+            FeedState::Replace => feeds::replace_target(draft, &feed),
+            FeedState::Adopt => feeds::protect_target(draft, &feed),
+            _ => {}
         }
     }
     Ok(())
@@ -220,7 +222,11 @@ impl Planner<'_> {
             let other_is_for_table = self.contents.definitions[&feed.definition]
                 .table_scope()
                 .is_some();
-            if feed.definition == self.definition.id {
+            if feed.replicate != self.replicate.id {
+                if same_target {
+                    return Err(self.already_fed(&feed));
+                }
+            } else if feed.definition == self.definition.id {
                 planned.joins = Some(feed.id);
             } else if is_for_table && !other_is_for_table {
                 planned.overrides = Some(feed.id);
@@ -264,12 +270,17 @@ impl Planner<'_> {
         Ok(Some(planned))
     }
 
+    /// The feeds of this table into the replicate's database, through whichever connection.
     fn feeds_of_source(&self, source: &str) -> Vec<Arc<Feed>> {
-        let feeds = self.contents.feeds_from(self.definition.primary);
-        feeds
-            .filter(|feed| {
-                feed.replicate == self.replicate.id && feed.source.eq_ignore_ascii_case(source)
-            })
+        let is_match = |feed: &&Arc<Feed>| {
+            feed.source.eq_ignore_ascii_case(source)
+                && self.contents.connections[&feed.replicate]
+                    .url
+                    .is_same_database(&self.replicate.url)
+        };
+        self.contents
+            .feeds_from(self.definition.primary)
+            .filter(is_match)
             .cloned()
             .collect()
     }
@@ -317,7 +328,7 @@ impl Planner<'_> {
         let definition = &self.contents.definitions[&feed.definition].name;
         let text = format!(
             "{table} already goes to '{}' at {}, by definition '{definition}'.",
-            feed.target, self.replicate.name
+            feed.target, self.contents.connections[&feed.replicate].name
         );
         Error::new(Code::InUse, text)
             .with_hint("Drop that subscription first, or send the table to another name.")

@@ -75,8 +75,15 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
             .subscriptions_of(subscription.definition, subscription.replicate)
             .count()
             == 1;
-        for feed in feeds.iter().filter(|_| is_last) {
-            hand_back_or_remove(draft, feed);
+        for feed in &feeds {
+            match heir_of(draft, feed).filter(|_| is_last) {
+                Some(definition) => hand_back(draft, feed, definition),
+                None => {
+                    // The rows that it leaves behind are no longer any subscription's.
+                    feeds::protect_target(draft, feed);
+                    draft.feeds.retain(|&id, _| id != feed.id || !is_last);
+                }
+            }
         }
         draft.subscriptions.remove(&subscription.id);
         Ok(())
@@ -117,40 +124,32 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
 }
 
 /// A table subscription overrides a database subscription, which takes the table back afterwards.
-fn hand_back_or_remove(draft: &mut Contents, feed: &Feed) {
-    let primary = draft.primary_of(feed.definition).id;
-    let heir = draft.subscriptions_from(primary).find(|subscription| {
-        let definition = &draft.definitions[&subscription.definition];
+fn heir_of(contents: &Contents, feed: &Feed) -> Option<u64> {
+    let primary = contents.primary_of(feed.definition).id;
+    let heir = contents.subscriptions_from(primary).find(|subscription| {
+        let definition = &contents.definitions[&subscription.definition];
         subscription.replicate == feed.replicate
             && definition.id != feed.definition
             && definition.table_scope().is_none()
             && definition.covers(&feed.source)
-    });
-    match heir
-        .map(|subscription| subscription.definition)
-        .filter(|_| feed.target.eq_ignore_ascii_case(&feed.source))
-    {
-        Some(definition) => {
-            let is_replaceable = feeds::target_is_replaceable(draft, feed);
-            let inherited = Feed {
-                definition,
-                uses_own_key: true,
-                ..feed.clone()
-            };
-            draft.feeds.insert(feed.id, Arc::new(inherited.clone()));
-            let reason = "the subscription that had it to itself was dropped";
-            if is_replaceable {
-                feeds::distrust(draft, &inherited, reason);
-            } else {
-                draft.edit_feed(feed.id, |feed| {
-                    feed.restart(FeedState::Stale(reason.to_owned()))
-                });
-            }
-        }
-        None => {
-            draft.feeds.remove(&feed.id);
-        }
-    }
+    })?;
+    feed.target
+        .eq_ignore_ascii_case(&feed.source)
+        .then_some(heir.definition)
+}
+
+fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64) {
+    let inherited = Feed {
+        definition,
+        uses_own_key: true,
+        ..feed.clone()
+    };
+    draft.feeds.insert(feed.id, Arc::new(inherited.clone()));
+    feeds::distrust(
+        draft,
+        &inherited,
+        "the subscription that had it to itself was dropped",
+    );
 }
 
 pub fn in_use(contents: &Contents, object: &str, subscription: &Subscription) -> Error {

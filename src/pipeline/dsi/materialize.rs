@@ -292,7 +292,7 @@ impl Copier<'_> {
             error = error.with_detail(detail);
         }
         let mut hint = format!(
-            "Mend the replicate, then run: {}",
+            "Mend or create the table at the replicate, then run: {}",
             Role::Dsi.resume_command(replicate)
         );
         if code == Code::TableHasRows {

@@ -10,19 +10,20 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::log::{self, Source};
 use super::triggers::{self, Flavour, TRIGGER_PREFIX};
-use crate::db::sqlite::FORMAT_VERSION;
 use crate::db::sqlite::schema::{self, Object, Shape, TableObjects, UserTable};
 use crate::db::sqlite::sql::{self, quote};
+use crate::db::sqlite::{FORMAT_VERSION, own_tables};
 use crate::db::{Arrangement, CapturedTable, Owner};
 use crate::error::{Error, Result};
 
 pub const TABLES: &[&str] = &["rs_capture", "rs_capture_tables", "rs_capture_log"];
 
-const CREATE_TABLES: &str = "
-    create table if not exists rs_capture (format integer, identity integer, owner text, path text);
-    create table if not exists rs_capture_tables (
-        version integer primary key, is_current integer, unbroken_since integer, reason text, shape text
-    );";
+const IDENTITY_COLUMNS: &str = "format integer, identity integer, owner text, path text";
+const VERSION_COLUMNS: &str = "version integer primary key, is_current integer, unbroken_since integer, reason text, shape text";
+
+/// A view that is made after our triggers. One of them that is newer than it was dropped and put
+/// back, as bulk loads and table rebuilds do, and has missed what was written in between.
+const SEAL: &str = "rs_capture_seal";
 
 /// Who captures a database.
 pub struct Identity {
@@ -65,7 +66,7 @@ enum Finding {
 }
 
 pub fn read_identity(connection: &Connection) -> Result<Option<Identity>> {
-    if !schema::table_exists(connection, "rs_capture")? {
+    if !own_tables::exists(connection, "rs_capture")? {
         return Ok(None);
     }
     let format = connection.query_row("select format from rs_capture", [], |row| {
@@ -91,7 +92,7 @@ pub fn read_identity(connection: &Connection) -> Result<Option<Identity>> {
 
 pub fn check_installed(connection: &Connection) -> Result<()> {
     for table in TABLES {
-        if !schema::table_exists(connection, table)? {
+        if !own_tables::exists(connection, table)? {
             return Err(log::gap(&format!("Its table {table} is gone.")));
         }
     }
@@ -120,8 +121,12 @@ pub fn repair(connection: &Connection, request: &Request<'_>) -> Result<Installe
     if !was_installed {
         remove_all(connection)?;
     }
-    connection.execute_batch(CREATE_TABLES)?;
-    connection.execute_batch(&log::create_table_sql())?;
+    for (name, columns) in TABLES
+        .iter()
+        .zip([IDENTITY_COLUMNS, VERSION_COLUMNS, &log::columns()])
+    {
+        own_tables::create(connection, name, columns, "")?;
+    }
     connection.execute_batch("delete from rs_capture")?;
     connection.execute(
         "insert into rs_capture values (?1, ?2, ?3, ?4)",
@@ -165,6 +170,10 @@ pub fn repair(connection: &Connection, request: &Request<'_>) -> Result<Installe
         connection.execute(&trigger.sql, [])?;
     }
 
+    connection.execute_batch(&format!(
+        "drop view if exists main.{SEAL}; create view main.{SEAL} as select 1"
+    ))?;
+
     let added = describe_additions(was_installed, new_tables);
     Survey::take(connection, request)?.into_installed(connection, request, added)
 }
@@ -175,7 +184,10 @@ fn describe_additions(was_installed: bool, new_tables: usize) -> Option<String> 
     if was_installed {
         return (new_tables > 0).then_some(triggers);
     }
-    Some(format!("tables {}, and {triggers}", TABLES.join(", ")))
+    Some(format!(
+        "tables {}, view {SEAL}, and {triggers}",
+        TABLES.join(", ")
+    ))
 }
 
 /// An anchor's number is the version, so a restored primary cannot repeat one unnoticed.
@@ -234,7 +246,11 @@ pub fn remove_triggers(
 
 pub fn remove_all(connection: &Connection) -> Result<Vec<String>> {
     let mut removed = remove_triggers(connection, &|_, _| true)?;
-    removed.extend(schema::drop_tables(connection, TABLES)?);
+    if seal_order(connection)?.is_some() {
+        connection.execute_batch(&format!("drop view main.{SEAL}"))?;
+        removed.push(SEAL.to_owned());
+    }
+    removed.extend(own_tables::drop_all(connection, TABLES)?);
     Ok(removed)
 }
 
@@ -265,6 +281,13 @@ pub fn mirror_triggers(connection: &Connection) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn seal_order(connection: &Connection) -> Result<Option<i64>> {
+    let query = "select rowid from main.sqlite_master where type = 'view' and name = ?1";
+    Ok(connection
+        .query_row(query, [SEAL], |row| row.get(0))
+        .optional()?)
 }
 
 fn is_ours(trigger: &Object) -> bool {
@@ -299,6 +322,7 @@ struct Survey {
     versions: Vec<Version>,
     /// Indexes into `versions`, by table name in lower case.
     current: BTreeMap<String, usize>,
+    seal: Option<i64>,
 }
 
 impl Survey {
@@ -315,6 +339,7 @@ impl Survey {
             tables: schema::read_user_tables(connection, request.wanted)?,
             versions,
             current,
+            seal: seal_order(connection)?,
         })
     }
 
@@ -325,7 +350,11 @@ impl Survey {
                 .current
                 .get(&shape.name.to_ascii_lowercase())
                 .map(|&index| &self.versions[index]);
-            Some((shape, current, examine(&table.objects, shape, current)))
+            Some((
+                shape,
+                current,
+                examine(&table.objects, shape, current, self.seal),
+            ))
         })
     }
 
@@ -377,7 +406,12 @@ impl Survey {
     }
 }
 
-fn examine(table: &TableObjects, shape: &Shape, current: Option<&Version>) -> Finding {
+fn examine(
+    table: &TableObjects,
+    shape: &Shape,
+    current: Option<&Version>,
+    seal: Option<i64>,
+) -> Finding {
     let broken = |reason| Finding::NewVersion {
         reason,
         unbroken_since: None,
@@ -385,7 +419,8 @@ fn examine(table: &TableObjects, shape: &Shape, current: Option<&Version>) -> Fi
     let Some(current) = current else {
         return broken("it was not captured for a time");
     };
-    let has_triggers = has_triggers_of(table, current);
+    let is_sealed = |trigger: &Object| !is_ours(trigger) || Some(trigger.order) < seal;
+    let has_triggers = has_triggers_of(table, current) && table.triggers.iter().all(is_sealed);
     if *shape != current.shape && !(has_triggers && only_gained_columns(&current.shape, shape)) {
         return broken("its definition or its unique keys changed");
     }

@@ -27,14 +27,11 @@ pub fn membership_flag(number: usize) -> i64 {
     2 << (number % 62)
 }
 
-pub fn create_table_sql() -> String {
+pub fn columns() -> String {
     let values: String = (0..VALUES_PER_ROW)
         .map(|index| format!(", v{index}"))
         .collect();
-    format!(
-        "create table if not exists rs_capture_log \
-         (seq integer primary key, version, kind, flags, written, token, route{values})"
-    )
+    format!("seq integer primary key, version, kind, flags, written, token, route{values}")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

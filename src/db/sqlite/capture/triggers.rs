@@ -8,7 +8,7 @@
 
 use super::log::{Kind, SUPERSEDED, VALUES_PER_ROW, membership_flag};
 use crate::change::TypeClass;
-use crate::db::sqlite::schema::{Operand, ROWID_NAMES, Shape, UniqueKey};
+use crate::db::sqlite::schema::{Expression, Operand, ROWID_NAMES, Shape, UniqueKey};
 use crate::db::sqlite::sql::{all_of, quote};
 
 pub const TRIGGER_PREFIX: &str = "rs_capture_";
@@ -150,11 +150,9 @@ impl Writer<'_> {
             flags.extend(self.superseded(kind).map(|test| format!("({test})")));
             for (number, key) in self.shape.keys.iter().enumerate() {
                 if let Some(predicate) = key.predicate.as_ref().filter(|_| kind != Kind::Delete) {
-                    let mut conditions = self.same_key(key, &|index| self.value("new", index));
-                    conditions.extend(
-                        self.same_row("new")
-                            .unwrap_or_else(|| self.holds_new_values()),
-                    );
+                    let mut conditions = self
+                        .same_row("new")
+                        .unwrap_or_else(|| self.holds_new_values());
                     conditions.push(format!("({})", predicate.sql));
                     flags.push(format!(
                         "{} * {}",
@@ -240,16 +238,14 @@ impl Writer<'_> {
                     value(*index),
                 ),
                 Operand::Expression(expression) => {
-                    let named = |&index: &usize| {
-                        format!("{} as {}", value(index), self.shape.value_name(index))
-                    };
-                    let mut inputs: Vec<String> = expression.inputs.iter().map(named).collect();
-                    inputs.push("null".to_owned());
-                    let given = format!(
-                        "(select {} from (select {}))",
-                        expression.sql,
-                        inputs.join(", ")
-                    );
+                    let mut given = self.evaluate(expression, value);
+                    // Outside its index, the expression may be one that raises an error.
+                    if let Some(predicate) = &key.predicate {
+                        given = format!(
+                            "case when {} then {given} end",
+                            self.evaluate(predicate, value)
+                        );
+                    }
                     (
                         format!("({}) collate {}", expression.sql, quote(&term.collation)),
                         given,
@@ -261,6 +257,19 @@ impl Writer<'_> {
         conditions
     }
 
+    /// An index's expression, worked out on the values that `value` gives.
+    fn evaluate(&self, expression: &Expression, value: &dyn Fn(usize) -> String) -> String {
+        let named =
+            |&index: &usize| format!("{} as {}", value(index), self.shape.value_name(index));
+        let mut inputs: Vec<String> = expression.inputs.iter().map(named).collect();
+        inputs.push("null".to_owned());
+        format!(
+            "(select {} from (select {}))",
+            expression.sql,
+            inputs.join(", ")
+        )
+    }
+
     /// Logs each row that stands in the way of the new one. REPLACE would remove it without
     /// firing a trigger; whether it did is decided when the log is read.
     fn log_conflicts(&self, is_update: bool) -> String {
@@ -270,12 +279,12 @@ impl Writer<'_> {
             statements.push_str(&format!("  select {};\n", self.image("new").join(", ")));
         }
         for (number, key) in self.shape.keys.iter().enumerate() {
-            let mut conditions = self.same_key(key, &|index| self.new_or_default(index));
-            conditions.extend(
-                key.predicate
-                    .iter()
-                    .map(|predicate| format!("({})", predicate.sql)),
-            );
+            let predicate = key
+                .predicate
+                .iter()
+                .map(|predicate| format!("({})", predicate.sql));
+            let mut conditions: Vec<String> = predicate.collect();
+            conditions.extend(self.same_key(key, &|index| self.new_or_default(index)));
             if is_update {
                 let own_row = self
                     .same_row("old")

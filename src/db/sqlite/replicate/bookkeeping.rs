@@ -5,39 +5,43 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::change::{Commit, Position, Table};
 use crate::clock;
-use crate::db::sqlite::{FORMAT_VERSION, schema};
+use crate::db::sqlite::{FORMAT_VERSION, own_tables};
 use crate::db::{CopyRecord, Owner, Progress};
 use crate::error::{Code, Error, Result};
 
 pub const TABLES: &[&str] = &["rs_lastcommit", "rs_snapshots", "rs_created"];
 
-const CREATE_TABLES: &str = "
-    create table if not exists main.rs_lastcommit (
-        connection integer not null,
-        origin integer not null,
-        origin_name text not null,
-        origin_qid blob not null,
-        origin_time text not null,
-        dest_commit_time text not null,
-        format integer not null,
-        primary key (connection, origin)
-    ) without rowid;
-    create table if not exists main.rs_snapshots (
-        connection integer not null,
-        feed integer not null,
-        table_name text not null,
-        copy_number integer not null,
-        snapshot_qid blob not null,
-        format integer not null,
-        primary key (connection, feed)
-    ) without rowid;
-    create table if not exists main.rs_created (
-        table_name text primary key collate nocase,
-        definition text not null
-    ) without rowid;";
+const LAST_COMMIT_COLUMNS: &str = "
+    connection integer not null,
+    origin integer not null,
+    origin_name text not null,
+    origin_qid blob not null,
+    origin_time text not null,
+    dest_commit_time text not null,
+    format integer not null,
+    primary key (connection, origin)";
+
+const SNAPSHOT_COLUMNS: &str = "
+    connection integer not null,
+    feed integer not null,
+    table_name text not null,
+    copy_number integer not null,
+    snapshot_qid blob not null,
+    format integer not null,
+    primary key (connection, feed)";
+
+const CREATED_COLUMNS: &str =
+    "table_name text primary key collate nocase, definition text not null";
 
 pub fn create_tables(connection: &Connection) -> Result<()> {
-    Ok(connection.execute_batch(CREATE_TABLES)?)
+    for (name, columns) in
+        TABLES
+            .iter()
+            .zip([LAST_COMMIT_COLUMNS, SNAPSHOT_COLUMNS, CREATED_COLUMNS])
+    {
+        own_tables::create(connection, name, columns, "without rowid")?;
+    }
+    Ok(())
 }
 
 pub fn read(connection: &Connection, owner: &Owner) -> Result<Progress> {
@@ -73,7 +77,7 @@ fn for_each_row(
     columns: &str,
     mut take: impl FnMut(u64, Position, u64),
 ) -> Result<()> {
-    if !schema::table_exists(connection, table)? {
+    if !own_tables::exists(connection, table)? {
         return Ok(());
     }
     let query = format!("select {columns}, format from main.{table} where connection = ?1");
@@ -179,7 +183,7 @@ pub fn forget(connection: &Connection, owner: &Owner) -> Result<()> {
             .exists([])?;
     }
     if !in_use {
-        schema::drop_tables(connection, TABLES)?;
+        own_tables::drop_all(connection, TABLES)?;
     }
     Ok(())
 }

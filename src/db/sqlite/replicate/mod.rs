@@ -19,10 +19,10 @@ use rusqlite::functions::FunctionFlags;
 
 pub use bookkeeping::TABLES;
 
-use super::capture;
 use super::file::{Database, from_sqlite};
 use super::schema::{self, Shape};
 use super::sql::quote;
+use super::{capture, own_tables};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
 use crate::db::{Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Target};
 use crate::error::{Code, Error, Result};
@@ -161,7 +161,7 @@ impl Replicate for SqliteReplicate {
         if columns.is_empty() {
             return Ok(None);
         }
-        if super::is_own_table(table) || !schema::table_exists(connection, table)? {
+        if own_tables::is_reserved_name(table) || !schema::table_exists(connection, table)? {
             let text =
                 format!("At the replicate, '{table}' is a view or one of repsh's own tables.");
             let hint = "Name another table with: with replicate table named 't'";
@@ -293,7 +293,7 @@ impl Replicate for SqliteReplicate {
     fn forget_connection(&mut self) -> Result<()> {
         if self
             .database
-            .read(|connection| schema::table_exists(connection, TABLES[0]))?
+            .read(|connection| own_tables::exists(connection, TABLES[0]))?
         {
             self.database
                 .write(|connection| bookkeeping::forget(connection, &self.owner))?;

@@ -1,11 +1,11 @@
 //! The SQL that applies one row change. Values are always bound, never written into the text.
 
 use foldhash::HashMap;
-use rusqlite::Connection;
+use rusqlite::{Connection, Statement};
 
 use crate::change::{Operation, Table, TypeClass, Value};
 use crate::db::sqlite::file::to_sqlite;
-use crate::db::sqlite::schema::{Operand, Shape};
+use crate::db::sqlite::schema::{Operand, Shape, UniqueKey};
 use crate::db::sqlite::sql::{all_of, quote};
 use crate::error::{Code, Error, Result};
 
@@ -28,10 +28,15 @@ pub struct Statements {
     positions: Vec<usize>,
     plans: HashMap<Vec<u8>, Plan>,
     signature: Vec<u8>,
+    /// Where the last search for a whole row ended. A statement at the primary changes its rows
+    /// in order, so starting there saves scanning a table with no index once for each.
+    last_found: i64,
 }
 
 struct Plan {
     sql: String,
+    /// Finds the rowid, from a given one on, when `sql` takes that in place of `matched`.
+    search: Option<String>,
     /// The columns to bind: these from the after image, then `matched` from the before image.
     written: Vec<usize>,
     matched: Vec<usize>,
@@ -58,6 +63,7 @@ impl Statements {
             positions,
             plans: HashMap::default(),
             signature: Vec::new(),
+            last_found: i64::MIN,
         })
     }
 
@@ -83,22 +89,32 @@ impl Statements {
             return Ok(());
         }
 
-        let mut statement = connection.prepare_cached(&plan.sql)?;
-        let written = plan.written.iter().map(|&index| after[index]);
-        let matched = plan.matched.iter().map(|&index| before[index]);
-        for (number, value) in written.chain(matched).flatten().enumerate() {
-            statement.raw_bind_parameter(number + 1, to_sqlite(value))?;
+        let mut matched: Vec<Value<'_>> = plan
+            .matched
+            .iter()
+            .filter_map(|&index| before[index])
+            .collect();
+        if let Some(search) = &plan.search {
+            let onward = find_row(connection, search, &matched, self.last_found)?;
+            let found = onward.map_or_else(
+                || find_row(connection, search, &matched, i64::MIN),
+                |rowid| Ok(Some(rowid)),
+            )?;
+            self.last_found = found.ok_or_else(|| wrong_count(0))?;
+            matched = vec![Value::Integer(self.last_found)];
         }
+
+        let mut statement = connection.prepare_cached(&plan.sql)?;
+        bind(
+            &mut statement,
+            plan.written
+                .iter()
+                .filter_map(|&index| after[index])
+                .chain(matched),
+        )?;
         match statement.raw_execute()? {
             1 => Ok(()),
-            0 => Err(Error::new(
-                Code::RowCountMismatch,
-                "The replicate has no such row.",
-            )),
-            count => Err(Error::new(
-                Code::RowCountMismatch,
-                format!("The replicate has {count} such rows, not one."),
-            )),
+            count => Err(wrong_count(count)),
         }
     }
 
@@ -140,7 +156,7 @@ impl Statements {
             .iter()
             .map(|&index| self.shape.value_name(self.positions[index]))
             .collect();
-        let target = self.row_condition(&table, &matched, written.len() + 1, by_key);
+        let (target, search) = self.row_condition(&table, &matched, written.len() + 1, by_key);
 
         // OR ABORT overrides any ON CONFLICT clause of the table, which would hide a difference.
         let sql = match operation {
@@ -166,19 +182,57 @@ impl Statements {
         };
         Plan {
             sql,
+            search,
             written,
             matched,
         }
     }
 
-    /// Finds the row by its key, or else one of the rows that are equal to it in every way.
+    /// Picks the row by its key, or else one of the rows that are equal to it in every way.
+    /// Returns the condition, and the search that must run before it, if any.
     fn row_condition(
         &self,
         table: &str,
         matched: &[usize],
         first_parameter: usize,
         by_key: bool,
-    ) -> String {
+    ) -> (String, Option<String>) {
+        let condition = |first_parameter| self.equality(matched, first_parameter, by_key);
+        let names = |key: &UniqueKey| {
+            let names: Vec<String> = key
+                .inputs()
+                .into_iter()
+                .map(|index| self.shape.value_name(index))
+                .collect();
+            names.join(", ")
+        };
+        match self.shape.locator().map(names) {
+            _ if by_key => (condition(first_parameter), None),
+            None => (
+                format!(
+                    "case when {} then {ONCE_FUNCTION}() end",
+                    condition(first_parameter)
+                ),
+                None,
+            ),
+            Some(key) if self.shape.without_rowid => {
+                let condition = condition(first_parameter);
+                (
+                    format!("({key}) = (select {key} from {table} where {condition} limit 1)"),
+                    None,
+                )
+            }
+            Some(rowid) => {
+                let search = format!(
+                    "select {rowid} from {table} where {rowid} >= ?1 and {} limit 1",
+                    condition(2)
+                );
+                (format!("{rowid} = ?{first_parameter}"), Some(search))
+            }
+        }
+    }
+
+    fn equality(&self, matched: &[usize], first_parameter: usize, by_key: bool) -> String {
         let mut conditions = Vec::new();
         for (parameter, &index) in (first_parameter..).zip(matched) {
             let position = self.positions[index];
@@ -196,24 +250,7 @@ impl Statements {
                 conditions.push(format!("{SAME_FUNCTION}({name}, ?{parameter})"));
             }
         }
-        let condition = all_of(&conditions);
-        if by_key {
-            return condition;
-        }
-        match self.shape.locator() {
-            Some(locator) => {
-                let names: Vec<String> = locator
-                    .inputs()
-                    .into_iter()
-                    .map(|index| self.shape.value_name(index))
-                    .collect();
-                let names = names.join(", ");
-                format!(
-                    "({names}) = (select {names} from {table} where {condition} limit 1) and {condition}"
-                )
-            }
-            None => format!("case when {condition} then {ONCE_FUNCTION}() end"),
-        }
+        all_of(&conditions)
     }
 
     fn indexed_collation(&self, position: usize) -> &str {
@@ -223,4 +260,34 @@ impl Statements {
             &term.collation
         })
     }
+}
+
+fn find_row(
+    connection: &Connection,
+    search: &str,
+    values: &[Value<'_>],
+    from: i64,
+) -> Result<Option<i64>> {
+    let mut statement = connection.prepare_cached(search)?;
+    bind(
+        &mut statement,
+        std::iter::once(Value::Integer(from)).chain(values.iter().copied()),
+    )?;
+    let mut rows = statement.raw_query();
+    Ok(rows.next()?.map(|row| row.get(0)).transpose()?)
+}
+
+fn bind<'a>(statement: &mut Statement<'_>, values: impl Iterator<Item = Value<'a>>) -> Result<()> {
+    for (number, value) in (1..).zip(values) {
+        statement.raw_bind_parameter::<usize, _>(number, to_sqlite(value))?;
+    }
+    Ok(())
+}
+
+fn wrong_count(count: usize) -> Error {
+    let text = match count {
+        0 => "The replicate has no such row.".to_owned(),
+        _ => format!("The replicate has {count} such rows, not one."),
+    };
+    Error::new(Code::RowCountMismatch, text)
 }
