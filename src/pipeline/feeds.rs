@@ -190,6 +190,16 @@ pub fn reconcile(draft: &mut Contents, primary: u64, arrangement: &Arrangement) 
         });
     }
     findings.extend(add_new_tables(draft, primary, arrangement));
+    for table in &arrangement.left_out {
+        let name = &draft.connections[&primary].name;
+        let reason = table.schema.as_ref().err();
+        findings.extend(reason.map(|reason| {
+            format!(
+                "Table '{}' of {name} is not replicated, because {reason}.",
+                table.name
+            )
+        }));
+    }
     findings
 }
 

@@ -47,11 +47,11 @@ impl Database {
         connection
             .query_row(read_schema, [], |_| Ok(()))
             .map_err(failed)?;
-        let mode: String = connection.query_row("pragma journal_mode", [], |row| row.get(0))?;
+        let is_wal = is_wal(&connection)?;
         Ok(Database {
             connection,
             path: path.to_owned(),
-            is_wal: mode == "wal",
+            is_wal,
             identity,
             last_look: None,
         })
@@ -99,6 +99,8 @@ impl Database {
 
     /// Saves taking a read lock, which would make a writer wait, when the file is as it was.
     pub fn may_have_changed(&mut self) -> Result<bool> {
+        // The application may have switched modes, which our last read will have noticed.
+        self.is_wal = self.is_wal || is_wal(&self.connection)?;
         if self.is_wal {
             return Ok(true);
         }
@@ -122,6 +124,11 @@ impl Database {
         let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
         path.to_string_lossy().into_owned()
     }
+}
+
+fn is_wal(connection: &Connection) -> Result<bool> {
+    let mode: String = connection.query_row("pragma journal_mode", [], |row| row.get(0))?;
+    Ok(mode == "wal")
 }
 
 pub fn set_patience(connection: &mut Connection, patience: Patience) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Reads a database's tables, columns, unique keys and triggers from its catalog.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rusqlite::Connection;
@@ -120,6 +120,17 @@ pub fn table_exists(connection: &Connection, name: &str) -> Result<bool> {
     let query =
         "select 1 from main.sqlite_master where type = 'table' and name = ?1 collate nocase";
     Ok(connection.prepare_cached(query)?.exists([name])?)
+}
+
+/// The tables, in lower case, in which a delete sets off a foreign-key action.
+pub fn cascading_parents(connection: &Connection) -> Result<BTreeSet<String>> {
+    let query = "select lower(key.\"table\") \
+                 from main.sqlite_master as child, pragma_foreign_key_list(child.name, 'main') as key \
+                 where child.type = 'table' and child.rootpage > 0 and key.on_delete not in ('NO ACTION', 'RESTRICT')";
+    let mut statement = connection.prepare(query)?;
+    Ok(statement
+        .query_map([], |row| row.get(0))?
+        .collect::<rusqlite::Result<_>>()?)
 }
 
 pub fn version(connection: &Connection) -> Result<i64> {
@@ -359,6 +370,26 @@ impl Shape {
             .locator()
             .filter(|key| key.is_primary && !self.without_rowid)?;
         locator.inputs().first().copied()
+    }
+
+    /// The values by which a write that claims key `number` is known again in its AFTER trigger.
+    /// A rowid that VACUUM may hand to another row is not enough, so there it is the whole row.
+    pub fn claim_inputs(&self, number: usize) -> Vec<usize> {
+        let mut inputs = self.keys[number].inputs();
+        if !self.has_stable_locator() {
+            let is_as_given = |column: &Column| {
+                !(column.generated || column.not_null && column.default.is_some())
+            };
+            inputs
+                .extend((0..self.columns.len()).filter(|&index| is_as_given(&self.columns[index])));
+        }
+        inputs
+    }
+
+    /// The values that say where a row is stored: all of them, if the rowid has no name left.
+    pub fn place_inputs(&self) -> Vec<usize> {
+        self.locator()
+            .map_or_else(|| (0..self.image_width()).collect(), UniqueKey::inputs)
     }
 
     /// VACUUM renumbers the rows of a table that has neither a rowid column nor an index.

@@ -61,6 +61,11 @@ pub fn health(call: &mut Call<'_>) {
         let status = spool.queue.status();
         status.released >= status.written
     });
+    let is_shut_out = |agent: ThreadRow| matches!(agent.state, State::Down | State::GettingLock);
+    let all_captured = !sites
+        .iter()
+        .filter_map(|site| Some(site.agent(site.inbound.as_ref()?)))
+        .any(is_shut_out);
     let has_loss = sites.iter().any(has_lost_data)
         || contents
             .feeds
@@ -75,7 +80,7 @@ pub fn health(call: &mut Call<'_>) {
     ];
     let row = [
         "NORMAL",
-        if all_read && !is_copying {
+        if all_captured && all_read && !is_copying {
             "TRUE"
         } else {
             "FALSE"

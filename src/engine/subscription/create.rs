@@ -229,6 +229,13 @@ impl Planner<'_> {
             } else if feed.definition == self.definition.id {
                 planned.joins = Some(feed.id);
             } else if is_for_table && !other_is_for_table {
+                if same_target && self.command.materialization == Materialization::None {
+                    let text = format!(
+                        "Table '{target}' comes from a database subscription, whose queued changes would be lost."
+                    );
+                    let hint = "Leave out 'without materialization': the table is then copied afresh as it is taken over.";
+                    return Err(Error::new(Code::InUse, text).with_hint(hint));
+                }
                 planned.overrides = Some(feed.id);
                 self.notices.push(format!(
                     "It takes table '{}' over from the database subscription.",

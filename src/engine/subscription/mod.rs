@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub use create::create;
 
 use super::{Call, switches, wait};
-use crate::catalog::{Contents, Feed, FeedState, Role, Subscription};
+use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, random_identity};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{self, feeds};
 use crate::rcl::SubscriptionName;
@@ -93,6 +93,16 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         subscription.name
     ));
 
+    switches::clear_failure(call, subscription.replicate, Role::Dsi)?;
+    for feed in contents.feeds_of(subscription.definition, subscription.replicate) {
+        if heir_of(&contents, feed).is_some() && !feed.target.eq_ignore_ascii_case(&feed.source) {
+            call.say(format!(
+                "The database subscription takes '{}' back. If that table has rows at the replicate, the connection is suspended until it is resynced.",
+                feed.source
+            ));
+        }
+    }
+
     // The agent would do this too, but it may be suspended, or the engine about to stop.
     let contents = call.contents();
     let is_unused = contents.subscriptions_from(primary.id).next().is_none();
@@ -133,18 +143,30 @@ fn heir_of(contents: &Contents, feed: &Feed) -> Option<u64> {
             && definition.table_scope().is_none()
             && definition.covers(&feed.source)
     })?;
-    feed.target
-        .eq_ignore_ascii_case(&feed.source)
-        .then_some(heir.definition)
+    Some(heir.definition)
 }
 
 fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64) {
-    let inherited = Feed {
+    let mut inherited = Feed {
         definition,
         uses_own_key: true,
         ..feed.clone()
     };
-    draft.feeds.insert(feed.id, Arc::new(inherited.clone()));
+    if !feed.target.eq_ignore_ascii_case(&feed.source) {
+        feeds::protect_target(draft, feed);
+        // Nothing says whose rows the table of that name has by now, so only a first copy is safe.
+        inherited = Feed {
+            id: random_identity(),
+            target: feed.source.clone(),
+            state: FeedState::Copy,
+            is_replaceable: true,
+            ..inherited
+        };
+        draft.feeds.remove(&feed.id);
+    }
+    draft
+        .feeds
+        .insert(inherited.id, Arc::new(inherited.clone()));
     feeds::distrust(
         draft,
         &inherited,

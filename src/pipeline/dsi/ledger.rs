@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::catalog::{Contents, Feed, FeedState, Role};
-use crate::change::Position;
+use crate::change::{Change, Commit, Operation, Position};
 use crate::db::Progress;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::feeds;
@@ -25,48 +25,51 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Fails if a feed is stale, or if the replicate lacks a copy that it was given.
-    pub fn new(contents: Arc<Contents>, replicate: u64, progress: Progress) -> Result<Self> {
-        let mut ledger = Ledger {
+    pub fn new(contents: Arc<Contents>, replicate: u64, progress: Progress) -> Self {
+        let mut copied_at = HashMap::default();
+        let mut oldest_copies = BTreeMap::<u64, (Position, Arc<Feed>)>::new();
+        for feed in contents.feeds_to(replicate) {
+            let Some(copy) = progress
+                .copies
+                .get(&feed.id)
+                .filter(|copy| copy.number == feed.copy_number)
+            else {
+                continue;
+            };
+            copied_at.insert(feed.id, copy.position);
+
+            let origin = contents.primary_of(feed.definition).identity;
+            if !feed.gone
+                && oldest_copies
+                    .get(&origin)
+                    .is_none_or(|(oldest, _)| copy.position < *oldest)
+            {
+                oldest_copies.insert(origin, (copy.position, Arc::clone(feed)));
+            }
+        }
+        Ledger {
             contents,
             progress,
             replicate,
-            copied_at: HashMap::default(),
-            oldest_copies: BTreeMap::new(),
-        };
-        let contents = Arc::clone(&ledger.contents);
-        for feed in contents.feeds_to(replicate) {
+            copied_at,
+            oldest_copies,
+        }
+    }
+
+    /// Fails if a feed is stale, or if the replicate lacks a copy that it was given.
+    pub fn check_copies(&self) -> Result<()> {
+        for feed in self.contents.feeds_to(self.replicate) {
             if let FeedState::Stale(reason) = &feed.state {
-                return Err(stale(&contents, feed, reason));
+                return Err(stale(&self.contents, feed, reason));
             }
-            let copy = ledger
-                .progress
-                .copies
-                .get(&feed.id)
-                .filter(|copy| copy.number == feed.copy_number);
-            let Some(&copy) = copy else {
-                if feed.gone {
-                    continue;
-                }
-                return Err(ledger.behind(
+            if !feed.gone && !self.copied_at.contains_key(&feed.id) {
+                return Err(self.behind(
                     feed,
                     &format!("It has no record of the copy of table '{}'.", feed.target),
                 ));
-            };
-            ledger.copied_at.insert(feed.id, copy.position);
-
-            let origin = contents.primary_of(feed.definition).identity;
-            let is_oldest = ledger
-                .oldest_copies
-                .get(&origin)
-                .is_none_or(|(oldest, _)| copy.position < *oldest);
-            if is_oldest && !feed.gone {
-                ledger
-                    .oldest_copies
-                    .insert(origin, (copy.position, Arc::clone(feed)));
             }
         }
-        Ok(ledger)
+        Ok(())
     }
 
     pub fn applied(&self, origin: u64) -> Position {
@@ -82,6 +85,10 @@ impl Ledger {
         self.copied_at.get(&feed?).copied()
     }
 
+    pub fn has(&self, origin: u64, position: Position) -> bool {
+        self.check_has(origin, position).is_ok()
+    }
+
     /// Fails unless every table has all that `origin` sent up to `position`.
     pub fn check_has(&self, origin: u64, position: Position) -> Result<()> {
         let applied = self.applied(origin);
@@ -94,6 +101,53 @@ impl Ledger {
             }
             _ => Ok(()),
         }
+    }
+
+    pub fn origin_name(&self, origin: u64) -> String {
+        let mut connections = self.contents.connections.values();
+        let connection = connections.find(|connection| connection.identity == origin);
+        connection.map_or("a dropped connection".to_owned(), |connection| {
+            connection.name.to_string()
+        })
+    }
+
+    /// Names the table, the row and the cause. Trouble that may pass is left as it is.
+    pub fn refusal(&self, change: &Change, commit: &Commit, cause: Error) -> Error {
+        let code = match cause {
+            _ if cause.is(Code::RowCountMismatch) => Code::RowCountMismatch,
+            _ if cause.is(Code::Database) => Code::ApplyFailed,
+            _ => return cause,
+        };
+        let contents = &self.contents;
+        let (table, replicate) = (&change.table, &contents.connections[&self.replicate].name);
+        let image = if change.operation == Operation::Insert {
+            &change.after
+        } else {
+            &change.before
+        };
+        let row = table.describe_row(&image.to_cells(table.columns.len()));
+
+        let operation = change.operation.name();
+        let text = format!(
+            "The {operation} of row ({row}) in table '{}' failed at {replicate}. {}",
+            table.name, cause.text
+        );
+        let detail = format!(
+            "The connection is suspended at transaction {} from {}. Nothing is lost.",
+            commit.mark.position,
+            self.origin_name(commit.origin)
+        );
+        let mut hint = format!(
+            "Mend the replicate, then run: {}",
+            Role::Dsi.resume_command(replicate)
+        );
+        if let Some(feed) = table.feed.and_then(|feed| contents.feeds.get(&feed)) {
+            hint.push_str(&format!(
+                "\nOr replace the table's rows with the primary's: {}",
+                contents.resync_command(feed, true)
+            ));
+        }
+        Error::new(code, text).with_detail(detail).with_hint(hint)
     }
 
     fn behind(&self, feed: &Feed, evidence: &str) -> Error {
@@ -126,10 +180,14 @@ pub fn stale(contents: &Contents, feed: &Feed, reason: &str) -> Error {
         .filter(is_stale)
         .count()
         == 1;
+    let resync = contents.resync_command(feed, is_alone);
+    let first_choice = if feed.gone {
+        format!("Once the table is back at the primary, run: {resync}")
+    } else {
+        format!("Replace the replicate's rows with the primary's: {resync}")
+    };
     let hint = format!(
-        "Replace the replicate's rows with the primary's: {}\n\
-         Or drop the subscription, and create it again as it should now be.",
-        contents.resync_command(feed, is_alone)
+        "{first_choice}\nOr drop the subscription, and create it again as it should now be."
     );
     Error::new(Code::CopyNeeded, text).with_hint(hint)
 }

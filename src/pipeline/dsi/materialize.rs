@@ -17,46 +17,54 @@ use crate::reply::Progress;
 
 const ROWS_BETWEEN_REPORTS: u64 = 1024;
 
-pub fn make_copies(
+/// Loads the feeds' tables in the replicate's open transaction, and returns how many rows they got.
+pub fn load(
     executor: &Executor<'_>,
     contents: &Contents,
     replicate: &mut dyn Replicate,
     held: &db::Progress,
-) -> Result<()> {
-    let waiting: Vec<&Arc<Feed>> = contents
-        .feeds_to(executor.id)
-        .filter(|feed| feed.is_waiting_for_copy())
-        .collect();
+    feeds: &[Arc<Feed>],
+) -> Result<u64> {
     let mut by_primary = BTreeMap::<u64, Vec<&Feed>>::new();
-    for feed in &waiting {
-        // The copy may have committed just before a crash.
-        if held
-            .copies
-            .get(&feed.id)
-            .is_none_or(|copy| copy.number != feed.copy_number)
-        {
-            by_primary
-                .entry(contents.primary_of(feed.definition).id)
-                .or_default()
-                .push(feed);
-        }
+    for feed in feeds {
+        by_primary
+            .entry(contents.primary_of(feed.definition).id)
+            .or_default()
+            .push(feed);
     }
+    let mut copier = Copier {
+        executor,
+        contents,
+        replicate,
+        held,
+        prepared: BTreeSet::new(),
+        rows: 0,
+    };
+    let outcome = by_primary
+        .iter()
+        .try_for_each(|(primary, feeds)| copier.load_from(&contents.connections[primary], feeds));
+    *executor.outbound.copy_progress.lock() = None;
+    outcome.map(|()| copier.rows)
+}
 
-    if !by_primary.is_empty() {
-        let mut copier = Copier {
-            executor,
-            contents,
-            replicate,
-            held,
-            prepared: BTreeSet::new(),
-            rows: 0,
-        };
-        let outcome = copier.copy_all(&by_primary);
-        *executor.outbound.copy_progress.lock() = None;
-        outcome?;
+/// Notes in the catalog that the replicate has committed these copies.
+pub fn declare_live(executor: &Executor<'_>, feeds: &[Arc<Feed>], rows: u64) -> Result<()> {
+    if feeds.is_empty() {
+        return Ok(());
     }
-    executor.run.pipeline.catalog.change(|draft| {
-        waiting
+    let pipeline = executor.run.pipeline;
+    let tables = feeds
+        .iter()
+        .filter(|feed| feed.state != FeedState::Adopt)
+        .count();
+    if tables > 0 {
+        let replicate = &pipeline.catalog.contents().connections[&executor.id].name;
+        pipeline.log.info(&format!(
+            "Copied {rows} row(s) of {tables} table(s) to {replicate}."
+        ));
+    }
+    pipeline.catalog.change(|draft| {
+        feeds
             .iter()
             .for_each(|feed| edit_if_unchanged(draft, feed, |feed| feed.state = FeedState::Live));
         Ok(())
@@ -85,36 +93,15 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    fn copy_all(&mut self, by_primary: &BTreeMap<u64, Vec<&Feed>>) -> Result<()> {
-        let executor = self.executor;
-        executor.wait_for_lock(|| self.replicate.begin())?;
-        let mut tables = 0;
-        for (primary, feeds) in by_primary {
-            let primary = &self.contents.connections[primary];
-            let (adopted, copied): (Vec<&Feed>, Vec<&Feed>) = feeds
-                .iter()
-                .partition(|feed| feed.state == FeedState::Adopt);
-            if !adopted.is_empty() {
-                self.adopt(primary, &adopted)?;
-            }
-            if !copied.is_empty() {
-                self.copy_from(primary, &copied)?;
-            }
-            tables += copied.len();
+    fn load_from(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
+        let (adopted, copied): (Vec<&Feed>, Vec<&Feed>) = feeds
+            .iter()
+            .partition(|feed| feed.state == FeedState::Adopt);
+        if !adopted.is_empty() {
+            self.adopt(primary, &adopted)?;
         }
-        executor.wait_for_lock(|| self.replicate.commit())?;
-
-        executor
-            .outbound
-            .executor_counters
-            .rows_copied
-            .add(self.rows);
-        if tables > 0 {
-            let replicate = &self.contents.connections[&executor.id].name;
-            executor.run.pipeline.log.info(&format!(
-                "Copied {} row(s) of {tables} table(s) to {replicate}.",
-                self.rows
-            ));
+        if !copied.is_empty() {
+            self.copy_from(primary, &copied)?;
         }
         Ok(())
     }

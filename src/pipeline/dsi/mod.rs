@@ -6,10 +6,12 @@
 //! The `scheduler` thread reads the queue and forms groups; the `executor` thread applies them,
 //! and makes the copies that tables are waiting for.
 
+mod catch_up;
 mod executor;
 mod ledger;
 mod materialize;
 mod scheduler;
+mod session;
 
 pub use ledger::stale;
 

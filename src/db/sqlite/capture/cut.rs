@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::displaced::Suspects;
-use super::log::{self, Event, Kind, LogReader, SUPERSEDED, Sources};
+use super::log::{self, Event, Kind, LogReader, SUPERSEDED, Source, Sources};
 use super::order::{Placement, Window};
 use crate::change::{Change, Commit, Mark, Operation, Record, Row, RowBuilder};
 use crate::db::CaptureSink;
@@ -81,7 +81,7 @@ struct Cut<'a> {
     is_begun: bool,
     window: Window,
     suspects: Suspects,
-    /// The versions of the tables whose order could not be restored.
+    /// The versions of the tables whose changes could not be retraced.
     lost_tables: HashSet<u64>,
     whole_rows: HashMap<u64, bool>,
     builder: RowBuilder,
@@ -97,12 +97,7 @@ impl Cut<'_> {
         match self.window.push(event) {
             Placement::Last => {}
             Placement::MovedBack => self.sink.counters().changes_reordered.increment(),
-            Placement::Lost => {
-                self.lost_tables.insert(source.version);
-                let reason =
-                    "a trigger or cascade changed it in an order that capture could not restore";
-                self.sink.missed(&source.shape.name, reason)?;
-            }
+            Placement::Lost => self.give_up_on(&source)?,
         }
         while let Some(event) = self.window.pop_overflow() {
             self.send_event(event)?;
@@ -110,7 +105,18 @@ impl Cut<'_> {
         Ok(())
     }
 
+    fn give_up_on(&mut self, source: &Source) -> Result<()> {
+        if self.lost_tables.insert(source.version) {
+            let reason = "a trigger or cascade changed it in a way that capture could not retrace";
+            self.sink.missed(&source.shape.name, reason)?;
+        }
+        Ok(())
+    }
+
     fn send_event(&mut self, event: Event) -> Result<()> {
+        if self.suspects.leaves_doubt(&event) {
+            self.give_up_on(&event.source)?;
+        }
         for image in self.suspects.observe(&event) {
             self.sink.counters().rows_displaced.increment();
             self.send_change(&event, Operation::Delete, &image, &Row::default())?;

@@ -6,11 +6,14 @@
 
 use foldhash::HashMap;
 
-use super::log::{Event, Kind, Source, membership_flag};
+use super::log::{BY_UPDATE, Event, Kind, Source, membership_flag};
 use crate::change::Row;
 
 /// Beyond this, the older half of the suspects is forgotten. A real REPLACE follows at once.
 const SUSPECT_BYTES_MAX: usize = 16 * 1024 * 1024;
+
+/// About what the maps take for one entry.
+const BOOKKEEPING_BYTES: usize = 400;
 
 /// A table's version, and the values that say where one of its rows is stored.
 type Place = (u64, Row);
@@ -22,16 +25,32 @@ struct Suspect {
     image: Row,
     claims: Vec<Claim>,
     sequence: u64,
+    written: i64,
 }
 
 #[derive(Default)]
 pub struct Suspects {
     rows: HashMap<Place, Suspect>,
     claims: HashMap<Claim, Place>,
+    /// For a row whose update met suspects in a table with cascades, the places of those.
+    updated: HashMap<Place, Vec<Place>>,
     bytes: usize,
 }
 
 impl Suspects {
+    /// Whether this event leaves it unknown if a suspect was displaced. A displaced row's cascade
+    /// can delete the very row being updated, and SQLite then drops the update without a word.
+    pub fn leaves_doubt(&mut self, event: &Event) -> bool {
+        if event.kind != Kind::Delete || self.updated.is_empty() {
+            return false;
+        }
+        let met = self
+            .updated
+            .remove(&place(&event.source, &event.old))
+            .unwrap_or_default();
+        met.iter().any(|place| self.rows.contains_key(place))
+    }
+
     /// Takes the next event in order, and returns the images of the rows that it displaced.
     pub fn observe(&mut self, event: &Event) -> Vec<Row> {
         if let Kind::Conflict(key) = event.kind {
@@ -67,15 +86,29 @@ impl Suspects {
             .map(|known| known.claims)
             .unwrap_or_default();
         claims.retain(|&(_, other, _)| other != key);
-        claims.push((event.source.version, key, event.new.clone()));
-        self.insert(
-            place,
-            Suspect {
-                image: event.old.clone(),
-                claims,
-                sequence: event.sequence,
-            },
-        );
+        let source = &event.source;
+        let claim_width = source.claim_inputs[key].len();
+        claims.push((source.version, key, event.new.first_columns(claim_width)));
+        if event.flags & BY_UPDATE != 0 && source.surroundings.has_cascades {
+            let writer = event
+                .new
+                .cells()
+                .skip(claim_width)
+                .take(source.place_inputs.len())
+                .collect();
+            self.updated
+                .entry((source.version, writer))
+                .or_default()
+                .push(place.clone());
+            self.bytes += BOOKKEEPING_BYTES;
+        }
+        let suspect = Suspect {
+            image: event.old.clone(),
+            claims,
+            sequence: event.sequence,
+            written: event.written,
+        };
+        self.insert(place, suspect);
         if self.bytes > SUSPECT_BYTES_MAX {
             self.forget_older_half();
         }
@@ -91,10 +124,18 @@ impl Suspects {
             let claim = (
                 source.version,
                 number,
-                pick(&event.new, &source.key_inputs[number]),
+                pick(&event.new, &source.claim_inputs[number]),
             );
             if let Some(place) = self.claims.get(&claim).cloned() {
-                displaced.extend(self.remove(&place).map(|suspect| suspect.image));
+                // Where VACUUM can renumber the rows, only the statement that met the row counts.
+                let is_sound = |suspect: &Suspect| {
+                    source.shape.has_stable_locator() || suspect.written == event.written
+                };
+                displaced.extend(
+                    self.remove(&place)
+                        .filter(is_sound)
+                        .map(|suspect| suspect.image),
+                );
             }
         }
         displaced
@@ -137,23 +178,24 @@ impl Suspects {
         for (_, place) in &by_age[..forgotten] {
             self.remove(place);
         }
+        self.updated.retain(|_, met| {
+            met.sort_unstable_by(|one, other| one.1.as_bytes().cmp(other.1.as_bytes()));
+            met.dedup();
+            met.retain(|place| self.rows.contains_key(place));
+            !met.is_empty()
+        });
+        self.bytes = self.rows.values().map(Suspect::size_bytes).sum();
     }
 }
 
 impl Suspect {
     fn size_bytes(&self) -> usize {
-        const BOOKKEEPING_BYTES: usize = 400;
-
         BOOKKEEPING_BYTES + self.image.as_bytes().len()
     }
 }
 
 fn place(source: &Source, image: &Row) -> Place {
-    if source.shape.has_locator {
-        (source.version, pick(image, &source.key_inputs[0]))
-    } else {
-        (source.version, image.clone())
-    }
+    (source.version, pick(image, &source.place_inputs))
 }
 
 fn pick(image: &Row, indexes: &[usize]) -> Row {
@@ -168,6 +210,6 @@ fn keeps_key(update: &Event, number: usize) -> bool {
     let source = &update.source;
     let is_member = source.shape.keys[number].predicate.is_none()
         || update.flags & membership_flag(number) != 0;
-    let inputs = &source.key_inputs[number];
+    let inputs = &source.claim_inputs[number];
     is_member && pick(&update.old, inputs) == pick(&update.new, inputs)
 }

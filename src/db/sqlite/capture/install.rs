@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::log::{self, Source};
+use super::log::{self, Source, Surroundings};
 use super::triggers::{self, Flavour, TRIGGER_PREFIX};
 use crate::db::sqlite::schema::{self, Object, Shape, TableObjects, UserTable};
 use crate::db::sqlite::sql::{self, quote};
@@ -372,10 +372,15 @@ impl Survey {
             .map(|table| table.objects.name.as_str())
             .collect();
 
+        let with_cascades = schema::cascading_parents(connection)?;
+
         let (mut sources, mut tables) = (Vec::new(), Vec::new());
         for version in self.versions {
-            let has_before_triggers = with_before_triggers.contains(version.shape.name.as_str());
-            let source = Source::new(version.number, version.shape, has_before_triggers);
+            let surroundings = Surroundings {
+                has_before_triggers: with_before_triggers.contains(version.shape.name.as_str()),
+                has_cascades: with_cascades.contains(&version.shape.name.to_ascii_lowercase()),
+            };
+            let source = Source::new(version.number, version.shape, surroundings);
             if version.is_current {
                 tables.push(CapturedTable {
                     description: source.description.clone(),

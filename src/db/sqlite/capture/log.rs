@@ -22,6 +22,9 @@ const HEADER_COLUMNS: usize = 7;
 /// The flag of a change whose row was changed again before our trigger ran.
 pub const SUPERSEDED: i64 = 1;
 
+/// The flag of a conflict that an update met. The place of the row being updated follows its values.
+pub const BY_UPDATE: i64 = 2;
+
 /// The flag of a change whose new row is in the partial index that is key `number`.
 pub fn membership_flag(number: usize) -> i64 {
     2 << (number % 62)
@@ -89,14 +92,15 @@ pub struct Source {
     pub version: u64,
     pub shape: Shape,
     pub description: Arc<Table>,
-    pub has_before_triggers: bool,
+    pub surroundings: Surroundings,
     /// For each key that is made of plain columns, its number and those columns.
     pub plain_keys: Vec<(usize, Vec<(usize, Collation)>)>,
-    pub key_inputs: Vec<Vec<usize>>,
+    pub claim_inputs: Vec<Vec<usize>>,
+    pub place_inputs: Vec<usize>,
 }
 
 impl Source {
-    pub fn new(version: u64, shape: Shape, has_before_triggers: bool) -> Self {
+    pub fn new(version: u64, shape: Shape, surroundings: Surroundings) -> Self {
         let mut plain_keys = Vec::new();
         for (number, key) in shape.keys.iter().enumerate() {
             if let Some(values) = key.plain_values() {
@@ -107,16 +111,25 @@ impl Source {
                 plain_keys.push((number, values.into_iter().zip(collations).collect()));
             }
         }
-        let key_inputs = shape.keys.iter().map(|key| key.inputs()).collect();
         Source {
             version,
             description: shape.describe(),
+            claim_inputs: (0..shape.keys.len())
+                .map(|number| shape.claim_inputs(number))
+                .collect(),
+            place_inputs: shape.place_inputs(),
             shape,
-            has_before_triggers,
+            surroundings,
             plain_keys,
-            key_inputs,
         }
     }
+}
+
+/// What else in the schema can write while a row of the table is being written.
+#[derive(Clone, Copy)]
+pub struct Surroundings {
+    pub has_before_triggers: bool,
+    pub has_cascades: bool,
 }
 
 #[derive(Default)]
@@ -143,6 +156,8 @@ pub struct Event {
     pub sequence: u64,
     pub kind: Kind,
     pub flags: i64,
+    /// The same for all that one statement writes.
+    pub written: i64,
     pub route: Bytes,
     pub old: Row,
     /// For a conflict, the claimed values.
@@ -268,26 +283,32 @@ impl<'a> LogReader<'a> {
             .0
             .get(&version)
             .ok_or_else(|| self.malformed())?;
+        let flags = row.get(3)?;
         let width = source.shape.image_width();
         let (old_width, new_width) = match kind {
             Kind::Insert => (0, width),
             Kind::Update => (width, width),
             Kind::Delete => (width, 0),
-            Kind::Conflict(key) => (
-                width,
-                source
-                    .key_inputs
+            Kind::Conflict(key) => {
+                let claim = source
+                    .claim_inputs
                     .get(key)
-                    .ok_or_else(|| self.malformed())?
-                    .len(),
-            ),
+                    .ok_or_else(|| self.malformed())?;
+                let writer = if flags & BY_UPDATE == 0 {
+                    0
+                } else {
+                    source.place_inputs.len()
+                };
+                (width, claim.len() + writer)
+            }
             Kind::Anchor | Kind::Continuation => return Err(self.malformed()),
         };
         let mut event = Event {
             source: Arc::clone(source),
             sequence: self.sequence,
             kind,
-            flags: row.get(3)?,
+            flags,
+            written: self.last_written,
             route: row
                 .get::<_, Option<Vec<u8>>>(6)?
                 .map(Bytes::from)

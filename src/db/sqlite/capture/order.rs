@@ -329,7 +329,7 @@ fn with_true_old_image(entry: Entry) -> Event {
         && earlier_new != event.old
     {
         let source = &event.source;
-        let began_alike = source.has_before_triggers && earlier_old == event.old;
+        let began_alike = source.surroundings.has_before_triggers && earlier_old == event.old;
         if source.shape.has_stable_locator() || began_alike {
             event.old = earlier_new;
         }

@@ -6,7 +6,7 @@
 //! This text is a stored format: a primary whose triggers differ from it is taken to have had
 //! them tampered with, and its tables are copied afresh.
 
-use super::log::{Kind, SUPERSEDED, VALUES_PER_ROW, membership_flag};
+use super::log::{BY_UPDATE, Kind, SUPERSEDED, VALUES_PER_ROW, membership_flag};
 use crate::change::TypeClass;
 use crate::db::sqlite::schema::{Expression, Operand, ROWID_NAMES, Shape, UniqueKey};
 use crate::db::sqlite::sql::{all_of, quote};
@@ -292,7 +292,7 @@ impl Writer<'_> {
                 conditions.push(format!("({}) is not 1", all_of(&own_row)));
             }
             let mut values = self.image(STORED);
-            for index in key.inputs() {
+            for index in self.shape.claim_inputs(number) {
                 let (new, stored) = (self.value("new", index), self.value(STORED, index));
                 let has_default = self.replacement_default(index).is_some();
                 values.push(if has_default {
@@ -301,9 +301,19 @@ impl Writer<'_> {
                     new
                 });
             }
+            let mut flags = 0;
+            if is_update {
+                flags = BY_UPDATE;
+                values.extend(
+                    self.shape
+                        .place_inputs()
+                        .into_iter()
+                        .map(|index| self.value("old", index)),
+                );
+            }
             statements.push_str(&self.log(
                 Kind::Conflict(number),
-                "0",
+                &flags.to_string(),
                 &values,
                 Some(&self.lookup(&conditions)),
             ));

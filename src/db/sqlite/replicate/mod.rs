@@ -43,6 +43,7 @@ pub struct SqliteReplicate {
     once: Arc<AtomicBool>,
     /// What `prepare_table` made, by table name in lower case, until `finish_table`.
     created: BTreeMap<String, create::Created>,
+    has_changed_schema: bool,
     advanced: BTreeMap<u64, Position>,
     committed: BTreeMap<u64, Position>,
 }
@@ -89,6 +90,7 @@ impl SqliteReplicate {
             route,
             once,
             created: BTreeMap::new(),
+            has_changed_schema: false,
             advanced: BTreeMap::new(),
             committed: BTreeMap::new(),
         })
@@ -177,7 +179,9 @@ impl Replicate for SqliteReplicate {
         let progress = self
             .database
             .read(|connection| bookkeeping::read(connection, &self.owner))?;
-        self.committed = progress.commits.clone();
+        if self.database.connection.is_autocommit() {
+            self.committed = progress.commits.clone();
+        }
         Ok(progress)
     }
 
@@ -202,7 +206,7 @@ impl Replicate for SqliteReplicate {
             .prepare_cached("commit")?
             .execute([])?;
         self.committed.append(&mut self.advanced);
-        if !self.created.is_empty() {
+        if std::mem::take(&mut self.has_changed_schema) {
             self.created.clear();
             self.schema_version = None;
         }
@@ -250,6 +254,14 @@ impl Replicate for SqliteReplicate {
     }
 
     fn prepare_table(&mut self, target: &Target<'_>, empty: bool) -> Result<()> {
+        if self
+            .created
+            .remove(&target.table.name.to_ascii_lowercase())
+            .is_some()
+        {
+            // It is copied twice in one transaction, and now has the indexes of the first time.
+            self.refresh_tables()?;
+        }
         let connection = &self.database.connection;
         let name = target.table.name.to_ascii_lowercase();
         if let Some(created) = create::prepare(connection, target, self.tables.get(&name), empty)? {
@@ -257,6 +269,7 @@ impl Replicate for SqliteReplicate {
                 .insert(name.clone(), created.objects(&target.table.name));
             self.statements.clear();
             self.created.insert(name, created);
+            self.has_changed_schema = true;
         } else if empty {
             self.set_route(&[], target.origin);
             connection.execute(

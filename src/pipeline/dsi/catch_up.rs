@@ -1,0 +1,78 @@
+//! Finds how far the stream must be applied before a copy is level with its primary's other tables.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::executor::Executor;
+use crate::catalog::{Contents, Feed, Role, Switch};
+use crate::change::Position;
+use crate::error::Result;
+use crate::pipeline::stage::Activity;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// The replicate's lock is held meanwhile, and may be the very thing that the stage waits for.
+const STALL_MAX: Duration = Duration::from_secs(5);
+
+/// For each primary that has other tables at the replicate, its last transaction in the queue,
+/// once everything up to the snapshots just taken has arrived there.
+pub fn targets(
+    executor: &Executor<'_>,
+    contents: &Contents,
+    copied: &[Arc<Feed>],
+) -> Result<BTreeMap<u64, Position>> {
+    let primaries: BTreeSet<u64> = copied
+        .iter()
+        .map(|feed| contents.primary_of(feed.definition).id)
+        .collect();
+    let copied: BTreeSet<u64> = copied.iter().map(|feed| feed.id).collect();
+
+    let mut targets = BTreeMap::new();
+    for primary in primaries {
+        if !contents
+            .feeds_from(primary)
+            .any(|feed| feed.replicate == executor.id && !copied.contains(&feed.id))
+        {
+            continue;
+        }
+        wait_for(executor, primary, Role::Agent)?;
+        wait_for(executor, primary, Role::Distributor)?;
+        let origin = contents.connections[&primary].identity;
+        let last = executor
+            .outbound
+            .spool
+            .queue
+            .published()
+            .commits
+            .get(&origin)
+            .copied();
+        targets.extend(last.map(|mark| (origin, mark.position)));
+    }
+    Ok(targets)
+}
+
+/// Waits until a stage has passed on all that it has. A stage that is stopped is not waited for.
+fn wait_for(executor: &Executor<'_>, primary: u64, role: Role) -> Result<()> {
+    let pipeline = executor.run.pipeline;
+    let Some(stage) = pipeline.stage(primary, role) else {
+        return Ok(());
+    };
+    let should_run = || {
+        let contents = pipeline.catalog.contents();
+        contents
+            .connections
+            .get(&primary)
+            .is_some_and(|connection| *connection.switch(role) == Switch::Running)
+    };
+
+    let question = stage.ask();
+    let mut last_moving = Instant::now();
+    while !stage.has_answered(question) && should_run() && last_moving.elapsed() < STALL_MAX {
+        executor.run.stop.check()?;
+        if matches!(stage.thread.activity(), Activity::Active | Activity::Idle) {
+            last_moving = Instant::now();
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(())
+}
