@@ -1,0 +1,7 @@
+//! Runs the real `repsh` program against real SQLite files, as an operator and an application would.
+//!
+//! Random tests print their seed. `REPSH_TEST_SEED` replaces it, and `REPSH_TEST_CASES` sets how
+//! many schemas the property tests try.
+
+mod comparison;
+mod support;

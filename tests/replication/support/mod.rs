@@ -1,0 +1,23 @@
+//! The harness: a temporary site with a home and databases, and ways to watch what happens there.
+
+pub mod bank;
+pub mod code;
+mod compare;
+mod database;
+mod outcome;
+mod process;
+mod rounds;
+mod seed;
+mod setup;
+mod site;
+mod wait;
+
+pub use compare::{assert_same_rows, assert_same_tables, compare_tables};
+pub use database::{Database, Journal, quote};
+pub use outcome::{Outcome, Table, assert_mentions};
+pub use process::Process;
+pub use rounds::assert_replicates;
+pub use seed::{number_from_environment, seed};
+pub use setup::{ITEMS, connected, replicating, subscription};
+pub use site::Site;
+pub use wait::wait_until;

@@ -1,0 +1,134 @@
+//! A temporary directory with a home in it, the engine that serves that home, and shells on it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rustix::process::Signal;
+use tempfile::TempDir;
+
+use super::{Outcome, Process, Table};
+
+const LOG_LINES_SHOWN: usize = 40;
+
+pub struct Site {
+    // Declared first, so that the engine dies before its files are removed.
+    engine: Option<Process>,
+    directory: TempDir,
+}
+
+impl Site {
+    /// A site whose home does not exist yet.
+    pub fn new() -> Self {
+        Site {
+            engine: None,
+            directory: TempDir::new().unwrap(),
+        }
+    }
+
+    pub fn serving() -> Self {
+        let mut site = Site::new();
+        site.start();
+        site
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.path("home")
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.home().join("repsh.log")).unwrap_or_default()
+    }
+
+    /// The program, set to work in this site and nowhere else.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_repsh"));
+        command.current_dir(self.directory.path());
+        command.env("REPSH_HOME", self.home());
+        command
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Process {
+        Process::spawn(self.command().args(arguments))
+    }
+
+    /// Starts `repsh serve` and does not wait for it.
+    pub fn spawn_engine(&self) -> Process {
+        Process::spawn(self.command().args(["serve", "--home"]).arg(self.home()))
+    }
+
+    #[track_caller]
+    pub fn start(&mut self) {
+        assert!(self.engine.is_none(), "the engine is already running");
+        let mut engine = self.spawn_engine();
+        engine.await_output("ready");
+        self.engine = Some(engine);
+    }
+
+    /// Stops the engine cleanly.
+    #[track_caller]
+    pub fn stop(&mut self) {
+        self.take_engine().end_with(Signal::TERM).assert_success();
+    }
+
+    #[track_caller]
+    pub fn kill(&mut self) {
+        let outcome = self.take_engine().end_with(Signal::KILL);
+        assert_eq!(
+            outcome.exit_code, None,
+            "the engine had ended by itself: {outcome}"
+        );
+    }
+
+    #[track_caller]
+    pub fn take_engine(&mut self) -> Process {
+        self.engine.take().expect("the engine is not running")
+    }
+
+    /// Runs one batch, whatever comes of it.
+    #[track_caller]
+    pub fn try_run(&self, batch: &str) -> Outcome {
+        self.spawn(&["-C", batch]).finish()
+    }
+
+    /// Runs a batch that must succeed, and returns its output.
+    #[track_caller]
+    pub fn run(&self, batch: &str) -> String {
+        let outcome = self.try_run(batch);
+        assert!(outcome.succeeded(), "{batch}\n{outcome}");
+        outcome.stdout
+    }
+
+    /// Runs a batch that must fail with just this error, and returns its output.
+    #[track_caller]
+    pub fn run_failing(&self, batch: &str, number: u32) -> String {
+        let outcome = self.try_run(batch);
+        assert_eq!(outcome.error_numbers(), [number], "{batch}\n{outcome}");
+        assert_eq!(outcome.exit_code, Some(1), "{batch}\n{outcome}");
+        outcome.stdout
+    }
+
+    /// Runs a batch that returns one result set.
+    #[track_caller]
+    pub fn table(&self, batch: &str) -> Table {
+        let arguments = ["-s", Table::SEPARATOR, "-w", "100000", "-C", batch];
+        let outcome = self.spawn(&arguments).finish();
+        outcome.assert_success();
+        Table::parse(&outcome.stdout)
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<&str> = log.lines().collect();
+            let last_lines = &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..];
+            println!("The server log ends:\n{}", last_lines.join("\n"));
+        }
+    }
+}
