@@ -4,4 +4,9 @@
 //! many schemas the property tests try.
 
 mod comparison;
+mod crash;
+mod failing_change;
+mod queues;
+mod restore;
 mod support;
+mod suspension;
