@@ -6,7 +6,10 @@
 mod comparison;
 mod crash;
 mod failing_change;
+mod property;
 mod queues;
 mod restore;
 mod support;
 mod suspension;
+mod table_kinds;
+mod write_order;
