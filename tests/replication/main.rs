@@ -3,13 +3,20 @@
 //! Random tests print their seed. `REPSH_TEST_SEED` replaces it, and `REPSH_TEST_CASES` sets how
 //! many schemas the property tests try.
 
+mod cleanup;
 mod comparison;
 mod crash;
+mod definitions;
 mod failing_change;
+mod initial_copy;
+mod minimal_columns;
 mod property;
 mod queues;
 mod restore;
+mod schema_changes;
+mod subscriptions;
 mod support;
 mod suspension;
 mod table_kinds;
+mod topology;
 mod write_order;
