@@ -3,11 +3,15 @@
 //! Random tests print their seed. `REPSH_TEST_SEED` replaces it, and `REPSH_TEST_CASES` sets how
 //! many schemas the property tests try.
 
+mod admin;
+mod bad_input;
 mod cleanup;
 mod comparison;
 mod crash;
 mod definitions;
 mod failing_change;
+mod gateway;
+mod home;
 mod initial_copy;
 mod minimal_columns;
 mod property;
