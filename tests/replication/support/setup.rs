@@ -122,6 +122,6 @@ impl Site {
 
     /// How often the log says that a table is copied afresh, which would hide a lost change.
     pub fn fresh_copies(&self) -> usize {
-        self.log().matches("afresh").count()
+        self.log().matches("is copied afresh").count()
     }
 }
