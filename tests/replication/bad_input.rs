@@ -60,7 +60,8 @@ impl Scene {
         for command in commands {
             let error = self.site.run_failing(command, error_number);
 
-            let says_what_to_do = error.contains("Hint:") || error.contains("xpected");
+            // For a syntax error, the place to mend is the advice.
+            let says_what_to_do = error.contains("Hint:") || error.contains("Line 1, character");
             assert!(says_what_to_do, "{command}\n{error}");
             assert_eq!(self.state(), before, "{command}");
         }

@@ -12,14 +12,14 @@ fn stopped_by_a_duplicate() -> (Site, Database, Database) {
          insert into items values (4711, 'rivet', 40);
          commit",
     );
-    site.await_halt();
+    site.await_halt(code::APPLY_FAILED);
     primary.execute("delete from items where id = 2");
     (site, primary, replicate)
 }
 
 #[track_caller]
 fn assert_reported(site: &Site, error_number: u32, facts: &[&str]) {
-    assert_mentions(&site.await_halt(), facts);
+    assert_mentions(&site.await_halt(error_number), facts);
     assert_mentions(&site.log(), facts);
     assert_mentions(&site.log(), &[&format!("#{error_number}")]);
 
@@ -122,7 +122,7 @@ fn a_column_missing_at_the_replicate_is_reported_and_adding_it_recovers() {
 
     primary.execute("update items set stock = stock + 1");
 
-    assert_mentions(&site.await_halt(), &["items", "stock"]);
+    assert_mentions(&site.await_halt(code::APPLY_FAILED), &["items", "stock"]);
     replicate.execute("alter table items add column stock integer");
     site.run("resume connection to RDS.shop");
     site.assert_replicated(&primary, &replicate);

@@ -225,19 +225,23 @@ fn a_home_may_have_a_long_path() {
     let site = Site::new();
     let home = site.path("deep ".repeat(40));
     let home = home.to_str().unwrap();
-    let mut engine = site.spawn(&["serve", "--home", home, "--name", "FAR_RS"]);
+    let mut engine = site.spawn(&["serve", "--home", home]);
     engine.await_output("ready");
 
-    let outcome = site
-        .spawn(&[
-            "--home",
-            home,
-            "-C",
-            "admin health drop connection to NO.such",
-        ])
-        .finish();
+    let outcome = site.spawn(&["--home", home, "-C", "admin health"]).finish();
 
-    assert_mentions(&outcome.stdout, &["HEALTHY", "Server 'FAR_RS'"]);
+    assert_mentions(&outcome.stdout, &["HEALTHY"]);
+}
+
+#[test]
+fn errors_name_the_server_from_the_first_batch_on() {
+    let site = Site::new();
+    let mut engine = site.spawn(&["serve", "--name", "EAST_RS"]);
+    engine.await_output("ready");
+
+    let error = site.run_failing("drop connection to NO.such", code::UNKNOWN_OBJECT);
+
+    assert_mentions(&error, &["Server 'EAST_RS'"]);
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn foreign_keys_at_the_replicate_do_not_mind_the_order_of_the_copy() {
 #[test]
 fn a_copy_into_a_table_with_rows_is_refused_until_truncate_is_asked_for() {
     let (site, primary, replicate) = connected(ITEMS);
-    replicate.execute(&format!("{ITEMS} update items set id = id + 2"));
+    replicate.execute(&format!("{ITEMS} update items set id = id + 10"));
     site.define_database(&primary, "");
     let create = format!("create {}", subscription(&primary, &replicate));
 
@@ -131,7 +131,10 @@ fn a_copy_into_a_table_with_rows_is_refused_until_truncate_is_asked_for() {
     ];
     assert_mentions(&error, &["items"]);
     assert_mentions(&error, &choices);
-    assert_eq!(replicate.values::<i64>("select id from items"), [3, 4, 5]);
+    assert_eq!(
+        replicate.values::<i64>("select id from items"),
+        [11, 12, 13]
+    );
 
     site.run(&format!("{create} init replicate table with truncate"));
     site.assert_replicated(&primary, &replicate);

@@ -49,10 +49,9 @@ fn assert_damage_is_reported_and_mended(damage: fn(&mut Vec<u8>, usize)) {
     site.start();
     site.run("resume connection to RDS.shop");
 
-    let number = code::QUEUE_DAMAGED.to_string();
-    let error = site.await_halt();
-    assert_mentions(&error, &[&number, "resync"]);
-    assert_mentions(&site.log(), &[&format!("#{number}")]);
+    let error = site.await_halt(code::QUEUE_DAMAGED);
+    assert_mentions(&error, &["102.0", "resync"]);
+    assert_mentions(&site.log(), &[&format!("#{}", code::QUEUE_DAMAGED)]);
     assert_eq!(replicate.count("items"), 3);
 
     site.run(&format!("resync {}", subscription(&primary, &replicate)));

@@ -48,7 +48,7 @@ impl Scene {
         if outcome.succeeded() {
             assert_same_tables(primary, replicate);
         } else {
-            assert_eq!(outcome.error_numbers(), [code::HALTED], "{outcome}");
+            assert_eq!(outcome.error_numbers(), [error_number], "{outcome}");
             assert_mentions(&outcome.stdout, &["resync"]);
             assert_mentions(&site.log(), &[&format!("#{error_number}")]);
             assert!(!site.table("admin who_is_down").rows.is_empty());

@@ -1,6 +1,6 @@
 //! Each stage can be suspended by command. It then holds changes back, and loses none.
 
-use crate::support::{ITEMS, assert_mentions, replicating};
+use crate::support::{ITEMS, assert_mentions, code, replicating};
 
 /// `stage` follows `suspend` and `resume`; `thread` is its name in `admin who`.
 fn assert_holds_changes_back(stage: &str, thread: &str) {
@@ -12,7 +12,7 @@ fn assert_holds_changes_back(stage: &str, thread: &str) {
     site.start();
     primary.execute("delete from items where id = 2");
 
-    let error = site.await_halt();
+    let error = site.await_halt(code::HALTED);
     assert_mentions(&error, &["suspended", "resume"]);
     let down = site.table("admin who_is_down");
     assert_eq!(down.cell("Name", thread, "State"), "Suspended");

@@ -238,3 +238,14 @@ fn the_sqlite3_program_can_write_to_a_captured_database() {
     site.assert_replicated(&primary, &replicate);
     assert_eq!(replicate.values::<i64>("select id from items"), [1, 4, 20]);
 }
+
+#[test]
+fn reals_at_the_edge_of_the_integers_keep_their_type() {
+    let insert = "
+        insert into t (a, b) values (-9223372036854775808 - 1, 9223372036854775807 + 1);
+        insert into t (a, b) values (-9223372036854775808, 9223372036854775807);
+        update t set a = a - 1, b = b + 1;";
+    let schema = format!("create table t (a int, b int, n default 0); {insert}");
+
+    assert_replicates(&schema, &[insert, "update t set n = 1"]);
+}

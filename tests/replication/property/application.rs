@@ -44,6 +44,7 @@ impl Application {
     /// Runs the statements on one new connection, carrying on after those that are refused.
     pub fn run(&mut self, statements: &[String]) {
         let terminated: Vec<String> = statements.iter().map(|sql| format!("{sql};")).collect();
+        self.note("a new connection");
         self.transcript.extend_from_slice(&terminated);
 
         let refusals = match self.library {

@@ -130,7 +130,7 @@ impl Case {
             let Some(index) = self.table_with_nothing_to_compare() else {
                 return;
             };
-            let insert = statements::plain_insert(&mut self.random, &self.schema, index);
+            let insert = statements::unlinked_insert(&mut self.random, &self.schema.tables[index]);
             self.application.run(&[insert]);
         }
         panic!("a table takes no rows");

@@ -22,14 +22,17 @@ pub fn script(random: &mut Rng, schema: &Schema, steps: usize) -> Vec<String> {
     script
 }
 
-pub fn plain_insert(random: &mut Rng, schema: &Schema, table_index: usize) -> String {
-    let table = &schema.tables[table_index];
-    Writer {
-        random,
-        schema,
-        table,
-    }
-    .insert("or replace")
+/// An insert that refers to no other row, so that no foreign key can keep refusing it.
+pub fn unlinked_insert(random: &mut Rng, table: &Table) -> String {
+    let columns = [&table.first, &table.second, &table.third, &table.region];
+    let names = columns.map(|column| column.name.as_str()).join(", ");
+    let values = columns
+        .map(|column| column.domain.literal(random))
+        .join(", ");
+    format!(
+        "replace into {} ({names}) values ({values})",
+        quote(&table.name)
+    )
 }
 
 fn transaction(random: &mut Rng, schema: &Schema) -> Vec<String> {

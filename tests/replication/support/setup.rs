@@ -1,6 +1,6 @@
 //! The RCL that most tests share: connections, subscriptions, and waiting for them to catch up.
 
-use super::{Database, Journal, Outcome, Site, assert_same_tables, code};
+use super::{Database, Journal, Outcome, Site, assert_same_tables};
 
 /// A small schema for the tests in which the kind of table does not matter.
 pub const ITEMS: &str = "
@@ -109,9 +109,11 @@ impl Site {
     }
 
     /// Waits until a thread on the way has stopped, and returns the error that says why.
+    ///
+    /// The number is that of the cause, or `HALTED` if a command stopped the thread.
     #[track_caller]
-    pub fn await_halt(&self) -> String {
-        self.run_failing(WAIT, code::HALTED)
+    pub fn await_halt(&self, error_number: u32) -> String {
+        self.run_failing(WAIT, error_number)
     }
 
     #[track_caller]
