@@ -250,6 +250,10 @@ fn a_second_home_cannot_capture_the_same_primary() {
 fn valid_rcl_that_is_not_carried_out_says_so() {
     Scene::new().assert_refused(
         code::NOT_SUPPORTED,
-        &["create partition p on 'partition.dat' with size 20"],
+        &[
+            "create partition p on 'partition.dat' with size 20",
+            "drop subscription PDS_to_RDS for database replication definition all_of_PDS
+                 with primary at PDS.shop with replicate at RDS.shop with purge",
+        ],
     );
 }

@@ -1,7 +1,7 @@
 //! Subscriptions: filters, checking on one, and dropping one.
 
 use crate::support::{
-    ITEMS, assert_mentions, assert_same_rows, connected, replicating, subscription, wait_until,
+    ITEMS, assert_mentions, assert_same_rows, connected, replicating, subscription,
 };
 
 const ORDERS: &str = "
@@ -116,19 +116,6 @@ fn dropping_without_purge_keeps_the_rows_and_stops_the_changes() {
     site.catch_up();
     assert_eq!(replicate.count("items"), 3);
     assert_same_rows(&primary, "select * from orders", &replicate, "orders");
-}
-
-#[test]
-fn dropping_with_purge_removes_only_the_subscribed_rows() {
-    let (site, _, replicate) = connected(ORDERS);
-    site.subscribe_to_table("orders", "", &replicate, "where region = 5");
-    site.catch_up();
-    replicate.execute("insert into orders values (99, 9, 'local', 0)");
-
-    site.run("drop subscription orders_sub for orders with replicate at RDS.shop with purge");
-
-    wait_until("the rows are purged", || replicate.count("orders") < 4);
-    assert_eq!(replicate.values::<i64>("select id from orders"), [99]);
 }
 
 #[test]

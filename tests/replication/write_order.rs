@@ -123,6 +123,27 @@ fn a_self_referencing_cascade_arrives_in_order() {
     );
 }
 
+#[test]
+fn a_replace_whose_cascade_removes_the_row_being_updated_removes_both() {
+    assert_replicates(
+        "create table tree (id integer primary key, parent references tree on delete cascade);
+         insert into tree values (1, null), (2, null), (3, 2);",
+        &["update or replace tree set id = 2 where id = 3"],
+    );
+}
+
+#[test]
+fn an_ignored_conflict_on_a_rowid_is_forgotten_after_vacuum() {
+    assert_replicates(
+        "create table t (v); insert into t (rowid, v) values (1, 'a'), (3, 'b');",
+        &[
+            "insert or ignore into t (rowid, v) values (3, 'ignored')",
+            "vacuum",
+            "insert into t values ('c')",
+        ],
+    );
+}
+
 const TRIGGERS: &str = "
     create trigger count_insert after insert on users begin
         update users set visits = visits + 1 where id = new.id;

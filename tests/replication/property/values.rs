@@ -6,11 +6,12 @@ use super::{one_in, pick};
 
 const WORDS: &[&str] = &["'a'", "'A'", "'b'", "'B'", "'c'", "'a '", "'d'"];
 
+/// Not the smallest integer: one less is a real that SQLite versions store as different types.
 const EDGE_INTEGERS: &[&str] = &[
     "-1",
     "9007199254740993",
     "9223372036854775807",
-    "-9223372036854775808",
+    "-9007199254740993",
 ];
 
 const EDGE_REALS: &[&str] = &[
