@@ -144,6 +144,16 @@ fn an_ignored_conflict_on_a_rowid_is_forgotten_after_vacuum() {
     );
 }
 
+#[test]
+fn a_row_is_not_displaced_by_itself_when_its_cascade_meets_a_partial_key() {
+    assert_replicates(
+        "create table tree (id integer primary key, name, live, parent references tree on update cascade);
+         create unique index live_names on tree (name) where live;
+         insert into tree values (1, 'a', 1, null), (2, 'a', 0, 1);",
+        &["update tree set id = 10 where id = 1"],
+    );
+}
+
 const TRIGGERS: &str = "
     create trigger count_insert after insert on users begin
         update users set visits = visits + 1 where id = new.id;

@@ -222,7 +222,8 @@ impl Table {
             random,
             &["virtual", "stored", "virtual unique", "stored unique"],
         );
-        format!("derived text as (hex({second}) || {region}) {storage}")
+        // Only the first characters, because SQLite versions print a real's last digits differently.
+        format!("derived text as (substr(hex({second}), 1, 4) || {region}) {storage}")
     }
 
     fn unique_index(&self, random: &mut Rng, number: usize) -> String {
