@@ -13,6 +13,7 @@ mod failing_change;
 mod gateway;
 mod home;
 mod initial_copy;
+mod late_triggers;
 mod minimal_columns;
 mod property;
 mod queues;

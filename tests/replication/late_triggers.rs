@@ -1,0 +1,65 @@
+//! Triggers that the application adds behind the engine's back fire ahead of the capture triggers.
+
+use crate::support::replicating;
+
+/// Makes `trigger` and then `changes` while the engine is stopped, so that it cannot reorder them.
+#[track_caller]
+fn assert_followed(schema: &str, trigger: &str, changes: &str) {
+    let (mut site, primary, replicate) = replicating(schema);
+    site.stop();
+    primary.execute(trigger);
+    primary.execute(changes);
+    site.start();
+
+    site.assert_replicated(&primary, &replicate);
+}
+
+#[test]
+fn a_row_may_move_to_a_key_that_was_just_freed_and_be_deleted_there() {
+    assert_followed(
+        "create table t (id int primary key, done) without rowid;
+         insert into t values (9, 0);",
+        "create trigger sweep after update on t begin delete from t where id = new.id; end",
+        "insert into t values (5, 0), (1, 0);
+         delete from t where id = 5;
+         update t set id = 5, done = 1 where id = 1;",
+    );
+}
+
+#[test]
+fn a_replacement_that_is_deleted_at_once_still_displaces_a_row() {
+    assert_followed(
+        "create table t (name unique, done); insert into t values ('kept', 0);",
+        "create trigger sweep after insert on t begin delete from t where done; end",
+        "insert into t values ('taken', 0); replace into t values ('other', 1), ('taken', 1)",
+    );
+}
+
+#[test]
+fn a_row_that_a_trigger_keeps_from_the_capture_triggers_arrives() {
+    assert_followed(
+        "create table t (v); insert into t values (1);",
+        "create trigger cut_short after insert on t begin select raise(ignore); end",
+        "insert into t values (2)",
+    );
+}
+
+#[test]
+fn a_row_that_or_fail_keeps_when_a_trigger_breaks_a_constraint_arrives() {
+    let (mut site, primary, replicate) = replicating(
+        "create table t (v); create table seen (v unique);
+         insert into t values (1); insert into seen values (2);",
+    );
+    site.stop();
+    primary.execute(
+        "create trigger note after insert on t begin insert into seen values (new.v); end",
+    );
+    let outcome = primary
+        .open()
+        .execute("insert or fail into t values (2)", []);
+    site.start();
+
+    assert!(outcome.is_err());
+    assert_eq!(primary.count("t"), 2);
+    site.assert_replicated(&primary, &replicate);
+}
