@@ -126,7 +126,11 @@ impl Suspects {
                 number,
                 pick(&event.new, &source.claim_inputs[number]),
             );
-            if let Some(place) = self.claims.get(&claim).cloned() {
+            // A row that stood in the new row's own place would have been met on the first key.
+            // Met on another, it is the new row itself, seen by a cascade before it was logged.
+            let is_other_row =
+                |holder: &&Place| number == 0 || **holder != place(source, &event.new);
+            if let Some(place) = self.claims.get(&claim).filter(is_other_row).cloned() {
                 // Where VACUUM can renumber the rows, only the statement that met the row counts.
                 let is_sound = |suspect: &Suspect| {
                     source.shape.has_stable_locator() || suspect.written == event.written

@@ -319,6 +319,16 @@ fn may_be_late(entry: &Entry) -> bool {
             .touches
             .iter()
             .any(|touch| !touch.prior.admits(touch.from))
+        && !is_early_delete(entry)
+}
+
+/// A delete from a place that seems empty is ahead of the write that filled it, not behind.
+fn is_early_delete(entry: &Entry) -> bool {
+    entry.event.kind == Kind::Delete
+        && entry
+            .touches
+            .iter()
+            .any(|touch| touch.is_row && touch.prior == State::Empty)
 }
 
 /// When a BEFORE trigger changes the very row, SQLite still reports the image from before that.

@@ -182,7 +182,7 @@ impl Statements {
         };
         Plan {
             sql,
-            search,
+            search: search.filter(|_| operation != Operation::Insert),
             written,
             matched,
         }
