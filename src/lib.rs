@@ -14,6 +14,7 @@ mod db;
 mod disk;
 mod engine;
 mod error;
+mod help;
 mod home;
 mod json;
 mod log;

@@ -99,6 +99,7 @@ fn options(flags: &ShellFlags) -> Options {
         echo,
         layout,
         stop_at_error: flags.stop_at_error,
+        ..Options::default()
     }
 }
 

@@ -85,7 +85,7 @@ impl<'a> Shell<'a> {
         let terminal = self
             .interrupts
             .watch_at_terminal()
-            .and_then(|()| Terminal::open());
+            .and_then(|()| Terminal::open(&self.options));
         notify(banner);
         self.run(terminal, Mode::Terminal)
     }

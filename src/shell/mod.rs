@@ -20,6 +20,6 @@ mod tests;
 pub use batch::{Batcher, Step};
 pub use driver::{Outcome, Shell};
 pub use interrupts::Interrupts;
-pub use options::{Echo, Layout, Options, Rules};
+pub use options::{Echo, FormatName, History, Layout, Options, Rules};
 pub use output::{Output, notify, printable};
 pub use script::{Script, decoded_lines};

@@ -2,6 +2,7 @@
 
 use super::Batcher;
 use crate::error::Result;
+use crate::session::Session;
 
 pub enum Event {
     /// Without its line break.
@@ -12,6 +13,12 @@ pub enum Event {
 }
 
 pub trait Source {
+    /// Called before the first line of each batch.
+    fn begin_batch(&mut self, _session: &mut dyn Session) {}
+
+    /// Called with a batch that is about to be sent, or with a line that spoke to the shell.
+    fn remember(&mut self, _text: &str) {}
+
     /// Waits for the line that continues `batch`.
     fn read(&mut self, batch: &Batcher) -> Result<Event>;
 

@@ -7,7 +7,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
 use super::source::{Event, Source, prompt};
-use super::{Batcher, notify};
+use super::{Batcher, Options, notify};
 use crate::error::{Code, Error, Result};
 use crate::rcl::mask_passwords;
 
@@ -18,7 +18,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn open() -> Result<Self> {
+    pub fn open(_options: &Options) -> Result<Self> {
         // When the output goes to a pipe, the prompts must not follow it.
         let behavior = if io::stdout().is_terminal() {
             Behavior::Stdio
@@ -33,7 +33,7 @@ impl Terminal {
     }
 
     /// Keeps `typed` for the arrow keys, unless a password has come up in its batch.
-    fn remember(&mut self, batch: &Batcher, typed: &str) -> Result<()> {
+    fn remember_line(&mut self, batch: &Batcher, typed: &str) -> Result<()> {
         let text = format!("{}{typed}", batch.text());
         if mask_passwords(&text) == text {
             self.editor
@@ -53,7 +53,7 @@ impl Source for Terminal {
             match self.editor.readline(&prompt(batch.line_count() + 1)) {
                 Ok(typed) if typed.is_empty() => return Ok(Event::Line(typed)),
                 Ok(typed) => {
-                    self.remember(batch, &typed)?;
+                    self.remember_line(batch, &typed)?;
                     self.pasted.extend(typed.lines().map(str::to_owned));
                 }
                 Err(ReadlineError::Eof) => return Ok(Event::End),
