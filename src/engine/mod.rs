@@ -7,6 +7,7 @@ mod configure;
 mod connection;
 mod conversation;
 mod definition;
+mod names;
 mod resync;
 mod subscription;
 mod switches;
@@ -20,6 +21,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 pub use conversation::{Conversation, Request};
+pub use names::Names;
 
 use crate::cancel::Cancel;
 use crate::catalog::parameters::LOG_MAX_SIZE;

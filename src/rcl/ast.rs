@@ -41,7 +41,7 @@ pub enum Command {
 }
 
 /// `DS.db`
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct DatabaseName {
     pub server: String,
     pub database: String,

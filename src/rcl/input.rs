@@ -93,19 +93,47 @@ pub struct Furthest {
 }
 
 #[derive(Debug)]
-pub struct Trail(RefCell<Furthest>);
+pub struct Trail {
+    furthest: RefCell<Furthest>,
+    /// Kept only for text that is being typed.
+    taken: Option<RefCell<Vec<Taken>>>,
+}
+
+/// A token that a parser accepted, even if the parser around it later backtracked.
+#[derive(Clone, Copy, Debug)]
+pub struct Taken {
+    /// Its start, as the length of the text from there on.
+    pub bytes_left: usize,
+    pub role: Expected,
+}
 
 impl Trail {
     pub fn new() -> Self {
-        Trail(RefCell::new(Furthest {
+        let furthest = RefCell::new(Furthest {
             bytes_left: usize::MAX,
             expected: Vec::new(),
             objection: None,
-        }))
+        });
+        Trail {
+            furthest,
+            taken: None,
+        }
+    }
+
+    /// A trail that also notes what each token was taken for.
+    pub fn with_roles() -> Self {
+        Trail {
+            taken: Some(RefCell::default()),
+            ..Trail::new()
+        }
+    }
+
+    pub fn taken(&self) -> Vec<Taken> {
+        self.taken.as_ref().map(RefCell::take).unwrap_or_default()
     }
 
     pub fn into_furthest(self) -> Furthest {
-        self.0.into_inner()
+        self.furthest.into_inner()
     }
 }
 
@@ -137,6 +165,14 @@ impl<'a> Input<'a> {
         self.with_rest(lexer::skip_trivia(&self.rest[length..]))
     }
 
+    /// Notes what the next token is taken for.
+    pub fn note_role(self, role: Expected) {
+        if let Some(taken) = &self.trail.taken {
+            let bytes_left = self.rest.len();
+            taken.borrow_mut().push(Taken { bytes_left, role });
+        }
+    }
+
     pub fn mark_unsupported(mut self, words: &'static str) -> Self {
         self.unsupported.get_or_insert(words);
         self
@@ -144,7 +180,7 @@ impl<'a> Input<'a> {
 
     /// Fails here, leaving other alternatives to be tried.
     pub fn expected<T>(self, expected: Expected) -> Parsed<'a, T> {
-        let mut furthest = self.trail.0.borrow_mut();
+        let mut furthest = self.trail.furthest.borrow_mut();
         if self.rest.len() < furthest.bytes_left {
             furthest.bytes_left = self.rest.len();
             furthest.expected.clear();
@@ -157,7 +193,7 @@ impl<'a> Input<'a> {
 
     /// Fails the whole command here, with a sentence that says why.
     pub fn object<T>(self, objection: impl Into<String>) -> Parsed<'a, T> {
-        self.trail.0.replace(Furthest {
+        self.trail.furthest.replace(Furthest {
             bytes_left: self.rest.len(),
             expected: Vec::new(),
             objection: Some(objection.into()),

@@ -3,16 +3,21 @@
 //! `grammar/rcl.ebnf` is the specification. `lexer` cuts text into tokens, `tokens` turns them
 //! into nom parsers that note what they expected, `commands` builds the grammar from those, and
 //! `parser` walks a batch. `scanner` tells the shell where a batch may end without parsing it.
+//! `draft` reads text that is still being typed, for `completion` and `highlight`.
 
 mod ast;
 mod commands;
+pub mod completion;
 mod condition;
 mod diagnosis;
+mod draft;
 #[cfg(test)]
 mod grammar_tests;
+pub mod highlight;
 mod input;
 mod lexer;
 mod parser;
+mod redaction;
 mod scanner;
 mod secrets;
 mod spelling;
@@ -22,6 +27,7 @@ mod tokens;
 
 pub use ast::*;
 pub use parser::Parser;
+pub use redaction::{CUT_MARK, cut_at_secret};
 pub use scanner::Scanner;
 pub use secrets::mask_passwords;
 pub use spelling::{identifier, nearest, string_literal};

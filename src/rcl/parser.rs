@@ -61,7 +61,7 @@ impl<'a> Parser<'a> {
 }
 
 /// How much of `text` is plain SQL, before a command that leaves the database.
-fn sql_length(text: &str) -> usize {
+pub fn sql_length(text: &str) -> usize {
     let mut starts_statement = true;
     let mut starts_line = true;
 

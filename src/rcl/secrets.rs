@@ -53,7 +53,7 @@ pub fn password_may_follow(before: &str) -> bool {
     words_since_password.is_some()
 }
 
-fn means_password(word: &str) -> bool {
+pub fn means_password(word: &str) -> bool {
     let is_short_form = word.eq_ignore_ascii_case("pwd") || word.eq_ignore_ascii_case("passwd");
     is_short_form || nearest(word, ["password"]).is_some()
 }

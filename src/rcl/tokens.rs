@@ -27,6 +27,7 @@ pub fn token<'a, T>(
     if let Some(token) = input.peek()
         && let Some(value) = read(token)
     {
+        input.note_role(expected);
         return Ok((input.advance(token.text.len()), value));
     }
     input.expected(expected)

@@ -1,6 +1,6 @@
 //! The shell's end of the socket to an engine in another process.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::protocol::{self, ToEngine, ToShell};
 use crate::cancel::Cancel;
-use crate::engine::Request;
+use crate::engine::{Names, Request};
 use crate::error::{Code, Error, Result};
 use crate::home::Home;
 use crate::rcl::Language;
@@ -18,6 +18,8 @@ const GREETING_WAIT_MAX: Duration = Duration::from_secs(10);
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 /// How long an engine may take over a cancellation before the shell gives up on it.
 const CANCEL_CHECKS_MAX: u32 = 100;
+/// How long the prompt waits for the names to complete.
+const NAMES_CHECKS_MAX: u32 = 20;
 
 pub struct Attachment {
     input: BufReader<Cancellable>,
@@ -73,9 +75,25 @@ impl Attachment {
         let input = BufReader::new(Cancellable {
             stream,
             cancel: Cancel::default(),
-            checks_since_cancel: None,
+            checks_left: None,
         });
         Ok(Attachment { input, server_name })
+    }
+
+    pub fn names(&mut self) -> Option<Names> {
+        let socket = self.input.get_mut();
+        protocol::write_frame(&mut socket.stream, &ToEngine::Names).ok()?;
+
+        // Only the wait for the first byte is short, since half a frame cannot be put back.
+        socket.give_up_after(NAMES_CHECKS_MAX);
+        self.input.fill_buf().ok()?;
+        self.input.get_mut().give_up_after(CANCEL_CHECKS_MAX);
+
+        let frame = protocol::read_frame(&mut self.input).ok()?;
+        match protocol::decode(&frame).ok()? {
+            ToShell::Names(names) => Some(names),
+            _ => None,
+        }
     }
 
     pub fn run(
@@ -85,7 +103,7 @@ impl Attachment {
         sink: &mut dyn Sink,
     ) -> Result<Delivery> {
         let socket = self.input.get_mut();
-        (socket.cancel, socket.checks_since_cancel) = (cancel.clone(), None);
+        (socket.cancel, socket.checks_left) = (cancel.clone(), None);
         if protocol::write_frame(&mut socket.stream, &ToEngine::Run(request)).is_err() {
             return Ok(Delivery::NotTaken);
         }
@@ -95,6 +113,8 @@ impl Attachment {
             match protocol::read_frame(&mut self.input).and_then(|frame| protocol::decode(&frame)) {
                 Ok(ToShell::Accepted | ToShell::Welcome(_)) => is_accepted = true,
                 Ok(ToShell::Reply(reply)) => sink.send(reply),
+                // An answer that came too late for the prompt.
+                Ok(ToShell::Names(_)) => {}
                 Ok(ToShell::Finished {
                     language,
                     has_ended,
@@ -125,14 +145,21 @@ impl Attachment {
 struct Cancellable {
     stream: UnixStream,
     cancel: Cancel,
-    checks_since_cancel: Option<u32>,
+    /// `None` to wait for as long as it takes.
+    checks_left: Option<u32>,
+}
+
+impl Cancellable {
+    fn give_up_after(&mut self, checks: u32) {
+        self.checks_left = Some(checks);
+    }
 }
 
 impl Read for Cancellable {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            if self.cancel.is_requested() && self.checks_since_cancel.is_none() {
-                self.checks_since_cancel = Some(0);
+            if self.cancel.is_requested() && self.checks_left.is_none() {
+                self.give_up_after(CANCEL_CHECKS_MAX);
                 // If this fails the engine has gone, which the read below finds out.
                 protocol::write_frame(&mut self.stream, &ToEngine::Cancel).ok();
             }
@@ -144,11 +171,9 @@ impl Read for Cancellable {
                     ) => {}
                 outcome => return outcome,
             }
-            match &mut self.checks_since_cancel {
-                Some(checks) if *checks >= CANCEL_CHECKS_MAX => {
-                    return Err(io::ErrorKind::TimedOut.into());
-                }
-                Some(checks) => *checks += 1,
+            match &mut self.checks_left {
+                Some(0) => return Err(io::ErrorKind::TimedOut.into()),
+                Some(checks) => *checks -= 1,
                 None => {}
             }
         }

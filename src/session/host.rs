@@ -161,9 +161,12 @@ impl Host {
             cancel,
         };
         for frame in batches {
-            let (ToEngine::Run(request), Some(_running)) =
-                (protocol::decode(&frame)?, self.begin_batch())
-            else {
+            let message = protocol::decode(&frame)?;
+            if matches!(message, ToEngine::Names) {
+                sink.write(&ToShell::Names(self.engine.names()))?;
+                continue;
+            }
+            let (ToEngine::Run(request), Some(_running)) = (message, self.begin_batch()) else {
                 break;
             };
             sink.write(&ToShell::Accepted)?;

@@ -12,7 +12,7 @@ use super::attached::{Attachment, Delivery};
 use super::{Batch, Host, Session, Start};
 use crate::cancel::Cancel;
 use crate::catalog::DEFAULT_SERVER_NAME;
-use crate::engine::{Conversation, Request};
+use crate::engine::{Conversation, Names, Request};
 use crate::error::{Code, Error, Result};
 use crate::home::Home;
 use crate::rcl::{Admin, Command, Language, Parser, Statement};
@@ -70,6 +70,13 @@ impl Session for LocalSession {
 
     fn has_ended(&self) -> bool {
         self.has_ended
+    }
+
+    fn names(&mut self) -> Option<Names> {
+        match self.link.as_mut()? {
+            Link::Own(host, _) => Some(host.engine.names()),
+            Link::Attached(attachment) => attachment.names(),
+        }
     }
 
     fn run(&mut self, batch: &Batch<'_>, sink: &mut dyn Sink) -> Result<()> {

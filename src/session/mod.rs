@@ -8,6 +8,7 @@ mod host;
 mod local;
 mod protocol;
 
+pub use crate::engine::Names;
 pub use host::Host;
 pub use local::open_local;
 
@@ -35,6 +36,11 @@ pub trait Session {
 
     /// Whether `shutdown` has ended the session, so that the shell should leave.
     fn has_ended(&self) -> bool;
+
+    /// The names to complete, if the server gives them promptly. Never starts an engine or prints.
+    fn names(&mut self) -> Option<Names> {
+        None
+    }
 }
 
 /// When a session starts an engine of its own, if none runs in the home.

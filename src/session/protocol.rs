@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Request;
+use crate::engine::{Names, Request};
 use crate::home::Home;
 use crate::rcl::Language;
 use crate::reply::Reply;
 
 /// Raised whenever a message changes, `Reply` and `Error` included.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const SOCKET_NAME: &str = "engine.sock";
 const SOCKET_PATH_BYTES_MAX: usize = 100;
@@ -27,6 +27,7 @@ pub enum ToEngine<'a> {
     Hello(&'a [u8]),
     Run(#[serde(borrow)] Request<'a>),
     Cancel,
+    Names,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +41,7 @@ pub enum ToShell {
         language: Language,
         has_ended: bool,
     },
+    Names(Names),
 }
 
 pub fn socket_file(home: &Home) -> PathBuf {

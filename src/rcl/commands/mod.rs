@@ -185,6 +185,13 @@ pub fn first_words() -> impl Iterator<Item = &'static str> {
         .filter_map(|(phrase, _)| phrase.split(' ').next())
 }
 
+/// The opening words of each command, and whether the engine carries it out.
+pub fn openings() -> impl Iterator<Item = (&'static str, bool)> {
+    COMMANDS
+        .iter()
+        .map(|(phrase, body)| (*phrase, matches!(body, Builds(_))))
+}
+
 fn command(input: Input<'_>) -> Parsed<'_, Command> {
     let Some(first) = input.peek().filter(|&token| starts_command(token)) else {
         return input.expected(Expected::Command);

@@ -1,0 +1,65 @@
+//! The names in the catalog, for a shell to complete. They hold no URL and no login.
+
+use serde::{Deserialize, Serialize};
+
+use super::Engine;
+use crate::catalog::Scope;
+use crate::rcl::DatabaseName;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Names {
+    pub connections: Vec<ConnectionName>,
+    pub definitions: Vec<DefinitionName>,
+    pub subscriptions: Vec<SubscriptionName>,
+    pub schedules: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ConnectionName {
+    pub name: DatabaseName,
+    pub is_primary: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DefinitionName {
+    pub name: String,
+    pub primary: DatabaseName,
+    pub is_for_database: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SubscriptionName {
+    pub name: String,
+    pub definition: String,
+    pub replicate: DatabaseName,
+}
+
+impl Engine {
+    pub fn names(&self) -> Names {
+        let contents = self.pipeline.catalog.contents();
+        let database = |id: u64| contents.connections[&id].name.clone();
+        let mut names = Names::default();
+
+        for connection in contents.connections.values() {
+            names.connections.push(ConnectionName {
+                name: connection.name.clone(),
+                is_primary: connection.log_transfer,
+            });
+        }
+        for definition in contents.definitions.values() {
+            names.definitions.push(DefinitionName {
+                name: definition.name.clone(),
+                primary: database(definition.primary),
+                is_for_database: !matches!(definition.scope, Scope::Table(_)),
+            });
+        }
+        for subscription in contents.subscriptions.values() {
+            names.subscriptions.push(SubscriptionName {
+                name: subscription.name.clone(),
+                definition: contents.definitions[&subscription.definition].name.clone(),
+                replicate: database(subscription.replicate),
+            });
+        }
+        names
+    }
+}

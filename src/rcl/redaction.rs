@@ -1,0 +1,153 @@
+//! Cuts a batch short at the first thing that may be a secret, so that the rest can be stored.
+//!
+//! Where a mistyped password ends cannot be known, so all that follows it goes too. The mark that
+//! stands in its place is a syntax error: a recalled batch cannot set a password to asterisks.
+
+use std::borrow::Cow;
+
+use super::draft::Draft;
+use super::{Language, lexer, secrets};
+
+pub const CUT_MARK: &str = "******";
+
+/// Found inside a word, as in `PGPASSWORD` or `sp_password`.
+const SECRET_STEMS: &[&str] = &["passw", "pasw", "pwd", "passphrase"];
+const SECRET_WORDS: &[&str] = &["pass", "pw", "psw", "secret", "identified", "sp_addlogin"];
+
+pub fn cut_at_secret(text: &str, language: Language) -> Cow<'_, str> {
+    let suspects = [
+        after_password_word(text),
+        url_with_login(text),
+        password_flag(text),
+        mistake_after_user(text, language),
+    ];
+    match suspects.into_iter().flatten().min() {
+        Some(offset) => Cow::Owned(format!("{} {CUT_MARK}", text[..offset].trim_end())),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// Looks inside strings and comments too, since a lost quote turns the one into the other.
+fn after_password_word(text: &str) -> Option<usize> {
+    let (offset, word) = words(text).find(|(_, word)| {
+        let word = word.to_lowercase();
+        secrets::means_password(&word)
+            || SECRET_WORDS.contains(&word.as_str())
+            || SECRET_STEMS.iter().any(|stem| word.contains(stem))
+    })?;
+    // Any other spelling may have the password stuck to it.
+    let is_exact = word.eq_ignore_ascii_case("password");
+    Some(if is_exact { offset + word.len() } else { offset })
+}
+
+/// The start of `scheme://user:password@host`, even with a part missing or a blank in it.
+fn url_with_login(text: &str) -> Option<usize> {
+    let last_at_sign = text.rfind('@');
+    pieces(text, |character| !character.is_whitespace())
+        .find(|&(offset, piece)| {
+            let Some((_, rest)) = piece.split_once(':') else {
+                return false;
+            };
+            match rest.strip_prefix("//") {
+                Some(address) => last_at_sign > Some(offset) || has_bad_port(address),
+                None => rest.contains('@'),
+            }
+        })
+        .map(|(offset, _)| offset)
+}
+
+/// In `user:password` with the host left out, the password stands where a port would.
+fn has_bad_port(address: &str) -> bool {
+    let hosts = address.split(['/', '\'', '"']).next().unwrap_or_default();
+    hosts
+        .split(',')
+        .filter(|host| !host.starts_with('['))
+        .filter_map(|host| host.split_once(':'))
+        .any(|(_, port)| port.parse::<u16>().is_err())
+}
+
+/// `-P secret` or `-psecret`, given to another program.
+fn password_flag(text: &str) -> Option<usize> {
+    pieces(text, |character| !character.is_whitespace())
+        .find(|(_, piece)| piece.starts_with("-P") || (piece.starts_with("-p") && piece.len() > 2))
+        .map(|(offset, _)| offset)
+}
+
+/// A password follows a user's name, and the word `password` may be what was left out.
+fn mistake_after_user(text: &str, language: Language) -> Option<usize> {
+    let (user, _) = words(text).find(|(_, word)| {
+        word.eq_ignore_ascii_case("user") || word.eq_ignore_ascii_case("username")
+    })?;
+    let mistake = Draft::read(text, language).first_mistake?;
+    Some(mistake.max(user))
+}
+
+fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    pieces(text, lexer::continues_word)
+}
+
+/// Each longest run of characters that belong, with its offset.
+fn pieces(text: &str, belongs: fn(char) -> bool) -> impl Iterator<Item = (usize, &str)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let start = offset + text[offset..].find(belongs)?;
+        let length = text[start..].find(|character| !belongs(character));
+        offset = length.map_or(text.len(), |length| start + length);
+        Some((start, &text[start..offset]))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_secret_survives() {
+        for clause in [
+            "set password to hunter2",
+            "set PASSWORD\n  hunter2\n",
+            "set password to my hunter2",
+            "set password to 'a;\nhunter2",
+            "set pasword to hunter2",
+            "set passwordhunter2",
+            "set username to u hunter2",
+            "set username to 'u set password to 'hunter2'",
+            "-- the password is hunter2",
+            "set url to 'postgres://u:hunter2@h/db'",
+            "set url to postgres://u:hunter2@h/db",
+            "set url to 'postgres:/u:hunter2@h/db'",
+            "set url to 'postgres://u:my hunter2@h/db'",
+            "set url to 'postgres://u:hunter2",
+            "set url to 'postgres://h/db?password=hunter2'",
+            "set url to 'nats://hunter2@h'",
+            "\n!! isql -Usa -Phunter2",
+            "\n!! PGPASSWORD=hunter2 psql",
+        ] {
+            let text = format!("create connection to R.db {clause}");
+            let kept = cut_at_secret(&text, Language::Rcl);
+            assert!(!kept.contains("hunter2"), "{kept}");
+            assert!(kept.starts_with("create connection to R.db"), "{kept}");
+            assert!(kept.ends_with(CUT_MARK), "{kept}");
+        }
+    }
+
+    #[test]
+    fn text_with_no_secret_is_kept_whole() {
+        for text in [
+            "create connection to R.db set url to 'nats://a:4222,b:4222' set username to u",
+            "create connection to R.db set url to 'sqlite:/data/r.db'",
+            "wait for delay '00:00:01'",
+            "connect to R.db\nselect user from t where mail = 'a@b.c'",
+            "admin whoo",
+        ] {
+            assert_eq!(cut_at_secret(text, Language::Rcl), text);
+        }
+    }
+
+    #[test]
+    fn what_is_kept_cannot_be_run_by_accident() {
+        let kept = cut_at_secret("alter user u set password hunter2", Language::Rcl);
+        assert_eq!(kept, "alter user u set password ******");
+        assert!(Draft::read(&kept, Language::Rcl).first_mistake.is_some());
+    }
+}
