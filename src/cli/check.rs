@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use crate::error::{Error, Place};
 use crate::rcl::{Command, Language, Parser, Statement};
-use crate::shell::{Batcher, Rules, Step, decoded_lines, notify, printable};
+use crate::shell::{Batcher, Directive, Rules, Step, decoded_lines, notify, printable};
 
 pub fn run(files: &[PathBuf]) -> ExitCode {
     let mut all_valid = true;
@@ -43,12 +43,27 @@ impl Checker<'_> {
 
         for (index, line) in lines.enumerate() {
             match batch.push(&line?) {
-                Step::More | Step::Swallowed => continue,
-                Step::Exit => break,
-                Step::Reset => {}
-                Step::Terminated | Step::Go | Step::GoWithOptions => {
+                Step::Directive(Directive::Exit) => break,
+                Step::Directive(Directive::Reset) => {}
+                Step::Terminated | Step::Directive(Directive::Go(_) | Directive::Watch { .. }) => {
                     self.check_batch(batch.text(), lines_before_batch);
                 }
+                Step::Invalid { error, ends_batch } => {
+                    if ends_batch {
+                        self.check_batch(batch.text(), lines_before_batch);
+                    }
+                    self.report(&error, index);
+                    if !ends_batch {
+                        batch.push("");
+                        continue;
+                    }
+                }
+                // An empty line in its place keeps the line numbers right.
+                Step::Directive(_) => {
+                    batch.push("");
+                    continue;
+                }
+                Step::More | Step::Swallowed => continue,
             }
             batch = Batcher::new(self.language, Rules::Repsh);
             lines_before_batch = index + 1;

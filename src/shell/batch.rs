@@ -1,32 +1,41 @@
-//! Gathers lines into a batch, and recognises the lines that speak to the shell: `go` and its kin.
+//! Gathers lines into a batch, and picks out those that speak to the shell.
 //!
 //! Such a line counts only outside strings and comments, so a batch can be commented out whole.
 
 use super::Rules;
-use crate::rcl::{Language, Scanner};
+use super::directive::{self, Directive};
+use crate::error::Error;
+use crate::rcl::{Language, Scanner, mask_passwords};
+
+const CONCEALED: &str = "******";
 
 /// What the line just read asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     /// The line is part of the batch, which goes on.
     More,
     /// The line is part of the batch, and ends it with `;`.
     Terminated,
-    Go,
-    /// `go` with a count, a redirection or a pipe after it.
-    GoWithOptions,
-    Reset,
-    Exit,
-    /// The line looks like one of the above, but lies in an open string or comment.
+    /// The line looks like `go`, but lies in an open string or comment.
     Swallowed,
+    Directive(Directive),
+    /// The line is meant for the shell, and is wrong. A wrong `go` still ends its batch.
+    Invalid {
+        error: Error,
+        ends_batch: bool,
+    },
 }
 
 #[derive(Debug)]
 pub struct Batcher {
     text: String,
     line_count: usize,
+    /// The numbers, from 0, of the lines that were typed unseen.
+    concealed_lines: Vec<usize>,
     scanner: Scanner,
+    language: Language,
     rules: Rules,
+    terminator: String,
 }
 
 impl Batcher {
@@ -35,76 +44,112 @@ impl Batcher {
         Batcher {
             text: String::new(),
             line_count: 0,
+            concealed_lines: Vec::new(),
             scanner: Scanner::new(language),
+            language,
             rules,
+            terminator: "go".to_owned(),
         }
     }
 
+    /// Makes `word`, if there is one, end the batch in place of `go`.
+    pub fn ended_by(mut self, word: Option<&str>) -> Self {
+        if let Some(word) = word.map(str::trim).filter(|word| !word.is_empty()) {
+            word.clone_into(&mut self.terminator);
+        }
+        self
+    }
+
     pub fn push(&mut self, line: &str) -> Step {
-        let directive = directive(line);
-        if let Some(step) = directive
-            && !self.scanner.is_open()
-        {
+        if self.is_open() {
+            self.append(line);
+            let was_meant_for_us = self
+                .parse(line)
+                .is_some_and(|step| matches!(step, Step::Directive(_)));
+            return if was_meant_for_us {
+                Step::Swallowed
+            } else {
+                self.step_after_text()
+            };
+        }
+        if let Some(step) = self.parse(line) {
             return step;
         }
+        self.append(line);
+        self.step_after_text()
+    }
 
-        self.text.push_str(line);
-        self.text.push('\n');
-        self.line_count += 1;
-        self.scanner.feed(line);
-
-        if directive.is_some() {
-            Step::Swallowed
-        } else if self.rules == Rules::Repsh && self.scanner.ends_command() {
-            Step::Terminated
-        } else {
-            Step::More
-        }
+    /// Adds a line that must never be shown.
+    pub fn push_concealed(&mut self, line: &str) {
+        self.concealed_lines.push(self.line_count);
+        self.append(line);
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
+    /// The text with its secrets replaced by asterisks. It has the same lines.
+    pub fn shown_text(&self) -> String {
+        let mut shown = String::with_capacity(self.text.len());
+        for (number, line) in self.text.lines().enumerate() {
+            shown.push_str(if self.concealed_lines.contains(&number) {
+                CONCEALED
+            } else {
+                line
+            });
+            shown.push('\n');
+        }
+        mask_passwords(&shown)
+    }
+
+    pub fn has_concealed_lines(&self) -> bool {
+        !self.concealed_lines.is_empty()
+    }
+
     pub fn line_count(&self) -> usize {
         self.line_count
+    }
+
+    /// What the batch began as.
+    pub fn language(&self) -> Language {
+        self.language
     }
 
     /// Whether there is nothing to send but blanks and comments.
     pub fn is_blank(&self) -> bool {
         self.scanner.is_blank()
     }
-}
 
-fn directive(line: &str) -> Option<Step> {
-    let line = line.trim();
-    let word_length = line
-        .find(|character: char| !character.is_alphanumeric() && character != '_')
-        .unwrap_or(line.len());
-    let (word, rest) = line.split_at(word_length);
-    let rest = rest.trim_start();
-    let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
-
-    let step = if is("go") {
-        Step::Go
-    } else if is("reset") {
-        Step::Reset
-    } else if is("exit") || is("quit") {
-        Step::Exit
-    } else {
-        return None;
-    };
-
-    if is_only_comment(rest.trim_start_matches(';')) {
-        return Some(step);
+    /// Whether the text stops inside a string or a comment.
+    pub fn is_open(&self) -> bool {
+        self.scanner.is_open()
     }
-    // Anything else after the word makes it a name, such as a column in a list.
-    let starts_option = |first: char| first.is_ascii_digit() || matches!(first, '|' | '>');
-    (step == Step::Go && rest.starts_with(starts_option)).then_some(Step::GoWithOptions)
-}
 
-fn is_only_comment(text: &str) -> bool {
-    let mut scanner = Scanner::new(Language::Rcl);
-    scanner.feed(text);
-    scanner.is_blank()
+    fn parse(&self, line: &str) -> Option<Step> {
+        let line = line.trim();
+        let go = directive::parse_go(line, &self.terminator);
+        let ends_batch = go.is_some();
+        Some(
+            match go.or_else(|| directive::parse_other(line, self.is_blank()))? {
+                Ok(directive) => Step::Directive(directive),
+                Err(error) => Step::Invalid { error, ends_batch },
+            },
+        )
+    }
+
+    fn append(&mut self, line: &str) {
+        self.text.push_str(line);
+        self.text.push('\n');
+        self.line_count += 1;
+        self.scanner.feed(line);
+    }
+
+    fn step_after_text(&self) -> Step {
+        if self.rules == Rules::Repsh && self.scanner.ends_command() {
+            Step::Terminated
+        } else {
+            Step::More
+        }
+    }
 }

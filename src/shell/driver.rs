@@ -9,15 +9,16 @@ use std::process::ExitCode;
 
 use signal_hook::consts::SIGPIPE;
 
+use super::directive::{Directive, Go};
+use super::input::Input;
 use super::printer::Printer;
-use super::render::Isql;
 use super::source::{Event, Source, prompt};
 use super::terminal::Terminal;
 use super::{Batcher, Echo, Interrupts, Options, Output, Rules, Script, Step, notify};
-use crate::error::{Code, Error};
+use crate::error::Error;
 use crate::rcl::mask_passwords;
 use crate::reply::{Reply, Sink};
-use crate::session::{Batch, Session};
+use crate::session::Session;
 
 /// How a run of the shell ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +47,7 @@ impl From<Outcome> for ExitCode {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
+pub(super) enum Mode {
     Terminal,
     Script,
     /// Text that was handed over whole, and so needs no last `go` under any rules.
@@ -54,11 +55,15 @@ enum Mode {
 }
 
 pub struct Shell<'a> {
-    session: &'a mut dyn Session,
-    options: Options,
-    interrupts: Interrupts,
-    printer: Printer,
-    mode: Mode,
+    pub(super) session: &'a mut dyn Session,
+    pub(super) options: Options,
+    pub(super) interrupts: Interrupts,
+    pub(super) printer: Printer,
+    pub(super) mode: Mode,
+    /// What `vi` and `\watch` take when nothing has been typed since.
+    pub(super) last_batch: Option<Batcher>,
+    /// How many lines of the present batch have been echoed.
+    lines_echoed: usize,
     has_failed: bool,
 }
 
@@ -69,13 +74,14 @@ impl<'a> Shell<'a> {
         output: Output,
         interrupts: &Interrupts,
     ) -> Self {
-        let format = Box::new(Isql::new(options.layout.clone()));
         Shell {
             session,
+            printer: Printer::new(output, &options, interrupts.cancel().clone()),
             options,
             interrupts: interrupts.clone(),
-            printer: Printer::new(output, format, interrupts.cancel().clone()),
             mode: Mode::Script,
+            last_batch: None,
+            lines_echoed: 0,
             has_failed: false,
         }
     }
@@ -107,116 +113,201 @@ impl<'a> Shell<'a> {
             Ok(source) => source,
             Err(error) => return input_failed(&error),
         };
+        self.use_pager(true);
+        let mut input = Input::new(&mut source);
         loop {
-            if let Break(outcome) = self.next_batch(&mut source) {
+            if let Break(outcome) = self.next_batch(&mut input) {
+                self.printer.settle();
                 return outcome;
             }
         }
     }
 
-    fn next_batch(&mut self, source: &mut dyn Source) -> ControlFlow<Outcome> {
-        let mut batch = Batcher::new(self.session.language(), self.options.rules);
+    pub(super) fn new_batch(&self) -> Batcher {
+        Batcher::new(self.session.language(), self.options.rules)
+            .ended_by(self.options.terminator.as_deref())
+    }
+
+    pub(super) fn report(&mut self, error: Error) {
+        self.printer.set_server_name(self.session.server_name());
+        self.printer.send(Reply::Error(error));
+    }
+
+    fn next_batch(&mut self, input: &mut Input<'_>) -> ControlFlow<Outcome> {
+        let mut batch = self.new_batch();
+        self.lines_echoed = 0;
+        input.source.begin_batch(self.session);
         loop {
-            let line = match source.read(&batch) {
+            let line = match self.read_line(input, &batch) {
                 Ok(Event::Line(line)) => line,
-                Ok(Event::Interrupted) => return self.heed_signals(source),
+                Ok(Event::Interrupted) => return self.heed_signals(input),
                 Ok(Event::End) => {
                     self.echo(&batch, None);
-                    return self.leave(&batch, source);
+                    return self.leave(batch, input);
                 }
                 Err(error) => return Break(input_failed(&error)),
             };
-
-            let step = batch.push(&line);
-            match step {
-                Step::More => continue,
-                Step::Swallowed => {
-                    if self.mode == Mode::Terminal {
-                        notify("A quote or comment is still open. Ctrl-C clears the batch.");
-                    }
+            match self.read_concealed(&line, &batch) {
+                Some(Ok(value)) => {
+                    batch.push_concealed(&value);
                     continue;
                 }
-                Step::Terminated => self.echo(&batch, None),
-                _ => self.echo(&batch, Some(&line)),
+                Some(Err(error)) => return Break(input_failed(&error)),
+                None => {}
             }
-            return match step {
-                Step::Reset => self.review(source),
-                Step::Exit => self.leave(&batch, source),
-                Step::GoWithOptions => self.refuse_go_options(source),
-                _ => self.send(&batch, source),
-            };
+
+            match batch.push(&line) {
+                Step::More => {}
+                Step::Swallowed if self.mode == Mode::Terminal => {
+                    notify("A quote or comment is still open. Ctrl-C clears the batch.");
+                }
+                Step::Swallowed => {}
+                Step::Terminated => {
+                    self.echo(&batch, None);
+                    return self.finish_batch(batch, &Go::ONCE, input);
+                }
+                Step::Invalid { error, ends_batch } => {
+                    self.echo(&batch, Some(&line));
+                    self.report(if ends_batch {
+                        error.with_detail("The batch was not run.")
+                    } else {
+                        error
+                    });
+                    self.review(input)?;
+                    if ends_batch {
+                        return Continue(());
+                    }
+                }
+                Step::Directive(directive) => {
+                    self.echo(&batch, Some(&line));
+                    match self.obey(directive, &line, batch, input)? {
+                        Some(still_open) => batch = still_open,
+                        None => return Continue(()),
+                    }
+                }
+            }
         }
     }
 
-    /// Echoes a whole batch at once, since a password can stand on a line of its own.
+    fn read_line(&mut self, input: &mut Input<'_>, batch: &Batcher) -> Result<Event, Error> {
+        if self.interrupts.signal().is_some() {
+            return Ok(Event::Interrupted);
+        }
+        match input.read_included() {
+            Ok(Some((line, is_shown))) => {
+                if is_shown && (self.mode == Mode::Terminal || self.options.echo == Echo::Off) {
+                    self.printer
+                        .say(&(prompt(batch.line_count() + 1) + &mask_passwords(&line)));
+                    self.printer.settle();
+                }
+                Ok(Event::Line(line))
+            }
+            Ok(None) => input.read_source(batch),
+            Err(error) if self.mode == Mode::Terminal => {
+                self.report(error);
+                Ok(Event::Interrupted)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Returns the batch if it is still open.
+    fn obey(
+        &mut self,
+        directive: Directive,
+        line: &str,
+        mut batch: Batcher,
+        input: &mut Input<'_>,
+    ) -> ControlFlow<Outcome, Option<Batcher>> {
+        if !matches!(
+            directive,
+            Directive::Go(_) | Directive::Reset | Directive::Exit | Directive::Watch { .. }
+        ) {
+            input.source.remember(line);
+        }
+        let mut outcome = Ok(());
+        match directive {
+            Directive::Go(go) => {
+                return self.finish_batch(batch, &go, input).map_continue(|()| None);
+            }
+            Directive::Exit => return self.leave(batch, input).map_continue(|()| None),
+            Directive::Reset => return self.review(input).map_continue(|()| None),
+            Directive::Watch { interval, count } => {
+                remember(&batch, input);
+                input.source.remember(line);
+                self.keep_as_last(batch);
+                self.watch_last(interval, count)?;
+                return self.review(input).map_continue(|()| None);
+            }
+            Directive::Read { file, show } => outcome = input.include(&file, show),
+            Directive::Edit => {
+                outcome = self
+                    .edit(&mut batch, input)
+                    .inspect(|()| self.lines_echoed = 0)
+            }
+            Directive::System(command_line) => outcome = self.run_program(&command_line),
+            Directive::Help(topic) => outcome = self.show_help(&topic),
+            Directive::Format(name) => self.set_format(name),
+            Directive::Timing(is_on) => self.set_timing(is_on),
+            Directive::Pager(is_on) => self.set_pager(is_on),
+        }
+        if let Err(error) = outcome {
+            self.report(error);
+        }
+        self.review(input).map_continue(|()| Some(batch))
+    }
+
+    /// Echoes the batch so far at once, since a password can stand on a line of its own.
     fn echo(&mut self, batch: &Batcher, last_line: Option<&str>) {
         if self.options.echo == Echo::Off || self.mode == Mode::Terminal {
             return;
         }
-        let text = mask_passwords(batch.text());
-        for (index, line) in text.lines().chain(last_line).enumerate() {
+        let (text, last_line) = (batch.shown_text(), last_line.map(mask_passwords));
+        let lines = text.lines().chain(last_line.as_deref()).enumerate();
+        for (index, line) in lines.skip(self.lines_echoed) {
             match self.options.echo {
-                Echo::BehindPrompts => self.printer.echo(&(prompt(index + 1) + line)),
-                _ => self.printer.echo(line),
+                Echo::BehindPrompts => self.printer.say(&(prompt(index + 1) + line)),
+                _ => self.printer.say(line),
             }
         }
+        self.lines_echoed = batch.line_count();
         self.printer.settle();
     }
 
-    fn send(&mut self, batch: &Batcher, source: &mut dyn Source) -> ControlFlow<Outcome> {
-        // Cleared before the look at the signals, so that one in between is not lost.
-        self.interrupts.cancel().clear();
-        let must_stop = self.interrupts.signal().is_some() || self.printer.write_error().is_some();
-        if batch.is_blank() || must_stop {
-            return self.review(source);
-        }
-
-        let request = Batch {
-            text: batch.text(),
-            stop_at_error: self.options.stop_at_error,
-            cancel: self.interrupts.cancel(),
-        };
-        self.printer.set_server_name(self.session.server_name());
-        if let Err(error) = self.session.run(&request, &mut self.printer) {
-            self.printer.send(Reply::Error(error));
-            if self.mode != Mode::Terminal && self.interrupts.signal().is_none() {
-                self.printer.settle();
-                return Break(Outcome::NoConnection);
-            }
-        }
-        self.review(source)?;
-
-        if self.session.has_ended() {
-            return Break(self.final_outcome());
-        }
-        Continue(())
+    fn finish_batch(
+        &mut self,
+        batch: Batcher,
+        go: &Go,
+        input: &mut Input<'_>,
+    ) -> ControlFlow<Outcome> {
+        // Into the history first: the batch may run for ever.
+        remember(&batch, input);
+        let flow = self.go(&batch, go);
+        self.keep_as_last(batch);
+        flow?;
+        self.review(input)
     }
 
-    /// Running the batch once and printing the result would not be what was asked for.
-    fn refuse_go_options(&mut self, source: &mut dyn Source) -> ControlFlow<Outcome> {
-        let text = "A count, redirection or pipe after 'go' is not supported.";
-        let error = Error::new(Code::NotSupported, text)
-            .with_detail("The batch was not run.")
-            .with_hint("End the batch with a plain 'go'.");
-        self.printer.set_server_name(self.session.server_name());
-        self.printer.send(Reply::Error(error));
-        self.review(source)
+    fn keep_as_last(&mut self, batch: Batcher) {
+        if !batch.is_blank() {
+            self.last_batch = Some(batch);
+        }
     }
 
     /// Ends the input, dealing with the text that no `go` has sent.
-    fn leave(&mut self, unsent: &Batcher, source: &mut dyn Source) -> ControlFlow<Outcome> {
+    fn leave(&mut self, unsent: Batcher, input: &mut Input<'_>) -> ControlFlow<Outcome> {
         match (self.mode, self.options.rules) {
             (Mode::Terminal, _) => {}
             (Mode::Script, Rules::Isql) if !unsent.is_blank() => {
                 notify("The last batch has no 'go', so it was not run.");
             }
-            _ => self.send(unsent, source)?,
+            _ => self.finish_batch(unsent, &Go::ONCE, input)?,
         }
         Break(self.final_outcome())
     }
 
-    /// Decides, after a batch, whether there is to be another.
-    fn review(&mut self, source: &mut dyn Source) -> ControlFlow<Outcome> {
+    /// Decides, after a batch or a command to the shell, whether there is to be another.
+    fn review(&mut self, input: &mut Input<'_>) -> ControlFlow<Outcome> {
         self.printer.settle();
         match self.printer.write_error() {
             Some(cause) if cause.kind() == ErrorKind::BrokenPipe => {
@@ -226,7 +317,7 @@ impl<'a> Shell<'a> {
                 notify(&format!("Could not write the output: {cause}."));
                 return Break(Outcome::Failure);
             }
-            None => self.heed_signals(source)?,
+            None => self.heed_signals(input)?,
         }
 
         let batch_failed = self.printer.take_failure();
@@ -234,13 +325,16 @@ impl<'a> Shell<'a> {
         if batch_failed && self.options.stop_at_error {
             return Break(Outcome::StoppedAtError);
         }
+        if self.session.has_ended() {
+            return Break(self.final_outcome());
+        }
         Continue(())
     }
 
-    fn heed_signals(&mut self, source: &mut dyn Source) -> ControlFlow<Outcome> {
+    fn heed_signals(&mut self, input: &mut Input<'_>) -> ControlFlow<Outcome> {
         if self.mode == Mode::Terminal && self.interrupts.signal().is_some() {
             self.interrupts.forget_ctrl_c();
-            source.discard_ahead();
+            input.discard_ahead();
         }
         match self.interrupts.signal() {
             Some(signal) => Break(Outcome::Signalled(signal)),
@@ -254,6 +348,12 @@ impl<'a> Shell<'a> {
         } else {
             Outcome::Success
         }
+    }
+}
+
+fn remember(batch: &Batcher, input: &mut Input<'_>) {
+    if !batch.is_blank() && !batch.has_concealed_lines() {
+        input.source.remember(batch.text().trim_end());
     }
 }
 

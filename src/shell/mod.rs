@@ -1,23 +1,33 @@
 //! The shell: gathers lines into batches, sends them to a session, and renders the replies.
 //!
 //! Lines come from a `Script` or from the `terminal`; `batch` decides where a batch ends; `driver`
-//! runs the loop; `printer` hands replies to a format in `render`. The shell only borrows its
-//! session and never exits the process, so the caller always gets to drop it.
+//! runs the loop, `sending` and `obeying` each `directive`; `printer` hands replies to a format in
+//! `render`. The shell only borrows its session and never exits the process, so the caller always
+//! gets to drop it.
 
 mod batch;
+mod caret;
+mod directive;
+mod diversion;
 mod driver;
+mod input;
 mod interrupts;
+mod obeying;
 mod options;
 mod output;
+mod pager;
 mod printer;
+mod programs;
 mod render;
 mod script;
+mod sending;
 mod source;
 mod terminal;
 #[cfg(test)]
 mod tests;
 
 pub use batch::{Batcher, Step};
+pub use directive::Directive;
 pub use driver::{Outcome, Shell};
 pub use interrupts::Interrupts;
 pub use options::{Echo, FormatName, History, Layout, Options, Rules};

@@ -5,11 +5,21 @@ use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
+use super::pager::Paging;
 use crate::error::{Error, Result};
 
 pub struct Output {
     writer: BufWriter<Box<dyn Write>>,
     is_terminal: bool,
+    /// Whether what is written ends up on a terminal, directly or through a filter.
+    escapes: bool,
+    paging: Option<Paging>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub columns: usize,
+    pub rows: usize,
 }
 
 impl Output {
@@ -27,6 +37,44 @@ impl Output {
         Output {
             writer: BufWriter::new(Box::new(writer)),
             is_terminal,
+            escapes: is_terminal,
+            paging: None,
+        }
+    }
+
+    pub(super) fn escaping(mut self, escapes: bool) -> Self {
+        self.escapes = escapes;
+        self
+    }
+
+    /// The terminal's size now, as it may have been changed. `None` for a file or a pipe.
+    pub(super) fn window(&self) -> Option<Window> {
+        const USUAL: Window = Window {
+            columns: 80,
+            rows: 24,
+        };
+
+        let size = self
+            .is_terminal
+            .then(|| rustix::termios::tcgetwinsize(io::stdout()))?;
+        let known = size.ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+        Some(known.map_or(USUAL, |size| Window {
+            columns: size.ws_col.into(),
+            rows: size.ws_row.into(),
+        }))
+    }
+
+    /// Until `end_paging`, text goes through `pager` if it proves taller than the window.
+    pub(super) fn begin_paging(&mut self, pager: Option<&str>) {
+        if let (Some(pager), Some(window), None) = (pager, self.window(), &self.paging) {
+            self.paging = Some(Paging::new(pager, window.rows));
+        }
+    }
+
+    pub(super) fn end_paging(&mut self) -> io::Result<()> {
+        match self.paging.take() {
+            Some(paging) => self.writer.write_all(&paging.finish()?),
+            None => Ok(()),
         }
     }
 
@@ -36,7 +84,7 @@ impl Output {
 
     /// A value as it may be written here. Files and pipes get it unchanged.
     pub(super) fn value<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.is_terminal {
+        if self.escapes {
             escape(text, &[])
         } else {
             Cow::Borrowed(text)
@@ -45,17 +93,20 @@ impl Output {
 
     /// Writes prose, which may run over several lines, and ends the line.
     pub(super) fn line(&mut self, text: &str) -> io::Result<()> {
-        if self.is_terminal {
-            writeln!(self.writer, "{}", printable(text))
+        if self.escapes {
+            writeln!(self, "{}", printable(text))
         } else {
-            writeln!(self.writer, "{text}")
+            writeln!(self, "{text}")
         }
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        match &mut self.paging {
+            Some(paging) => paging.write(bytes).map(|()| bytes.len()),
+            None => self.writer.write(bytes),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

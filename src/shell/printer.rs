@@ -4,48 +4,124 @@ use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::render::Format;
-use super::{Output, printable};
+use super::diversion::Diversion;
+use super::render::{self, Format};
+use super::{FormatName, Layout, Options, Output, caret, notify, printable};
 use crate::cancel::Cancel;
+use crate::error::{Error, Result};
 use crate::reply::{Progress, Reply, Sink};
 
 const PROGRESS_TEMPLATE: &str = "{msg} [{wide_bar}] {human_pos}/{human_len} {elapsed}";
 
 pub struct Printer {
     output: Output,
+    /// Takes the results and messages of one batch. Errors stay where the user is looking.
+    diversion: Option<Diversion>,
+    chosen_format: Option<FormatName>,
+    layout: Layout,
     format: Box<dyn Format>,
+    error_level: Option<u8>,
+    /// The command line of the pager, while results are to go through it.
+    pub pager: Option<String>,
+    /// Only errors are shown.
+    pub is_muted: bool,
+    /// The batch as it was sent and as it may be shown, for pointing at a syntax error.
+    pub batch: (String, String),
     server_name: String,
     cancel: Cancel,
     progress: Option<ProgressBar>,
+    is_in_result: bool,
     has_seen_error: bool,
     /// Once a write has failed, nothing more is written.
     write_error: Option<io::Error>,
 }
 
 impl Printer {
-    pub fn new(output: Output, format: Box<dyn Format>, cancel: Cancel) -> Self {
-        Printer {
+    pub fn new(output: Output, options: &Options, cancel: Cancel) -> Self {
+        let mut printer = Printer {
             output,
-            format,
+            diversion: None,
+            chosen_format: options.format,
+            layout: options.layout.clone(),
+            format: FormatName::Isql.open(&options.layout),
+            error_level: options.error_level,
+            pager: None,
+            is_muted: false,
+            batch: Default::default(),
             server_name: String::new(),
             cancel,
             progress: None,
+            is_in_result: false,
             has_seen_error: false,
             write_error: None,
+        };
+        printer.open_format();
+        printer
+    }
+
+    /// Unless one was chosen: a table on a terminal, and isql's layout anywhere else.
+    pub fn format_name(&self) -> FormatName {
+        let output = self
+            .diversion
+            .as_ref()
+            .map_or(&self.output, |diversion| &diversion.output);
+        self.chosen_format.unwrap_or(if output.is_terminal() {
+            FormatName::Table
+        } else {
+            FormatName::Isql
+        })
+    }
+
+    pub fn choose_format(&mut self, name: FormatName) {
+        self.chosen_format = Some(name);
+        self.open_format();
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.output.is_terminal()
+    }
+
+    pub fn divert(&mut self, diversion: Diversion) {
+        self.settle();
+        self.diversion = Some(diversion);
+        self.open_format();
+    }
+
+    pub fn end_diversion(&mut self) -> Result<()> {
+        self.settle();
+        let Some(diversion) = self.diversion.take() else {
+            return Ok(());
+        };
+        self.open_format();
+        diversion.close()
+    }
+
+    /// Prints the shell's own words. They are never diverted, and never mix with rows for a program.
+    pub fn say(&mut self, text: &str) {
+        if self.format_name().is_for_programs() {
+            self.write_output(Output::flush);
+            notify(text);
+        } else {
+            self.write_output(|output| output.line(text));
         }
     }
 
-    pub fn echo(&mut self, line: &str) {
-        self.write(|printer| printer.output.line(line));
+    /// Prints text that may be taller than the window.
+    pub fn page(&mut self, text: &str) {
+        self.output.begin_paging(self.pager.as_deref());
+        self.write_output(|output| output.line(text));
+        self.write_output(Output::end_paging);
     }
 
     /// Leaves nothing in a buffer and no progress bar on the screen.
     pub fn settle(&mut self) {
         self.clear_progress();
-        self.write(|printer| {
-            printer.format.done(&mut printer.output, None)?;
-            printer.output.flush()
-        });
+        self.end_result(None);
+        self.write_output(Output::flush);
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.has_seen_error
     }
 
     /// Whether a command has failed since the last call.
@@ -57,35 +133,80 @@ impl Printer {
         self.write_error.as_ref()
     }
 
-    fn write(&mut self, action: impl FnOnce(&mut Self) -> io::Result<()>) {
+    fn open_format(&mut self) {
+        self.format = self.format_name().open(&self.layout);
+    }
+
+    fn write_output(&mut self, action: impl FnOnce(&mut Output) -> io::Result<()>) {
         if self.write_error.is_none() {
-            self.write_error = action(self).err();
+            self.write_error = action(&mut self.output).err();
         }
         if self.write_error.is_some() {
             self.cancel.request();
         }
     }
 
-    fn render(&mut self, reply: Reply) -> io::Result<()> {
-        let more_follows = matches!(reply, Reply::Columns(_) | Reply::Row(_));
-        if !matches!(reply, Reply::Progress(_)) {
-            self.clear_progress();
+    /// Writes to wherever results go at present.
+    fn write_result(
+        &mut self,
+        action: impl FnOnce(&mut dyn Format, &mut Output) -> io::Result<()>,
+    ) {
+        let format = self.format.as_mut();
+        match &mut self.diversion {
+            Some(diversion) => diversion.write(|output| action(format, output)),
+            None if self.write_error.is_none() => {
+                let outcome = action(format, &mut self.output);
+                self.write_output(|_| outcome);
+            }
+            None => {}
         }
+    }
 
-        let output = &mut self.output;
-        match reply {
-            Reply::Columns(columns) => self.format.columns(output, columns)?,
-            Reply::Row(cells) => self.format.row(output, &cells)?,
-            Reply::Done { rows_affected } => self.format.done(output, rows_affected)?,
-            Reply::Message(text) => self.format.message(output, &text)?,
-            Reply::Error(error) => self.format.error(output, &self.server_name, &error)?,
-            Reply::Progress(progress) => self.show_progress(&progress),
+    fn end_result(&mut self, rows_affected: Option<u64>) {
+        let had_result = std::mem::take(&mut self.is_in_result);
+        self.write_result(|format, output| format.done(output, rows_affected));
+        self.write_output(Output::end_paging);
+        if let Some(count) =
+            rows_affected.filter(|_| !had_result && self.format_name().is_for_programs())
+        {
+            self.say(&render::rows_affected(count));
         }
+    }
 
-        if !more_follows || self.output.is_terminal() {
-            self.output.flush()?;
+    fn show_message(&mut self, text: &str) {
+        if self.format_name().is_for_programs() {
+            self.say(text);
+        } else {
+            self.write_result(|_, output| output.line(text));
         }
-        Ok(())
+    }
+
+    fn show_error(&mut self, error: &Error) {
+        self.end_result(None);
+        let heading = format!("Msg {}, Level {}, State 0", error.number, error.level);
+        match self.error_level {
+            Some(level) if error.level < level => {}
+            Some(_) => self.say(&heading),
+            None => {
+                self.say(&format!(
+                    "{heading}:\nServer '{}':\n{error}",
+                    self.server_name
+                ));
+                if let Some(pointer) = self.pointer_to(error) {
+                    self.say(&pointer);
+                }
+            }
+        }
+    }
+
+    /// A line with a secret in it is not shown again.
+    fn pointer_to(&self, error: &Error) -> Option<String> {
+        let (place, window) = (error.place?, self.output.window()?);
+        let (sent, shown) = &self.batch;
+        let line = shown.lines().nth(place.line.checked_sub(1)?)?;
+        let is_harmless =
+            sent.lines().nth(place.line - 1) == Some(line) && !error.text.contains("******");
+        is_harmless.then(|| caret::point_at(line, place, window.columns))
     }
 
     /// The bar draws on standard error, and only if that is a terminal.
@@ -116,7 +237,29 @@ impl Sink for Printer {
     }
 
     fn send(&mut self, reply: Reply) {
-        self.has_seen_error |= matches!(reply, Reply::Error(_));
-        self.write(|printer| printer.render(reply));
+        let more_follows = matches!(reply, Reply::Columns(_) | Reply::Row(_));
+        if !matches!(reply, Reply::Progress(_)) {
+            self.clear_progress();
+        }
+        match reply {
+            Reply::Error(error) => {
+                self.has_seen_error = true;
+                self.show_error(&error);
+            }
+            Reply::Progress(progress) => self.show_progress(&progress),
+            _ if self.is_muted => {}
+            Reply::Columns(columns) => {
+                self.is_in_result = true;
+                self.output
+                    .begin_paging(self.pager.as_deref().filter(|_| self.diversion.is_none()));
+                self.write_result(|format, output| format.columns(output, columns));
+            }
+            Reply::Row(cells) => self.write_result(|format, output| format.row(output, cells)),
+            Reply::Done { rows_affected } => self.end_result(rows_affected),
+            Reply::Message(text) => self.show_message(&text),
+        }
+        if !more_follows || self.output.is_terminal() {
+            self.write_output(Output::flush);
+        }
     }
 }

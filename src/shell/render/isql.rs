@@ -6,8 +6,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::Format;
-use crate::error::Error;
+use super::{Format, rows_affected};
 use crate::reply::{Cell, Column, ColumnKind};
 use crate::shell::{Layout, Output};
 
@@ -108,7 +107,7 @@ impl Format for Isql {
         self.write_headings(output)
     }
 
-    fn row(&mut self, output: &mut Output, cells: &[Cell]) -> io::Result<()> {
+    fn row(&mut self, output: &mut Output, cells: Vec<Cell>) -> io::Result<()> {
         if let Some(interval) = self.layout.rows_per_heading
             && self.rows_printed > 0
             && self.rows_printed % interval == 0
@@ -119,27 +118,14 @@ impl Format for Isql {
         self.write_line(output, cells.iter().map(Cell::to_string), true)
     }
 
-    fn done(&mut self, output: &mut Output, rows_affected: Option<u64>) -> io::Result<()> {
+    fn done(&mut self, output: &mut Output, count: Option<u64>) -> io::Result<()> {
         let had_result_set = !std::mem::take(&mut self.fields).is_empty();
-        let Some(count) = rows_affected else {
+        let Some(count) = count else {
             return Ok(());
         };
         if had_result_set {
             writeln!(output)?;
         }
-        let noun = if count == 1 { "row" } else { "rows" };
-        writeln!(output, "({count} {noun} affected)")
-    }
-
-    fn message(&mut self, output: &mut Output, text: &str) -> io::Result<()> {
-        output.line(text)
-    }
-
-    fn error(&mut self, output: &mut Output, server: &str, error: &Error) -> io::Result<()> {
-        self.fields.clear();
-        output.line(&format!(
-            "Msg {}, Level {}, State 0:\nServer '{server}':\n{error}",
-            error.number, error.level
-        ))
+        writeln!(output, "{}", rows_affected(count))
     }
 }

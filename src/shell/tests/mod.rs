@@ -5,6 +5,9 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
+mod directives;
+mod formats;
+
 use super::*;
 use crate::error::{Code, Error, Result};
 use crate::rcl::Language;
@@ -38,6 +41,14 @@ impl Session for Scripted {
                 Error::new(Code::InUse, "No.").with_hint("Wait."),
             )),
             "rows" => send_rows(sink, "north"),
+            "wide" => send_wide(sink),
+            "odd" => send_odd_values(sink),
+            "slow" => {
+                while !batch.cancel.is_requested() {
+                    std::thread::yield_now();
+                }
+                sink.send(Reply::Error(Error::cancelled()));
+            }
             "hostile" => send_rows(sink, "\x1b[2J\n\u{9b}"),
             _ => {}
         }
@@ -59,6 +70,35 @@ fn send_rows(sink: &mut dyn Sink, name: &str) {
     sink.send(Reply::Row(vec![Cell::Null, Cell::Null]));
     sink.send(Reply::Done {
         rows_affected: Some(2),
+    });
+}
+
+fn send_wide(sink: &mut dyn Sink) {
+    let columns = (1..=12).map(|number| Column::int(&format!("Column{number}")));
+    sink.send(Reply::Columns(columns.collect()));
+    sink.send(Reply::Row((1..=12).map(Cell::Integer).collect()));
+    sink.send(Reply::Done {
+        rows_affected: None,
+    });
+}
+
+fn send_odd_values(sink: &mut dyn Sink) {
+    sink.send(Reply::Columns(vec![
+        Column::text("=v", 1),
+        Column::int("=v"),
+    ]));
+    let texts = ["", "a,\"b\"\nc", "=1+1", " @x", "-2", "é\u{9b}"].map(Cell::from);
+    let others = [
+        Cell::Null,
+        Cell::Integer(-2),
+        Cell::Real(f64::INFINITY),
+        Cell::Binary(vec![0, 255]),
+    ];
+    for cell in texts.into_iter().chain(others) {
+        sink.send(Reply::Row(vec![cell, Cell::Real(0.5)]));
+    }
+    sink.send(Reply::Done {
+        rows_affected: Some(10),
     });
 }
 
@@ -169,13 +209,6 @@ fn a_failure_is_printed_and_shows_in_the_outcome() {
         (lost.batches.len(), lost.outcome),
         (1, Outcome::NoConnection)
     );
-}
-
-#[test]
-fn go_with_options_is_refused_and_runs_nothing() {
-    let result = run("a\ngo | grep x\nb\ngo 3");
-    assert!(result.batches.is_empty());
-    assert_eq!(result.outcome, Outcome::Failure);
 }
 
 #[test]
