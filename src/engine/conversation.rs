@@ -14,7 +14,7 @@ use crate::cancel::Cancel;
 use crate::db::{Gateway, Url};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::next_spid;
-use crate::rcl::{Command, DatabaseName, Language, Parser, Statement};
+use crate::rcl::{Command, DatabaseName, Language, Parser, Statement, plain_sql};
 use crate::reply::{Reply, Sink};
 
 #[derive(Serialize, Deserialize)]
@@ -104,7 +104,9 @@ impl Conversation {
         cancel.check()?;
         let command = match (statement, &mut self.gateway) {
             (Statement::Command(command), _) => command,
-            (Statement::Sql(sql), Some((_, gateway))) => return gateway.run(sql, cancel, sink),
+            (Statement::Sql(sql), Some((_, gateway))) => {
+                return gateway.run(&plain_sql(sql), cancel, sink);
+            }
             (Statement::Sql(_), None) => return Err(not_connected()),
         };
 

@@ -69,7 +69,7 @@ fn excerpt(token: Token<'_>) -> String {
     let text = match token.kind {
         // What follows the opener is the rest of the batch, and may hold anything.
         Kind::Unclosed { closer } => &token.text[..closer.len()],
-        Kind::Quoted => &token.text[1..token.text.len() - 1],
+        Kind::Quoted => lexer::inside_quotes(token.text),
         _ => token.text,
     };
     // After a lost quote, a "string" is the text between two strings, passwords included.

@@ -7,7 +7,7 @@ use nom::character::complete::{char, digit0, digit1, one_of};
 use nom::combinator::{opt, recognize};
 use nom::{IResult, Parser as _};
 
-use super::Language;
+use super::{Language, typography};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -66,9 +66,9 @@ pub fn first_token(text: &str, language: Language) -> Option<Token<'_>> {
         '<' | '>' | '!' if text[1..].starts_with('=') => (Kind::Symbol, 2),
         '<' if text.starts_with("<>") => (Kind::Symbol, 2),
         '0'..='9' | '.' => number(text).unwrap_or((Kind::Symbol, 1)),
-        _ if first.is_whitespace() => (Kind::Blank, run_length(text, char::is_whitespace)),
+        _ if is_blank(first) => (Kind::Blank, run_length(text, is_blank)),
         _ if starts_word(first) => (Kind::Word, run_length(text, continues_word)),
-        _ => (Kind::Symbol, first.len_utf8()),
+        _ => curly_quoted(text).unwrap_or((Kind::Symbol, first.len_utf8())),
     };
     let text = &text[..length];
     Some(Token { kind, text })
@@ -76,10 +76,12 @@ pub fn first_token(text: &str, language: Language) -> Option<Token<'_>> {
 
 /// `text` from its first token that is neither a blank nor a comment.
 pub fn skip_trivia(text: &str) -> &str {
-    let mut rest = text.trim_start();
+    let mut rest = text.trim_start_matches(is_blank);
     while rest.starts_with(['-', '/']) {
         match first_token(rest, Language::Rcl) {
-            Some(token) if token.is_trivia() => rest = rest[token.text.len()..].trim_start(),
+            Some(token) if token.is_trivia() => {
+                rest = rest[token.text.len()..].trim_start_matches(is_blank)
+            }
             _ => break,
         }
     }
@@ -88,8 +90,9 @@ pub fn skip_trivia(text: &str) -> &str {
 
 /// The value of a [`Kind::Quoted`] token of RCL. A backslash at the end of a line joins it to the next.
 pub fn unquote(token: &str) -> String {
+    let token = typography::straightened(token);
     let quote = &token[..1];
-    let mut rest = &token[1..token.len() - 1];
+    let mut rest = inside_quotes(&token);
     let mut value = String::with_capacity(rest.len());
 
     while let Some((before, after)) = rest.split_once('\\') {
@@ -102,6 +105,31 @@ pub fn unquote(token: &str) -> String {
     }
     value.push_str(rest);
     value.replace(&quote.repeat(2), quote)
+}
+
+/// A [`Kind::Quoted`] token without its first and last character, which may be wider than a byte.
+pub fn inside_quotes(token: &str) -> &str {
+    let mut characters = token.chars();
+    characters.next();
+    characters.next_back();
+    characters.as_str()
+}
+
+/// What follows the end of a [`Kind::Unclosed`] token that goes on in `text`, if it ends there.
+pub fn after_closer<'a>(text: &'a str, closer: &str) -> Option<&'a str> {
+    match typography::Quotes::opening(closer) {
+        Some(quotes) => quotes.after_closer(text),
+        None => text.split_once(closer).map(|(_, after)| after),
+    }
+}
+
+/// White space, the invisible characters that web pages add, and the Ctrl-Z that ends a DOS file.
+pub fn is_blank(character: char) -> bool {
+    character.is_whitespace()
+        || matches!(
+            character,
+            '\u{1a}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202c}' | '\u{2060}' | '\u{feff}'
+        )
 }
 
 pub fn starts_word(character: char) -> bool {
@@ -134,6 +162,16 @@ fn quoted(text: &str, quote: &'static str) -> (Kind, usize) {
             return (kind, length);
         }
     }
+}
+
+fn curly_quoted(text: &str) -> Option<(Kind, usize)> {
+    let quotes = typography::Quotes::opening(text)?;
+    let opener_length = text.chars().next()?.len_utf8();
+    let closer = quotes.closer;
+    Some(match quotes.after_closer(&text[opener_length..]) {
+        Some(after) => (Kind::Quoted, text.len() - after.len()),
+        None => (Kind::Unclosed { closer }, text.len()),
+    })
 }
 
 fn number(text: &str) -> Option<(Kind, usize)> {

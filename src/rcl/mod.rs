@@ -19,12 +19,15 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod typography;
 
 pub use ast::*;
+pub use lexer::is_blank;
 pub use parser::Parser;
 pub use scanner::Scanner;
 pub use secrets::mask_passwords;
 pub use spelling::{identifier, nearest, string_literal};
+pub use typography::plain_sql;
 
 /// What a session reads its text as: RCL, or plain SQL after `connect to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

@@ -46,7 +46,7 @@ impl Scanner {
         let mut starts_line = true;
 
         if let Some(closer) = self.closer {
-            let Some((_, after)) = line.split_once(closer) else {
+            let Some(after) = lexer::after_closer(line, closer) else {
                 return;
             };
             self.closer = None;
@@ -69,6 +69,10 @@ impl Scanner {
     /// Whether the text so far stops inside a string or a block comment.
     pub fn is_open(&self) -> bool {
         self.closer.is_some()
+    }
+
+    pub fn is_inside_string(&self) -> bool {
+        self.closer.is_some_and(|closer| closer != "*/")
     }
 
     /// Whether the text so far is nothing but blanks and whole comments.

@@ -5,6 +5,8 @@
 //! session and never exits the process, so the caller always gets to drop it.
 
 mod batch;
+mod charset;
+mod decode;
 mod driver;
 mod interrupts;
 mod options;
@@ -18,8 +20,10 @@ mod terminal;
 mod tests;
 
 pub use batch::{Batcher, Step};
+pub use charset::Charset;
+pub use decode::decoded_lines;
 pub use driver::{Outcome, Shell};
 pub use interrupts::Interrupts;
 pub use options::{Echo, FormatName, History, Layout, Options, Rules};
 pub use output::{Output, notify, printable};
-pub use script::{Script, decoded_lines};
+pub use script::{Script, without_prompt};

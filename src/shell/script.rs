@@ -8,16 +8,20 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 
-use super::Batcher;
+use super::decode::Lines;
 use super::interrupts::{Interrupts, POLL_INTERVAL};
 use super::source::{Event, Source};
+use super::{Batcher, Charset};
 use crate::error::{Error, Result};
+use crate::rcl::{Language, Parser, is_blank};
 
 const LINES_AHEAD_MAX: usize = 256;
 
 pub struct Script {
     name: PathBuf,
     reader: Box<dyn Read + Send>,
+    charset: Charset,
+    starts_with_password: bool,
 }
 
 impl Script {
@@ -38,15 +42,36 @@ impl Script {
         Script {
             name: name.into(),
             reader: Box::new(reader),
+            charset: Charset::default(),
+            starts_with_password: false,
+        }
+    }
+
+    pub fn in_charset(self, charset: Charset) -> Self {
+        Script { charset, ..self }
+    }
+
+    /// The first line answers isql's question for a password, and never reaches the shell.
+    pub fn after_password(self) -> Self {
+        Script {
+            starts_with_password: true,
+            ..self
         }
     }
 
     /// Reads on a thread of its own, because a signal does not end a read from a silent pipe.
     pub(super) fn start(self, interrupts: Interrupts) -> Result<impl Source> {
-        let Script { name, reader } = self;
+        let name = self.name;
         let (sender, lines) = mpsc::sync_channel(LINES_AHEAD_MAX);
         let forward = move || {
-            for line in decoded_lines(BufReader::new(reader)) {
+            let mut lines = Lines::new(BufReader::new(self.reader), self.charset);
+            if self.starts_with_password
+                && let Err(cause) = skip_password(&mut lines)
+            {
+                sender.send(Err(cause)).ok();
+                return;
+            }
+            for line in lines {
                 if sender.send(line).is_err() {
                     break;
                 }
@@ -62,6 +87,17 @@ impl Script {
             lines,
             interrupts,
         })
+    }
+}
+
+/// A script that has no password line would lose its first command, and must not go on without it.
+fn skip_password(lines: &mut Lines<impl BufRead>) -> io::Result<()> {
+    let line = lines.free_text()?.unwrap_or_default();
+    match Parser::new(without_prompt(&line)).next(Language::Rcl) {
+        Some(Ok(_)) => Err(io::Error::other(
+            "without -P its first line is the password, but that line is a command; add -P ''",
+        )),
+        _ => Ok(()),
     }
 }
 
@@ -85,22 +121,53 @@ impl Source for RunningScript {
     }
 }
 
-/// The lines of a script as text, whichever line breaks it was saved with.
-pub fn decoded_lines(reader: impl BufRead) -> impl Iterator<Item = io::Result<String>> {
-    reader.split(b'\n').map(|line| line.map(decode))
+/// `line` without what a copy from a screen or a web page leaves in front of it: isql's numbered
+/// prompts, and characters that cannot be seen. Not for a line that continues a string.
+pub fn without_prompt(line: &str) -> &str {
+    let mut rest = line;
+    while let Some(after) = after_prompt(rest) {
+        rest = after;
+    }
+    let text = rest.trim_start_matches(is_blank);
+    let is_plainly_indented = text.len() == rest.trim_start().len();
+    if is_plainly_indented { rest } else { text }
 }
 
-/// A line that is not UTF-8 is taken as Latin-1, in which any bytes are valid.
-fn decode(mut bytes: Vec<u8>) -> String {
-    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+fn after_prompt(line: &str) -> Option<&str> {
+    let numbered = line.trim_start_matches(is_blank);
+    let after_number = numbered.trim_start_matches(|digit: char| digit.is_ascii_digit());
+    if after_number.len() == numbered.len() || numbered.starts_with('0') {
+        return None;
+    }
+    match after_number.strip_prefix('>')? {
+        "" => Some(""),
+        text => text.strip_prefix(is_blank),
+    }
+}
 
-    if bytes.ends_with(b"\r") {
-        bytes.pop();
+#[cfg(test)]
+mod tests {
+    use super::without_prompt;
+
+    #[test]
+    fn prompts_and_unseen_characters_are_dropped() {
+        for (pasted, meant) in [
+            ("1> admin who", "admin who"),
+            ("  12>   go", "  go"),
+            ("1> 2> go", "go"),
+            ("2>\u{a0}go", "go"),
+            ("3>", ""),
+            ("\u{feff}go", "go"),
+            (" \u{200b} go", "go"),
+        ] {
+            assert_eq!(without_prompt(pasted), meant);
+        }
     }
-    // Not only on the first line: scripts are often joined with cat.
-    if bytes.starts_with(BYTE_ORDER_MARK) {
-        bytes.drain(..BYTE_ORDER_MARK.len());
+
+    #[test]
+    fn comparisons_and_indentation_are_kept() {
+        for line in ["1>=a", "10>price", "1 > a", "0> a", "> a", "  go", "a 1> b"] {
+            assert_eq!(without_prompt(line), line);
+        }
     }
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| error.into_bytes().into_iter().map(char::from).collect())
 }
