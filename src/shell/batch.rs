@@ -2,10 +2,10 @@
 //!
 //! Such a line counts only outside strings and comments, so a batch can be commented out whole.
 
-use super::Rules;
 use super::directive::{self, Directive};
+use super::{Rules, without_prompt};
 use crate::error::Error;
-use crate::rcl::{Language, Scanner, mask_passwords};
+use crate::rcl::{self, Language, Scanner, mask_passwords};
 
 const CONCEALED: &str = "******";
 
@@ -72,6 +72,7 @@ impl Batcher {
                 self.step_after_text()
             };
         }
+        let line = without_prompt(line);
         if let Some(step) = self.parse(line) {
             return step;
         }
@@ -127,7 +128,7 @@ impl Batcher {
     }
 
     fn parse(&self, line: &str) -> Option<Step> {
-        let line = line.trim();
+        let line = line.trim_matches(rcl::is_blank);
         let go = directive::parse_go(line, &self.terminator);
         let ends_batch = go.is_some();
         Some(

@@ -7,6 +7,8 @@
 
 mod batch;
 mod caret;
+mod charset;
+mod decode;
 mod directive;
 mod diversion;
 mod driver;
@@ -27,9 +29,11 @@ mod terminal;
 mod tests;
 
 pub use batch::{Batcher, Step};
+pub use charset::Charset;
+pub use decode::decoded_lines;
 pub use directive::Directive;
 pub use driver::{Outcome, Shell};
 pub use interrupts::Interrupts;
 pub use options::{Echo, FormatName, History, Layout, Options, Rules};
 pub use output::{Output, notify, printable};
-pub use script::{Script, decoded_lines};
+pub use script::{Script, without_prompt};
