@@ -10,6 +10,7 @@ fn repsh(arguments: &[&str]) -> Output {
     Command::new(env!("CARGO_BIN_EXE_repsh"))
         .args(arguments)
         .env("REPSH_HOME", home.path())
+        .env("XDG_CONFIG_HOME", home.path())
         .current_dir(SCRIPTS)
         .output()
         .unwrap()

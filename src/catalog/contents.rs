@@ -13,7 +13,7 @@ pub const SERVER: u64 = 0;
 
 const FIRST_ID: u64 = 101;
 pub const DEFAULT_SERVER_NAME: &str = "repsh";
-const SERVER_NAME_SETTING: &str = "server_name";
+pub(super) const SERVER_NAME_SETTING: &str = "server_name";
 
 /// Every id in it refers to an object that it holds.
 #[derive(Clone, Default)]

@@ -15,6 +15,7 @@ use parking_lot::{Mutex, RwLock};
 
 pub use contents::{Contents, DEFAULT_SERVER_NAME, SERVER, unknown};
 pub use objects::*;
+pub use rssd::stored_server_name;
 
 use crate::bell::Bell;
 use crate::error::Result;

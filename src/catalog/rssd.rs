@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rusqlite::types::Value as Sql;
-use rusqlite::{Row, params, params_from_iter};
+use rusqlite::{OpenFlags, OptionalExtension, Row, params, params_from_iter};
 
-use super::contents::Contents;
+use super::contents::{Contents, DEFAULT_SERVER_NAME, SERVER_NAME_SETTING};
 use super::objects::{Connection, Definition, Feed, Subscription};
 use crate::counters::MODULES;
 use crate::db::Url;
@@ -51,6 +51,17 @@ const CREATE_TABLES: &str = "
         counter_id integer primary key, counter_name text, module_name text, display_name text,
         counter_type integer, description text
     );";
+
+/// The name of the server whose RSSD is at `path`, if there is one. Its engine may be running.
+pub fn stored_server_name(path: &Path) -> Result<Option<String>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let database = rusqlite::Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let query = "select charvalue from rs_config where optionname = ?";
+    let name = database.query_row(query, [SERVER_NAME_SETTING], |row| row.get(0));
+    Ok(name.optional()?.or(Some(DEFAULT_SERVER_NAME.to_owned())))
+}
 
 pub struct Rssd(rusqlite::Connection);
 

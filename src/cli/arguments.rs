@@ -1,35 +1,37 @@
 //! The command line. The shell's letters are isql's, which is why `-h` is not help.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::ArgAction;
-use directories::ProjectDirs;
+use clap::{ArgAction, ValueHint};
 
-use crate::error::{Code, Error, Result};
+use super::flags::ShellFlags;
+
+const OTHER_FLAGS: &str = "\
+isql's -A -a -D -F -H -I -l -Q -W -X -Y -y -z and --appname are accepted and have no effect.
+Its -K -M -R -V -x -Z, --URP and --command-encryption are refused.";
 
 /// An isql-like admin shell and a database replication engine.
-#[derive(Debug, clap::Parser)]
-#[command(name = "repsh", version, args_override_self = true)]
+#[derive(clap::Parser)]
+#[command(name = "repsh", version, args_override_self = true, after_help = OTHER_FLAGS)]
 #[command(disable_help_flag = true, disable_version_flag = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub subcommand: Option<Subcommand>,
 
     /// The directory with the engine's state [default: $REPSH_HOME, else your data directory]
-    #[arg(long, global = true, value_name = "DIR")]
-    home: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub shell: ShellFlags,
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub home: Option<PathBuf>,
 
     /// Print the version
     #[arg(short = 'v', long, action = ArgAction::Version)]
     version: (),
 
     /// Print this help
-    #[arg(long, global = true, action = ArgAction::Help)]
+    #[arg(long, global = true, action = ArgAction::HelpShort)]
     help: (),
+
+    #[command(flatten)]
+    pub shell: ShellFlags,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -55,63 +57,4 @@ pub enum Subcommand {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
-}
-
-#[derive(Debug, clap::Args)]
-pub struct ShellFlags {
-    /// Read commands from a file
-    #[arg(short = 'i', value_name = "FILE")]
-    pub input: Option<PathBuf>,
-
-    /// Write results to a file
-    #[arg(short = 'o', value_name = "FILE")]
-    pub output: Option<PathBuf>,
-
-    /// Run this text and exit
-    #[arg(short = 'C', value_name = "TEXT")]
-    #[arg(conflicts_with = "input", allow_hyphen_values = true)]
-    pub text: Option<OsString>,
-
-    /// Leave out column headings
-    #[arg(short = 'b')]
-    pub no_headings: bool,
-
-    /// Repeat the headings after this many rows
-    #[arg(short = 'h', value_name = "ROWS")]
-    pub rows_per_heading: Option<usize>,
-
-    /// Put this between columns [default: a blank]
-    #[arg(short = 's', value_name = "SEPARATOR", allow_hyphen_values = true)]
-    pub separator: Option<String>,
-
-    /// Wrap rows that are wider than this [default: 80]
-    #[arg(short = 'w', value_name = "WIDTH")]
-    pub line_width: Option<usize>,
-
-    /// Echo the input
-    #[arg(short = 'e')]
-    pub echo: bool,
-
-    /// Leave the prompts out of the echo
-    #[arg(short = 'n')]
-    pub no_prompts: bool,
-
-    /// Stop at the first failed command, and exit with 2
-    #[arg(long = "retserverror")]
-    pub stop_at_error: bool,
-}
-
-impl Arguments {
-    /// The home to work in. It may not exist yet.
-    pub fn home(&self) -> Result<PathBuf> {
-        let from_environment = std::env::var_os("REPSH_HOME").filter(|value| !value.is_empty());
-        if let Some(home) = self.home.clone().or(from_environment.map(PathBuf::from)) {
-            return Ok(home);
-        }
-        match ProjectDirs::from("", "", "repsh") {
-            Some(directories) => Ok(directories.data_dir().to_owned()),
-            None => Err(Error::new(Code::Io, "This user has no data directory.")
-                .with_hint("Name a directory with --home or REPSH_HOME.")),
-        }
-    }
 }

@@ -2,23 +2,29 @@
 
 mod arguments;
 mod check;
+#[cfg(test)]
+mod completions;
 mod demo;
 mod detach;
+mod flags;
+mod options;
 mod serve;
+mod server;
+mod settings;
 mod shell;
+mod usage;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser as _;
-
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::shell::{notify, printable};
 use arguments::{Arguments, Subcommand};
+use settings::Settings;
 
 /// Runs the `repsh` program with this process's arguments.
 pub fn run() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
+    let arguments = match usage::parse(std::env::args_os()) {
         Ok(arguments) => arguments,
         Err(usage) => {
             let _ = usage.print();
@@ -27,19 +33,27 @@ pub fn run() -> ExitCode {
         }
     };
     dispatch(&arguments).unwrap_or_else(|error| {
-        notify(&format!("Msg {}: {error}", error.number));
+        report(&error);
         ExitCode::FAILURE
     })
 }
 
 fn dispatch(arguments: &Arguments) -> Result<ExitCode> {
+    let home_flag = arguments.home.as_deref();
     match &arguments.subcommand {
-        None => shell::run(&arguments.home()?, &arguments.shell),
+        None => shell::run(home_flag, &arguments.shell),
         Some(Subcommand::Check { files }) => Ok(check::run(files)),
-        Some(Subcommand::Serve { name }) => serve::run(&arguments.home()?, name.as_deref()),
+        Some(Subcommand::Serve { name }) => {
+            let home = server::default_home(home_flag, &Settings::load()?)?;
+            serve::run(&home, name.as_deref())
+        }
         Some(Subcommand::Demo) => demo::run(),
         Some(Subcommand::Detach { url }) => detach::run(url),
     }
+}
+
+fn report(error: &Error) {
+    notify(&format!("Msg {}: {error}", error.number));
 }
 
 /// Prints a line on standard output. Nobody reading it is no reason to stop.

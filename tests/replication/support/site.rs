@@ -46,9 +46,18 @@ impl Site {
 
     /// The program, set to work in this site and nowhere else.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_repsh"));
+        self.command_for(Path::new(env!("CARGO_BIN_EXE_repsh")))
+    }
+
+    /// Like `command`, for a link to the program or a script that calls it.
+    pub fn command_for(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
         command.current_dir(self.directory.path());
         command.env("REPSH_HOME", self.home());
+        command.env("XDG_CONFIG_HOME", self.path("config"));
+        command.env("XDG_DATA_HOME", self.path("data"));
+        command.env("XDG_STATE_HOME", self.path("state"));
+        command.env_remove("DSQUERY");
         command
     }
 

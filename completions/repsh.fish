@@ -1,0 +1,76 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_repsh_global_optspecs
+    string join \n home= v/version help S= U= P= t= retserverror i= C= c= J= E= conceal= history= history_file= o= filemode= format= b h= s= w= e n m= p
+end
+
+function __fish_repsh_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_repsh_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_repsh_using_subcommand
+    set -l cmd (__fish_repsh_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c repsh -n "__fish_repsh_needs_command" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
+complete -c repsh -n "__fish_repsh_needs_command" -s S -d 'A server in the settings file, or the one in the home' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s U -d 'The user; not checked, since a home admits only its owner' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s P -d 'The password; with -S or -U and no -P, it is the first line of redirected input' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s t -d 'Cancel a batch that takes longer than this' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s i -d 'Read commands from a file' -r -F
+complete -c repsh -n "__fish_repsh_needs_command" -s C -d 'Run this text and exit' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s c -d 'The word that sends a batch [default: go]' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s J -d 'The character set of a script [default: UTF-8, UTF-16 or Windows-1252, as found]' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s E -d 'The editor that \'vi\' opens [default: $VISUAL, $EDITOR or vi]' -r -f -a "(__fish_complete_command)"
+complete -c repsh -n "__fish_repsh_needs_command" -l conceal -d 'A line that starts with this asks for a hidden value [default: :?]' -r
+complete -c repsh -n "__fish_repsh_needs_command" -l history -d 'Remember this many batches; with p, between runs too [default: p1000]' -r
+complete -c repsh -n "__fish_repsh_needs_command" -l history_file -d 'Keep the history in this file' -r -F
+complete -c repsh -n "__fish_repsh_needs_command" -s o -d 'Write results to a file' -r -F
+complete -c repsh -n "__fish_repsh_needs_command" -l filemode -d 'The permissions of that file, such as 600' -r
+complete -c repsh -n "__fish_repsh_needs_command" -l format -d 'How to print results [default: table on a terminal, else isql]' -r -f -a "isql\t'isql\'s layout, to the byte'
+table\t'Boxes that fit the window'
+vertical\t'One line for each column'
+csv\t'Comma-separated values'
+json\t'One object for each row'"
+complete -c repsh -n "__fish_repsh_needs_command" -s h -d 'Repeat the headings after this many rows' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s s -d 'Put this between columns [default: a blank]' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s w -d 'Wrap rows that are wider than this [default: 80]' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s m -d 'Show only the numbers of errors at or above this level, and nothing of those below' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s v -l version -d 'Print the version'
+complete -c repsh -n "__fish_repsh_needs_command" -l help -d 'Print this help'
+complete -c repsh -n "__fish_repsh_needs_command" -l retserverror -d 'Stop at the first failed command, and exit with 2'
+complete -c repsh -n "__fish_repsh_needs_command" -s b -d 'Leave out column headings'
+complete -c repsh -n "__fish_repsh_needs_command" -s e -d 'Echo the input'
+complete -c repsh -n "__fish_repsh_needs_command" -s n -d 'Leave the prompts out of the echo'
+complete -c repsh -n "__fish_repsh_needs_command" -s p -d 'Say how long each batch took'
+complete -c repsh -n "__fish_repsh_needs_command" -f -a "demo" -d 'Show replication at work between two temporary databases'
+complete -c repsh -n "__fish_repsh_needs_command" -f -a "serve" -d 'Run the engine in the foreground, for shells to attach to'
+complete -c repsh -n "__fish_repsh_needs_command" -f -a "detach" -d 'Remove all that repsh added to a database whose home is gone'
+complete -c repsh -n "__fish_repsh_needs_command" -f -a "check" -d 'Check the syntax of scripts without running them'
+complete -c repsh -n "__fish_repsh_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c repsh -n "__fish_repsh_using_subcommand demo" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
+complete -c repsh -n "__fish_repsh_using_subcommand demo" -l help -d 'Print this help'
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l name -d 'The server\'s name, kept for later starts [default: repsh]' -r
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l help -d 'Print this help'
+complete -c repsh -n "__fish_repsh_using_subcommand detach" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
+complete -c repsh -n "__fish_repsh_using_subcommand detach" -l help -d 'Print this help'
+complete -c repsh -n "__fish_repsh_using_subcommand check" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
+complete -c repsh -n "__fish_repsh_using_subcommand check" -l help -d 'Print this help'
+complete -c repsh -n "__fish_repsh_using_subcommand help; and not __fish_seen_subcommand_from demo serve detach check help" -f -a "demo" -d 'Show replication at work between two temporary databases'
+complete -c repsh -n "__fish_repsh_using_subcommand help; and not __fish_seen_subcommand_from demo serve detach check help" -f -a "serve" -d 'Run the engine in the foreground, for shells to attach to'
+complete -c repsh -n "__fish_repsh_using_subcommand help; and not __fish_seen_subcommand_from demo serve detach check help" -f -a "detach" -d 'Remove all that repsh added to a database whose home is gone'
+complete -c repsh -n "__fish_repsh_using_subcommand help; and not __fish_seen_subcommand_from demo serve detach check help" -f -a "check" -d 'Check the syntax of scripts without running them'
+complete -c repsh -n "__fish_repsh_using_subcommand help; and not __fish_seen_subcommand_from demo serve detach check help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -1,0 +1,258 @@
+//! The shell's flags: isql's own, and the few that repsh adds.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::ValueHint;
+
+use crate::error::{Code, Error, Result};
+use crate::shell::FormatName;
+
+#[derive(clap::Args)]
+pub struct ShellFlags {
+    #[command(flatten, next_help_heading = "Server")]
+    pub login: LoginFlags,
+
+    #[command(flatten, next_help_heading = "Input")]
+    pub input: InputFlags,
+
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: OutputFlags,
+
+    #[command(flatten)]
+    _ignored: IgnoredFlags,
+
+    #[command(flatten)]
+    pub security: SecurityFlags,
+}
+
+#[derive(clap::Args)]
+pub struct LoginFlags {
+    /// A server in the settings file, or the one in the home
+    #[arg(short = 'S', value_name = "SERVER", value_hint = ValueHint::Other)]
+    pub server: Option<String>,
+
+    /// The user; not checked, since a home admits only its owner
+    #[arg(short = 'U', value_name = "USER", value_hint = ValueHint::Other)]
+    pub user: Option<OsString>,
+
+    /// The password; with -S or -U and no -P, it is the first line of redirected input
+    #[arg(short = 'P', value_name = "PASSWORD", value_hint = ValueHint::Other)]
+    #[arg(num_args = 0..=1, default_missing_value = "")]
+    pub password: Option<OsString>,
+
+    /// Cancel a batch that takes longer than this
+    #[arg(short = 't', value_name = "SECONDS")]
+    pub timeout_seconds: Option<u32>,
+
+    /// Stop at the first failed command, and exit with 2
+    #[arg(long = "retserverror")]
+    pub stop_at_error: bool,
+}
+
+#[derive(clap::Args)]
+pub struct InputFlags {
+    /// Read commands from a file
+    #[arg(id = "input_file", short = 'i', value_name = "FILE")]
+    pub file: Option<PathBuf>,
+
+    /// Run this text and exit
+    #[arg(short = 'C', value_name = "TEXT", value_hint = ValueHint::Other)]
+    #[arg(conflicts_with = "input_file", allow_hyphen_values = true)]
+    pub text: Option<OsString>,
+
+    /// The word that sends a batch [default: go]
+    #[arg(short = 'c', value_name = "WORD", value_parser = terminator)]
+    pub terminator: Option<String>,
+
+    /// The character set of a script [default: UTF-8, UTF-16 or Windows-1252, as found]
+    #[arg(short = 'J', value_name = "CHARSET")]
+    #[arg(num_args = 0..=1, default_missing_value = "")]
+    pub charset: Option<String>,
+
+    /// The editor that 'vi' opens [default: $VISUAL, $EDITOR or vi]
+    #[arg(short = 'E', value_name = "EDITOR", value_hint = ValueHint::CommandName)]
+    pub editor: Option<String>,
+
+    /// A line that starts with this asks for a hidden value [default: :?]
+    #[arg(long, value_name = "WILDCARD", num_args = 0..=1, default_missing_value = ":?")]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub conceal: Option<String>,
+
+    /// Remember this many batches; with p, between runs too [default: p1000]
+    #[arg(long, value_name = "[p]COUNT", value_parser = history_size)]
+    pub history: Option<HistorySize>,
+
+    /// Keep the history in this file
+    #[arg(long = "history_file", alias = "history-file", value_name = "FILE")]
+    pub history_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+pub struct HistorySize {
+    pub batches_max: usize,
+    pub is_persistent: bool,
+}
+
+#[derive(clap::Args)]
+pub struct OutputFlags {
+    /// Write results to a file
+    #[arg(id = "output_file", short = 'o', value_name = "FILE")]
+    pub file: Option<PathBuf>,
+
+    /// The permissions of that file, such as 600
+    #[arg(long = "filemode", value_name = "OCTAL", value_parser = file_mode)]
+    pub file_mode: Option<u32>,
+
+    /// How to print results [default: table on a terminal, else isql]
+    #[arg(long, ignore_case = true)]
+    pub format: Option<FormatName>,
+
+    /// Leave out column headings
+    #[arg(short = 'b')]
+    pub no_headings: bool,
+
+    /// Repeat the headings after this many rows
+    #[arg(short = 'h', value_name = "ROWS")]
+    pub rows_per_heading: Option<usize>,
+
+    /// Put this between columns [default: a blank]
+    #[arg(short = 's', value_name = "SEPARATOR", allow_hyphen_values = true)]
+    pub separator: Option<String>,
+
+    /// Wrap rows that are wider than this [default: 80]
+    #[arg(short = 'w', value_name = "WIDTH")]
+    pub line_width: Option<usize>,
+
+    /// Echo the input
+    #[arg(short = 'e')]
+    pub echo: bool,
+
+    /// Leave the prompts out of the echo
+    #[arg(short = 'n')]
+    pub no_prompts: bool,
+
+    /// Show only the numbers of errors at or above this level, and nothing of those below
+    #[arg(short = 'm', value_name = "LEVEL")]
+    pub error_level: Option<u8>,
+
+    /// Say how long each batch took
+    #[arg(short = 'p')]
+    pub timing: bool,
+}
+
+impl OutputFlags {
+    pub fn shapes_layout(&self) -> bool {
+        self.no_headings
+            || self.rows_per_heading.is_some()
+            || self.separator.is_some()
+            || self.line_width.is_some()
+    }
+}
+
+/// Flags that mean nothing to an engine on this machine, and that old scripts may keep.
+#[derive(clap::Args)]
+struct IgnoredFlags {
+    #[arg(short = 'A', hide = true, value_name = "BYTES")]
+    packet_size: Option<u32>,
+    #[arg(short = 'a', hide = true, value_name = "CHARSET")]
+    display_charset: Option<OsString>,
+    #[arg(long, hide = true, value_name = "NAME")]
+    appname: Option<OsString>,
+    #[arg(short = 'D', hide = true, value_name = "DATABASE")]
+    database: Option<OsString>,
+    #[arg(short = 'F', hide = true)]
+    fips_flagger: bool,
+    #[arg(short = 'H', hide = true, value_name = "HOST")]
+    client_host: Option<OsString>,
+    #[arg(short = 'I', hide = true, value_name = "FILE")]
+    interfaces_file: Option<OsString>,
+    #[arg(short = 'l', hide = true, value_name = "SECONDS")]
+    login_timeout: Option<u32>,
+    #[arg(short = 'Q', hide = true)]
+    failover: bool,
+    #[arg(short = 'W', hide = true)]
+    no_extended_password_encryption: bool,
+    // This keeps the password from eavesdroppers, and so does never sending it. It must be
+    // honoured or refused once a password crosses a network.
+    #[arg(short = 'X', hide = true)]
+    encrypt_password: bool,
+    #[arg(short = 'Y', hide = true)]
+    chained_transactions: bool,
+    #[arg(short = 'y', hide = true, value_name = "DIR")]
+    sybase_directory: Option<OsString>,
+    #[arg(short = 'z', hide = true, value_name = "LANGUAGE")]
+    language: Option<OsString>,
+}
+
+/// Flags that ask for protection which repsh cannot give. Values are optional, so that each
+/// form reaches the refusal.
+#[derive(clap::Args)]
+pub struct SecurityFlags {
+    #[arg(short = 'K', hide = true, num_args = 0..=1)]
+    keytab: Option<Vec<OsString>>,
+    #[arg(short = 'R', hide = true, num_args = 0..=1)]
+    principal: Option<Vec<OsString>>,
+    #[arg(short = 'V', hide = true, num_args = 0..=1)]
+    security_services: Option<Vec<OsString>>,
+    #[arg(short = 'Z', hide = true, num_args = 0..=1)]
+    security_mechanism: Option<Vec<OsString>>,
+    #[arg(short = 'x', hide = true, num_args = 0..=1)]
+    trusted_certificates: Option<Vec<OsString>>,
+    #[arg(short = 'M', hide = true, num_args = 0..=2)]
+    security_label: Option<Vec<OsString>>,
+    #[arg(long = "URP", hide = true)]
+    password_reset: bool,
+    #[arg(long, hide = true)]
+    command_encryption: bool,
+}
+
+impl SecurityFlags {
+    /// Running without the protection that was asked for would be worse than not running.
+    pub fn refuse_any(&self) -> Result<()> {
+        let requests = [
+            (self.keytab.is_some(), "-K", "a Kerberos login"),
+            (self.principal.is_some(), "-R", "a Kerberos login"),
+            (self.security_services.is_some(), "-V", "network security"),
+            (self.security_mechanism.is_some(), "-Z", "network security"),
+            (self.trusted_certificates.is_some(), "-x", "TLS"),
+            (self.security_label.is_some(), "-M", "a security label"),
+            (self.password_reset, "--URP", "a password reset"),
+            (
+                self.command_encryption,
+                "--command-encryption",
+                "encryption",
+            ),
+        ];
+        let Some((_, flag, protection)) = requests.iter().find(|(is_given, ..)| *is_given) else {
+            return Ok(());
+        };
+        let text = format!("{flag} asks for {protection}, which repsh does not provide.");
+        Err(Error::new(Code::NotSupported, text)
+            .with_detail("The shell reaches its engine through a socket in the private home.")
+            .with_hint(format!("If that is protection enough, leave out {flag}.")))
+    }
+}
+
+fn terminator(text: &str) -> std::result::Result<String, &'static str> {
+    if text.is_empty() || text.contains(char::is_whitespace) {
+        return Err("expected one word");
+    }
+    Ok(text.to_owned())
+}
+
+fn history_size(text: &str) -> std::result::Result<HistorySize, &'static str> {
+    let count = text.strip_prefix('p');
+    let batches_max = count.unwrap_or(text).parse();
+    Ok(HistorySize {
+        batches_max: batches_max.map_err(|_| "expected a count, such as 500 or p500")?,
+        is_persistent: count.is_some(),
+    })
+}
+
+fn file_mode(text: &str) -> std::result::Result<u32, &'static str> {
+    u32::from_str_radix(text, 8)
+        .ok()
+        .filter(|&mode| mode <= 0o777)
+        .ok_or("expected octal permissions, such as 600")
+}

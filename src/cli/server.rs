@@ -1,0 +1,91 @@
+//! Decides which home a run works in.
+//!
+//! Invariant: a server that is asked for by name is found or is an error. Commands that were
+//! meant for one server never reach another, and a name never creates a home.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::flags::LoginFlags;
+use super::settings::{Settings, user_directories};
+use crate::catalog;
+use crate::error::{Code, Error, Result};
+use crate::home::Home;
+use crate::shell::Rules;
+
+/// The home to work in when no server is named. It may not exist yet.
+pub fn default_home(flag: Option<&Path>, settings: &Settings) -> Result<PathBuf> {
+    let from_environment = env::var_os("REPSH_HOME").filter(|value| !value.is_empty());
+    flag.map(Path::to_owned)
+        .or(from_environment.map(PathBuf::from))
+        .or_else(|| settings.default_home().map(Path::to_owned))
+        .or_else(|| Some(user_directories()?.data_dir().to_owned()))
+        .ok_or_else(|| {
+            Error::new(Code::Io, "This user has no data directory.")
+                .with_hint("Name a directory with --home or REPSH_HOME.")
+        })
+}
+
+/// A DBA's profile sets `$DSQUERY` for other programs, so it counts only in a call made as to isql.
+pub fn requested_name(login: &LoginFlags, rules: Rules) -> Option<String> {
+    let is_called_as_isql = login.user.is_some() || rules == Rules::Isql;
+    let from_environment = env::var_os("DSQUERY")
+        .filter(|name| is_called_as_isql && !name.is_empty())
+        .map(|name| name.to_string_lossy().into_owned());
+    login.server.clone().or(from_environment)
+}
+
+/// The home of the server `name`. With `--home`, the server must be the one in that home.
+pub fn home_of(name: &str, home_flag: Option<&Path>, settings: &Settings) -> Result<PathBuf> {
+    if let Some(home) = settings.home_of(name)
+        && home_flag.is_none_or(|flag| is_same_directory(flag, home))
+    {
+        if Home::at(home)?.rssd().exists() {
+            return Ok(home.to_owned());
+        }
+        let home = home.display();
+        return Err(cannot_connect(name)
+            .with_detail(format!("There is no server in its home, '{home}'."))
+            .with_hint(format!(
+                "Create one with: repsh serve --home '{home}' --name {name}"
+            )));
+    }
+
+    let home = default_home(home_flag, settings)?;
+    let resident = catalog::stored_server_name(&Home::at(&home)?.rssd())?;
+    let detail = match resident {
+        Some(resident) if resident.eq_ignore_ascii_case(name) => return Ok(home),
+        Some(resident) => format!("The server in '{}' is '{resident}'.", home.display()),
+        None => format!("There is no server in '{}'.", home.display()),
+    };
+    let hint = match home_flag {
+        Some(_) => "Give either --home or a server's name.".to_owned(),
+        None => how_to_name_a_server(settings),
+    };
+    Err(cannot_connect(name).with_detail(detail).with_hint(hint))
+}
+
+fn cannot_connect(name: &str) -> Error {
+    let text = format!("Could not connect to server '{name}'.");
+    Error::new(Code::NotRunning, text)
+}
+
+fn how_to_name_a_server(settings: &Settings) -> String {
+    let file = Settings::path().unwrap_or_else(|| "settings.toml".into());
+    let mut hint = format!(
+        "repsh reaches only servers on this machine. Name their homes under [servers] in '{}'.",
+        file.display()
+    );
+    let names: Vec<&str> = settings.server_names().collect();
+    if !names.is_empty() {
+        hint.push_str(&format!(" It has: {}.", names.join(", ")));
+    }
+    hint
+}
+
+fn is_same_directory(first: &Path, second: &Path) -> bool {
+    match (first.canonicalize(), second.canonicalize()) {
+        (Ok(first), Ok(second)) => first == second,
+        _ => false,
+    }
+}
