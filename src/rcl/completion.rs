@@ -65,7 +65,8 @@ impl Partial {
             Kind::Unclosed { closer } => Some(Partial {
                 start,
                 text: lexer::unquote(&format!("{}{closer}", token.text)),
-                quote: closer.chars().next(),
+                // A typographic quote is completed as a straight one.
+                quote: Some(if closer == "\"" { '"' } else { '\'' }),
             }),
             _ => Some(Partial {
                 start,
@@ -149,7 +150,9 @@ impl Outlook {
 
     /// What `slot` stands for when it follows the words so far.
     fn refine(&self, slot: Slot) -> Slot {
-        let meanings = ARGUMENTS.iter().find(|(phrase, _)| self.starts_with(phrase));
+        let meanings = ARGUMENTS
+            .iter()
+            .find(|(phrase, _)| self.starts_with(phrase));
         let (Slot::Argument, Some((phrase, slots))) = (slot, meanings) else {
             return slot;
         };

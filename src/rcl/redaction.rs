@@ -37,7 +37,11 @@ fn after_password_word(text: &str) -> Option<usize> {
     })?;
     // Any other spelling may have the password stuck to it.
     let is_exact = word.eq_ignore_ascii_case("password");
-    Some(if is_exact { offset + word.len() } else { offset })
+    Some(if is_exact {
+        offset + word.len()
+    } else {
+        offset
+    })
 }
 
 /// The start of `scheme://user:password@host`, even with a part missing or a blank in it.

@@ -2,8 +2,8 @@
 //!
 //! It speaks at most once about RCL and once about SQL, and never to someone who has used `go`.
 
-use crate::rcl::{Language, Scanner};
 use crate::rcl::completion::Outlook;
+use crate::rcl::{Language, Scanner};
 use crate::shell::{Batcher, Rules};
 
 pub struct Reminder {

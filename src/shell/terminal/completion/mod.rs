@@ -157,7 +157,10 @@ impl Request<'_> {
             })
             .collect();
         openings.sort_by(|first, second| first.text.cmp(&second.text));
-        openings.extend(shell_words::openings(self.before, &self.situation.terminator));
+        openings.extend(shell_words::openings(
+            self.before,
+            &self.situation.terminator,
+        ));
         openings
     }
 

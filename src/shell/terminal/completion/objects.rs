@@ -11,7 +11,10 @@ use crate::rcl::completion::Slot;
 const COINING: &[(&str, Slot)] = &[
     ("create connection", Slot::Connection),
     ("create connection", Slot::Database),
-    ("create database replication definition", Slot::DatabaseDefinition),
+    (
+        "create database replication definition",
+        Slot::DatabaseDefinition,
+    ),
     ("create replication definition", Slot::Definition),
     ("create schedule", Slot::Schedule),
     ("create subscription", Slot::Subscription),

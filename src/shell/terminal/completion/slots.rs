@@ -31,9 +31,7 @@ pub fn fill(slot: Slot, request: &Request<'_>) -> Vec<Candidate> {
     let is_helpcounter = outlook.starts_with("rs_helpcounter");
 
     match slot {
-        Slot::Module => {
-            modules(quote)
-        }
+        Slot::Module => modules(quote),
         Slot::Counter if is_helpcounter => {
             let statuses = described(COUNTER_STATUSES, quote);
             [modules(quote), statuses, all_counters(quote)].concat()
@@ -54,7 +52,8 @@ pub fn fill(slot: Slot, request: &Request<'_>) -> Vec<Candidate> {
 }
 
 fn described(words: &[(&str, &str)], quote: Option<char>) -> Vec<Candidate> {
-    let candidate = |&(word, meaning): &(&str, &str)| Candidate::name(word, quote).described(meaning);
+    let candidate =
+        |&(word, meaning): &(&str, &str)| Candidate::name(word, quote).described(meaning);
     words.iter().map(candidate).collect()
 }
 

@@ -87,7 +87,10 @@ fn commands_that_are_carried_out_come_first() {
 fn modules_and_counters() {
     check(&[
         ("admin statistics, dsie", &["dsiexec"]),
-        ("admin statistics, sqm, Blocks", &["BlocksWritten", "BlocksFullWrite"]),
+        (
+            "admin statistics, sqm, Blocks",
+            &["BlocksWritten", "BlocksFullWrite"],
+        ),
         ("admin statistics, 'SQMR', 'cmds", &["'CmdsRead'"]),
         ("admin stats, sqmr, cmds", &["CmdsRead"]),
         ("rs_helpcounter SegsAc", &["SegsActive"]),
@@ -113,14 +116,20 @@ fn parameters_and_their_values() {
             &["'1'", "'50'", "'3600000'"],
         ),
         ("create connection to A.b set url to ", &["'sqlite:"]),
-        ("create connection to A.b set url 'sqlite:Cargo.t", &["'sqlite:Cargo.toml' "]),
+        (
+            "create connection to A.b set url 'sqlite:Cargo.t",
+            &["'sqlite:Cargo.toml' "],
+        ),
     ]);
 }
 
 #[test]
 fn live_names() {
     check(&[
-        ("drop connection to ", &["PDS.shop", "RDS.copy", "\"my ds\".\"a-b\""]),
+        (
+            "drop connection to ",
+            &["PDS.shop", "RDS.copy", "\"my ds\".\"a-b\""],
+        ),
         ("drop connection to my", &["\"my ds\".\"a-b\""]),
         ("drop connection to \"my ds\".", &["\"a-b\""]),
         ("drop connection to rds.c", &["copy"]),
@@ -136,7 +145,10 @@ fn live_names() {
         ("create subscription s for o", &["orders_rd "]),
         ("check subscription ", &["items_sub "]),
         ("check subscription items_sub for o", &[]),
-        ("check subscription items_sub for items_rd with replicate at ", &["RDS.copy"]),
+        (
+            "check subscription items_sub for items_rd with replicate at ",
+            &["RDS.copy"],
+        ),
         ("drop schedule ", &["nightly"]),
     ]);
 }
