@@ -31,7 +31,8 @@ fn no_color_leaves_out_colour_and_hints_but_not_completion() {
 
     console.press("admin ec");
     console.await_line("1> admin ec");
-    console.press(&format!("{CTRL_C}admin statistics, sqm, b\t"));
+    console.press_for_prompt(CTRL_C);
+    console.press("admin statistics, sqm, b\t");
     console.await_text("Blocks written to the queue.");
 
     let output = console.raw_output();

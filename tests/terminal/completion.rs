@@ -12,7 +12,7 @@ fn a_whole_command_is_typed_with_tab_on_an_attached_shell() {
     let (site, _, _) = replicating(ITEMS);
     let console = Console::open(&site);
 
-    console.enter("che\tsub\t\t\tdat\t\t\t\t");
+    console.enter("che\tsub\t\t\tdat\tr\t\t\t");
     console.assert_shows(
         "1> check subscription PDS_to_RDS for database replication definition all_of_PDS",
     );
@@ -61,7 +61,7 @@ fn a_parameter_and_its_value_are_completed_after_another_command() {
     console.enter("admin health");
     console.enter("conf\trep\t\t");
     console.press("\trepl\t\t\t");
-    console.await_text("'on'   default");
+    console.await_text("'on'  default");
     console.enter("f\t;");
     console.assert_shows("3> set replicate_minimal_columns to 'off';");
     console.assert_shows("Config parameter 'replicate_minimal_columns' is modified.");

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::num::NonZeroU16;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::Arc;
@@ -70,7 +71,7 @@ impl Console {
 
         let child = spawn_on(&keyboard, command);
         let display = Arc::new(Mutex::new(Display {
-            emulator: vt100::Parser::new(ROWS, COLUMNS, 0),
+            emulator: vt100::Parser::new(count(ROWS), count(COLUMNS), 0),
             bytes: Vec::new(),
         }));
         let (output, shared) = (keyboard.try_clone().unwrap(), Arc::clone(&display));
@@ -107,7 +108,7 @@ impl Console {
 
     pub fn resize(&self, rows: u16, columns: u16) {
         let mut display = self.display.lock();
-        display.emulator.screen_mut().set_size(rows, columns);
+        display.emulator.set_size(count(rows), count(columns));
         termios::tcsetwinsize(&self.keyboard, window(rows, columns)).unwrap();
     }
 
@@ -230,4 +231,8 @@ fn window(rows: u16, columns: u16) -> Winsize {
         ws_xpixel: 0,
         ws_ypixel: 0,
     }
+}
+
+fn count(cells: u16) -> NonZeroU16 {
+    cells.try_into().unwrap()
 }

@@ -118,6 +118,8 @@ fn listing(candidates: Vec<Candidate>, columns: usize) -> Vec<Pair> {
         if !candidate.description.is_empty() {
             let padding = " ".repeat(label_width.saturating_sub(shown.width()));
             shown = format!("{shown}{padding}{GAP}{}", candidate.description);
+            // Over half the window, so that the editor puts nothing beside it.
+            shown += &" ".repeat((columns / 2).saturating_sub(shown.width()));
         }
         pairs.push(Pair {
             display: cut_to(&shown, columns.saturating_sub(1)),
