@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::support::{Database, ITEMS, Site, code, replicating};
+use crate::support::{
+    Database, ITEMS, Site, assert_mentions, code, connected, replicating, subscription,
+};
 
 /// All that a refused command might have touched.
 #[derive(Debug, PartialEq)]
@@ -256,4 +258,19 @@ fn valid_rcl_that_is_not_carried_out_says_so() {
                  with primary at PDS.shop with replicate at RDS.shop with purge",
         ],
     );
+}
+
+#[test]
+fn a_table_of_the_application_with_one_of_our_names_is_refused_and_kept() {
+    let own_table = "create table rs_capture_log (note); insert into rs_capture_log values (1);";
+    let (site, primary, replicate) = connected(&format!("{ITEMS}{own_table}"));
+    site.define_database(&primary, "");
+    let schema = primary.schema();
+
+    let create = format!("create {}", subscription(&primary, &replicate));
+    let error = site.run_failing(&create, code::ALREADY_EXISTS);
+
+    assert_mentions(&error, &["rs_capture_log"]);
+    assert_eq!(primary.schema(), schema);
+    assert_eq!(primary.count("rs_capture_log"), 1);
 }

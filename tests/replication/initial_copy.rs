@@ -161,3 +161,24 @@ fn resync_undoes_what_was_done_to_the_replicate_by_hand() {
 
     site.assert_replicated(&primary, &replicate);
 }
+
+#[test]
+fn a_fresh_copy_of_one_table_never_shows_ahead_of_the_backlog_of_the_others() {
+    let (site, primary, replicate) = replicating(&bank::schema(Journal::WriteAhead));
+    site.run("suspend connection to RDS.shop");
+    primary.execute(
+        "begin immediate;
+         update checking set balance = balance - 10 where id = 1;
+         insert into ledger select serial + (select max(serial) from ledger), 0 from ledger;
+         update savings set balance = balance + 10 where id = 1;
+         commit;
+         alter table checking add column note",
+    );
+    wait_until("a fresh copy is ordered", || site.fresh_copies() > 0);
+    let audits = bank::start_audits(&replicate);
+
+    site.run("resume connection to RDS.shop");
+
+    site.assert_replicated(&primary, &replicate);
+    audits.finish();
+}

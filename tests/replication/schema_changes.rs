@@ -1,6 +1,8 @@
 //! The primary's schema changes under a subscription, and the replicate follows by itself.
 
-use crate::support::{ITEMS, assert_mentions, assert_same_rows, connected, replicating};
+use crate::support::{
+    Database, ITEMS, assert_mentions, assert_same_rows, code, connected, replicating,
+};
 
 /// Makes `change` once under a running engine and once behind its back.
 #[track_caller]
@@ -78,19 +80,18 @@ fn a_dropped_table_does_not_stop_the_others() {
     site.assert_replicated(&primary, &replicate);
 }
 
+fn drop_every_trigger(database: &Database) -> String {
+    let query = "select 'drop trigger ' || name || ';' from sqlite_master where type = 'trigger'";
+    database.values::<String>(query).concat()
+}
+
 #[test]
 fn dropped_capture_triggers_are_logged_and_the_table_is_copied_afresh() {
     let (site, primary, replicate) = replicating(ITEMS);
-    let triggers =
-        primary.values::<String>("select name from sqlite_master where type = 'trigger'");
-    let drops: Vec<String> = triggers
-        .iter()
-        .map(|name| format!("drop trigger {name};"))
-        .collect();
 
     primary.execute(&format!(
         "begin immediate; {} delete from items where id = 1; commit",
-        drops.concat()
+        drop_every_trigger(&primary)
     ));
 
     site.assert_replicated(&primary, &replicate);
@@ -116,4 +117,35 @@ fn a_column_outside_a_definition_is_left_behind() {
         &replicate,
         "items",
     );
+}
+
+#[test]
+fn capture_triggers_that_are_put_back_after_a_bulk_load_hide_nothing() {
+    let (site, primary, replicate) = replicating(ITEMS);
+    let definitions: Vec<String> =
+        primary.values("select sql || ';' from sqlite_master where type = 'trigger'");
+
+    primary.execute(&format!(
+        "begin immediate; {} insert into items (id) values (4); {} commit",
+        drop_every_trigger(&primary),
+        definitions.concat()
+    ));
+
+    site.assert_replicated(&primary, &replicate);
+}
+
+#[test]
+fn a_dropped_table_stops_its_own_subscription_until_that_is_dropped_too() {
+    let (site, primary, replicate) = connected(&format!("{ITEMS} create table old (v);"));
+    site.subscribe_to_table("items", "", &replicate, "");
+    site.subscribe_to_table("old", "", &replicate, "");
+    site.catch_up();
+
+    primary.execute("drop table old; update items set stock = 0");
+
+    let error = site.await_halt(code::COPY_NEEDED);
+    let drop = "drop subscription old_sub for old with replicate at RDS.shop without purge";
+    assert_mentions(&error, &[drop]);
+    site.run(drop);
+    site.assert_replicated(&primary, &replicate);
 }

@@ -1,7 +1,7 @@
 //! Subscriptions: filters, checking on one, and dropping one.
 
 use crate::support::{
-    ITEMS, assert_mentions, assert_same_rows, connected, replicating, subscription,
+    ITEMS, assert_mentions, assert_same_rows, code, connected, replicating, subscription,
 };
 
 const ORDERS: &str = "
@@ -130,5 +130,23 @@ fn a_dropped_subscription_can_be_made_again() {
     ));
     primary.execute("update items set stock = stock + 1");
 
+    site.assert_replicated(&primary, &replicate);
+}
+
+#[test]
+fn taking_a_table_over_without_a_copy_is_refused_and_loses_no_queued_change() {
+    let (site, primary, replicate) = replicating(ITEMS);
+    site.run("suspend connection to RDS.shop");
+    primary.execute("insert into items (id) values (4)");
+    site.run("create replication definition items with primary at PDS.shop");
+    let create = "create subscription s for items with replicate at RDS.shop";
+
+    site.run_failing(
+        &format!("{create} without materialization"),
+        code::BAD_VALUE,
+    );
+
+    site.run(create);
+    site.run("resume connection to RDS.shop");
     site.assert_replicated(&primary, &replicate);
 }

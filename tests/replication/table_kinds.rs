@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{ITEMS, Journal, Process, Site, assert_replicates, replicating};
+use crate::support::{ITEMS, Journal, Process, Site, assert_replicates, replicating, wait_until};
 
 #[test]
 fn a_table_with_no_key_keeps_its_duplicates() {
@@ -216,6 +216,18 @@ fn a_rollback_journal_primary_replicates_and_keeps_its_mode() {
 
     site.assert_replicated(&primary, &replicate);
     assert_eq!(primary.values::<String>("pragma journal_mode"), ["delete"]);
+}
+
+#[test]
+fn a_primary_may_turn_to_write_ahead_mode_under_a_running_engine() {
+    let (site, primary, replicate) = replicating(&format!("{}{ITEMS}", Journal::Rollback.pragma()));
+
+    primary.execute(Journal::WriteAhead.pragma());
+    primary.execute("delete from items where id = 1");
+
+    // Not `wait for replication`, which would make the engine look.
+    wait_until("the change arrives", || replicate.count("items") == 2);
+    site.assert_replicated(&primary, &replicate);
 }
 
 #[test]

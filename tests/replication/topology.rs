@@ -1,8 +1,8 @@
 //! More than one primary or replicate: fans, chains and rings.
 
 use crate::support::{
-    Database, ITEMS, Site, assert_same_rows, assert_same_tables, connected, replicating,
-    subscription,
+    Database, ITEMS, Site, assert_mentions, assert_same_rows, assert_same_tables, code, connected,
+    replicating, subscription,
 };
 
 /// A change that went round twice would show here as a second row.
@@ -95,9 +95,44 @@ fn a_fresh_copy_from_one_primary_spares_the_rows_of_another() {
 
     east.execute("alter table events add column note");
 
-    // The engine may stop and ask, but it may not destroy rows unasked.
-    let outcome = site.try_catch_up();
-    assert_eq!(events(&replicate), ["east", "west"], "{outcome}");
+    site.await_halt(code::COPY_NEEDED);
+    assert_eq!(events(&replicate), ["east", "west"]);
+}
+
+#[test]
+fn a_fresh_copy_spares_the_rows_that_a_dropped_subscription_left() {
+    let (site, east, replicate) = replicating(EVENTS);
+    let west = site.add_primary("WEST", EVENTS);
+    west.execute("insert into events values ('west')");
+    site.subscribe(&west, &replicate);
+    site.catch_up();
+    site.run(&format!(
+        "drop {} without purge",
+        subscription(&west, &replicate)
+    ));
+
+    east.execute("alter table events add column note");
+
+    assert_mentions(&site.await_halt(code::COPY_NEEDED), &["events", "resync"]);
+    assert_eq!(events(&replicate), ["west"]);
+}
+
+#[test]
+fn a_table_cannot_reach_one_file_through_two_connections() {
+    let (site, primary, replicate) = replicating(EVENTS);
+    let twin = Database::at("TWIN", replicate.path().to_owned());
+    site.run(&format!(
+        "create connection to {twin} set url to '{}'",
+        twin.url()
+    ));
+
+    site.run_failing(
+        &format!("create {}", subscription(&primary, &twin)),
+        code::ALREADY_EXISTS,
+    );
+
+    primary.execute("insert into events values ('once')");
+    site.assert_replicated(&primary, &replicate);
 }
 
 #[test]

@@ -85,6 +85,20 @@ fn replace_follows_nocase_partial_and_expression_keys() {
 }
 
 #[test]
+fn the_expression_of_a_partial_key_is_not_tried_on_rows_outside_it() {
+    assert_replicates(
+        r#"create table t (id integer primary key, body);
+           create unique index by_x on t (json_extract(body, '$.x')) where json_valid(body);
+           insert into t values (1, '{"x": 1}'), (2, '{"x": 2}');"#,
+        &[
+            "insert into t values (3, 'not json')",
+            "update t set body = 'nor this' where id = 2",
+            r#"replace into t values (4, '{"x": 1}')"#,
+        ],
+    );
+}
+
+#[test]
 fn replace_on_a_rowid_displaces_a_row_of_a_keyless_table() {
     assert_replicates(
         "create table t (v); insert into t values ('a'), ('b'), ('c');",
@@ -125,11 +139,15 @@ fn a_self_referencing_cascade_arrives_in_order() {
 
 #[test]
 fn a_replace_whose_cascade_removes_the_row_being_updated_removes_both() {
-    assert_replicates(
+    let (site, primary, replicate) = replicating(
         "create table tree (id integer primary key, parent references tree on delete cascade);
          insert into tree values (1, null), (2, null), (3, 2);",
-        &["update or replace tree set id = 2 where id = 3"],
     );
+
+    // No trigger sees row 2 go, so only a fresh copy can follow this.
+    primary.execute("update or replace tree set id = 2 where id = 3");
+
+    site.assert_replicated(&primary, &replicate);
 }
 
 #[test]

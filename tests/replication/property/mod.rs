@@ -21,6 +21,9 @@ const ROUNDS: usize = 4;
 const STEPS_PER_ROUND: usize = 40;
 const FILL_ATTEMPTS: usize = 200;
 
+/// How the log words the cases that no trigger can capture.
+const REASONS_TO_COPY: &[&str] = &["capture could not retrace", "a new trigger"];
+
 #[test]
 fn replicates_equal_their_primary() {
     run_cases(Library::Bundled, seed(1000), 30);
@@ -77,7 +80,6 @@ impl Case {
         self.write();
         self.subscribe();
         self.compare();
-        let fresh_copies = self.site.fresh_copies();
 
         for _ in 0..ROUNDS {
             // With the engine stopped, the whole round reaches it as one batch.
@@ -93,11 +95,16 @@ impl Case {
             }
             self.compare();
         }
-        assert_eq!(
-            self.site.fresh_copies(),
-            fresh_copies,
-            "no change needed a fresh copy"
-        );
+        self.assert_no_needless_copy();
+    }
+
+    /// A fresh copy would also make the sides equal, and so hide a change that went astray.
+    fn assert_no_needless_copy(&self) {
+        let log = self.site.log();
+        let excused = REASONS_TO_COPY
+            .iter()
+            .map(|reason| log.matches(reason).count());
+        assert_eq!(self.site.fresh_copies(), excused.sum::<usize>());
     }
 
     fn subscribe(&mut self) {

@@ -5,6 +5,7 @@ pub const SYNTAX: u32 = 2056;
 pub const APPLY_FAILED: u32 = 5049;
 pub const ROW_COUNT_MISMATCH: u32 = 5185;
 pub const REPLICATE_BEHIND: u32 = 5301;
+pub const COPY_NEEDED: u32 = 5302;
 pub const QUEUE_DAMAGED: u32 = 6301;
 pub const UNREACHABLE: u32 = 13045;
 pub const PRIMARY_GAP: u32 = 14301;
