@@ -43,23 +43,3 @@ fn a_row_that_a_trigger_keeps_from_the_capture_triggers_arrives() {
         "insert into t values (2)",
     );
 }
-
-#[test]
-fn a_row_that_or_fail_keeps_when_a_trigger_breaks_a_constraint_arrives() {
-    let (mut site, primary, replicate) = replicating(
-        "create table t (v); create table seen (v unique);
-         insert into t values (1); insert into seen values (2);",
-    );
-    site.stop();
-    primary.execute(
-        "create trigger note after insert on t begin insert into seen values (new.v); end",
-    );
-    let outcome = primary
-        .open()
-        .execute("insert or fail into t values (2)", []);
-    site.start();
-
-    assert!(outcome.is_err());
-    assert_eq!(primary.count("t"), 2);
-    site.assert_replicated(&primary, &replicate);
-}

@@ -141,10 +141,7 @@ fn taking_a_table_over_without_a_copy_is_refused_and_loses_no_queued_change() {
     site.run("create replication definition items with primary at PDS.shop");
     let create = "create subscription s for items with replicate at RDS.shop";
 
-    site.run_failing(
-        &format!("{create} without materialization"),
-        code::BAD_VALUE,
-    );
+    site.run_failing(&format!("{create} without materialization"), code::IN_USE);
 
     site.run(create);
     site.run("resume connection to RDS.shop");

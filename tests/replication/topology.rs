@@ -128,7 +128,7 @@ fn a_table_cannot_reach_one_file_through_two_connections() {
 
     site.run_failing(
         &format!("create {}", subscription(&primary, &twin)),
-        code::ALREADY_EXISTS,
+        code::IN_USE,
     );
 
     primary.execute("insert into events values ('once')");

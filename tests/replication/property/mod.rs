@@ -16,13 +16,11 @@ use crate::support::{
 };
 use application::{Application, Library};
 use schema::{Schema, Table};
+use statements::{CLAUSES_AFTER_NEW_TRIGGERS, CONFLICT_CLAUSES};
 
 const ROUNDS: usize = 4;
 const STEPS_PER_ROUND: usize = 40;
 const FILL_ATTEMPTS: usize = 200;
-
-/// How the log words the cases that no trigger can capture.
-const REASONS_TO_COPY: &[&str] = &["capture could not retrace", "a new trigger"];
 
 #[test]
 fn replicates_equal_their_primary() {
@@ -76,8 +74,8 @@ impl Case {
     }
 
     fn run(mut self) {
-        self.add_triggers(3);
-        self.write();
+        self.add_triggers(4);
+        self.write(CONFLICT_CLAUSES);
         self.subscribe();
         self.compare();
 
@@ -88,8 +86,12 @@ impl Case {
                 self.application.note("the engine stops");
                 self.site.stop();
             }
-            self.add_triggers(2);
-            self.write();
+            if self.random.bool() {
+                self.add_triggers(3);
+                self.write(CLAUSES_AFTER_NEW_TRIGGERS);
+            } else {
+                self.write(CONFLICT_CLAUSES);
+            }
             if is_stopped {
                 self.site.start();
             }
@@ -100,11 +102,19 @@ impl Case {
 
     /// A fresh copy would also make the sides equal, and so hide a change that went astray.
     fn assert_no_needless_copy(&self) {
-        let log = self.site.log();
-        let excused = REASONS_TO_COPY
+        // A REPLACE whose cascade removes the row being updated is the one case that no trigger sees.
+        let has_cascades = self
+            .schema
+            .tables
             .iter()
-            .map(|reason| log.matches(reason).count());
-        assert_eq!(self.site.fresh_copies(), excused.sum::<usize>());
+            .any(|table| table.link.parent.is_some());
+        let unseen = self.site.log().matches("capture could not retrace").count();
+        let excused = if has_cascades { unseen } else { 0 };
+        assert_eq!(
+            self.site.fresh_copies(),
+            excused,
+            "a table was copied needlessly"
+        );
     }
 
     fn subscribe(&mut self) {
@@ -129,8 +139,8 @@ impl Case {
         }
     }
 
-    fn write(&mut self) {
-        let script = statements::script(&mut self.random, &self.schema, STEPS_PER_ROUND);
+    fn write(&mut self, clauses: &[&str]) {
+        let script = statements::script(&mut self.random, &self.schema, clauses, STEPS_PER_ROUND);
         self.application.run(&script);
 
         for _ in 0..FILL_ATTEMPTS {

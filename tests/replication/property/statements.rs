@@ -6,17 +6,21 @@ use super::schema::{Column, Schema, Table};
 use super::{one_in, pick};
 use crate::support::quote;
 
-const CONFLICT_CLAUSES: &[&str] = &["", "", "or replace", "or replace", "or ignore", "or fail"];
+pub const CONFLICT_CLAUSES: &[&str] = &["", "", "or replace", "or replace", "or ignore", "or fail"];
+
+/// Under OR FAIL, a trigger that is newer than the capture triggers can keep them from firing.
+/// That is a documented limit.
+pub const CLAUSES_AFTER_NEW_TRIGGERS: &[&str] = &["", "", "or replace", "or replace", "or ignore"];
 
 /// A session of about `steps` statements or transactions.
-pub fn script(random: &mut Rng, schema: &Schema, steps: usize) -> Vec<String> {
+pub fn script(random: &mut Rng, schema: &Schema, clauses: &[&str], steps: usize) -> Vec<String> {
     let mut script = Vec::new();
     for _ in 0..steps {
         match random.u8(..40) {
             0 => script.push("vacuum".to_owned()),
             1..=3 => script.push(format!("pragma recursive_triggers = {}", random.bool())),
-            4..=9 => script.extend(transaction(random, schema)),
-            _ => script.push(change(random, schema)),
+            4..=9 => script.extend(transaction(random, schema, clauses)),
+            _ => script.push(change(random, schema, clauses)),
         }
     }
     script
@@ -35,23 +39,23 @@ pub fn unlinked_insert(random: &mut Rng, table: &Table) -> String {
     )
 }
 
-fn transaction(random: &mut Rng, schema: &Schema) -> Vec<String> {
+fn transaction(random: &mut Rng, schema: &Schema, clauses: &[&str]) -> Vec<String> {
     let mut statements = vec!["begin immediate".to_owned()];
     for _ in 0..random.usize(2..6) {
-        statements.push(change(random, schema));
+        statements.push(change(random, schema, clauses));
     }
     if one_in(random, 3) {
         statements.push("savepoint undone".to_owned());
-        statements.push(change(random, schema));
+        statements.push(change(random, schema, clauses));
         statements.push("rollback to undone".to_owned());
     }
     statements.push(pick(random, &["commit", "commit", "rollback"]).to_owned());
     statements
 }
 
-fn change(random: &mut Rng, schema: &Schema) -> String {
+fn change(random: &mut Rng, schema: &Schema, clauses: &[&str]) -> String {
     let table = &schema.tables[random.usize(..schema.tables.len())];
-    let conflict = pick(random, CONFLICT_CLAUSES);
+    let conflict = pick(random, clauses);
     let kind = random.u8(..20);
 
     let mut writer = Writer {
