@@ -48,14 +48,14 @@ codes! {
     NotSupported = 15001, 12, "The command or clause is valid RCL that repsh does not carry out.";
     UnknownObject = 15002, 12, "A connection, definition, subscription, table, column or parameter does not exist.";
     AlreadyExists = 15003, 12, "The name is taken.";
-    InUse = 15004, 12, "Other objects depend on this one.";
+    InUse = 15004, 12, "Another subscription uses this object, or already feeds this table.";
     BadValue = 15005, 12, "A value or clause is not allowed here.";
     NotADatabase = 15006, 12, "The file is not a database.";
     SelfReplication = 15007, 12, "The primary and the replicate are the same database.";
     TableHasRows = 15008, 12, "A copy would go into a table that already has rows.";
     CannotCapture = 15009, 12, "Changes to this table cannot be captured.";
     Timeout = 15010, 12, "The wait ran out.";
-    Halted = 15011, 12, "A thread on the way is suspended or down.";
+    Halted = 15011, 12, "A command has suspended a thread on the way. A thread that failed gives its own error.";
     Cancelled = 15012, 12, "The command was cancelled.";
     NotRunning = 15013, 16, "No engine is running in the home, or it stopped.";
     AlreadyRunning = 15014, 16, "An engine already runs in the home.";

@@ -45,10 +45,13 @@ impl Log {
     }
 
     pub fn error(&self, thread: &str, error: &Error) {
-        let text = error
-            .to_string()
-            .replace("\nDetail:", " Detail:")
-            .replace("\nHint:", " Hint:");
+        let mut text = error.text.clone();
+        if let Some(detail) = &error.detail {
+            text.push_str(&format!(" Detail: {detail}"));
+        }
+        if let Some(hint) = &error.hint {
+            text.push_str(&format!(" Hint: {}", hint.replace('\n', " | ")));
+        }
         self.write('E', &format!("ERROR #{} {thread} - {text}", error.number));
     }
 

@@ -138,14 +138,19 @@ impl Contents {
         )
     }
 
-    /// The command that copies a feed's subscription afresh, or with `alone` just that table.
-    pub fn resync_command(&self, feed: &Feed, alone: bool) -> String {
+    /// The same, for a subscription that the feed serves.
+    pub fn clause_for_feed(&self, feed: &Feed) -> String {
         let subscription = self
             .subscriptions_of(feed.definition, feed.replicate)
             .next();
-        let clause = subscription
+        subscription
             .map(|subscription| self.subscription_clause(subscription))
-            .unwrap_or_default();
+            .unwrap_or_default()
+    }
+
+    /// The command that copies a feed's subscription afresh, or with `alone` just that table.
+    pub fn resync_command(&self, feed: &Feed, alone: bool) -> String {
+        let clause = self.clause_for_feed(feed);
         if alone && self.definitions[&feed.definition].table_scope().is_none() {
             return format!(
                 "resync {clause} table {}",

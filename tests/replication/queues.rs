@@ -7,13 +7,13 @@ use crate::support::{
     Database, ITEMS, Site, assert_mentions, code, replicating, subscription, wait_until,
 };
 
-const INBOUND: &str = "101.1";
-const OUTBOUND: &str = "102.0";
+pub const INBOUND: &str = "101.1";
+pub const OUTBOUND: &str = "102.0";
 
 const MARKER: &str = "a value to look for in the queue";
 
 /// The segment files of a queue, oldest first.
-fn segments(site: &Site, queue: &str) -> Vec<PathBuf> {
+pub fn segments(site: &Site, queue: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(site.home().join("queues").join(queue)).unwrap();
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "seg"));

@@ -144,7 +144,7 @@ fn a_dropped_table_stops_its_own_subscription_until_that_is_dropped_too() {
     primary.execute("drop table old; update items set stock = 0");
 
     let error = site.await_halt(code::COPY_NEEDED);
-    assert_mentions(&error, &["old_sub", "drop the subscription"]);
+    assert_mentions(&error, &["old_sub", "drop subscription old_sub"]);
     site.run("drop subscription old_sub for old with replicate at RDS.shop without purge");
     site.assert_replicated(&primary, &replicate);
 }

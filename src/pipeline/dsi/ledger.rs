@@ -187,7 +187,8 @@ pub fn stale(contents: &Contents, feed: &Feed, reason: &str) -> Error {
         format!("Replace the replicate's rows with the primary's: {resync}")
     };
     let hint = format!(
-        "{first_choice}\nOr drop the subscription, and create it again as it should now be."
+        "{first_choice}\nOr give it up: drop {} without purge",
+        contents.clause_for_feed(feed)
     );
     Error::new(Code::CopyNeeded, text).with_hint(hint)
 }

@@ -48,7 +48,9 @@ impl Suspects {
             .updated
             .remove(&place(&event.source, &event.old))
             .unwrap_or_default();
-        met.iter().any(|place| self.rows.contains_key(place))
+        let is_of_this_statement = |suspect: &Suspect| suspect.written == event.written;
+        met.iter()
+            .any(|place| self.rows.get(place).is_some_and(is_of_this_statement))
     }
 
     /// Takes the next event in order, and returns the images of the rows that it displaced.
