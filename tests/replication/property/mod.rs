@@ -16,6 +16,7 @@ use crate::support::{
 };
 use application::{Application, Library};
 use schema::{Schema, Table};
+use statements::{CLAUSES_AFTER_NEW_TRIGGERS, CONFLICT_CLAUSES};
 
 const ROUNDS: usize = 4;
 const STEPS_PER_ROUND: usize = 40;
@@ -73,11 +74,10 @@ impl Case {
     }
 
     fn run(mut self) {
-        self.add_triggers(3);
-        self.write();
+        self.add_triggers(4);
+        self.write(CONFLICT_CLAUSES);
         self.subscribe();
         self.compare();
-        let fresh_copies = self.site.fresh_copies();
 
         for _ in 0..ROUNDS {
             // With the engine stopped, the whole round reaches it as one batch.
@@ -86,17 +86,34 @@ impl Case {
                 self.application.note("the engine stops");
                 self.site.stop();
             }
-            self.add_triggers(2);
-            self.write();
+            if self.random.bool() {
+                self.add_triggers(3);
+                self.write(CLAUSES_AFTER_NEW_TRIGGERS);
+            } else {
+                self.write(CONFLICT_CLAUSES);
+            }
             if is_stopped {
                 self.site.start();
             }
             self.compare();
         }
+        self.assert_no_needless_copy();
+    }
+
+    /// A fresh copy would also make the sides equal, and so hide a change that went astray.
+    fn assert_no_needless_copy(&self) {
+        // A REPLACE whose cascade removes the row being updated is the one case that no trigger sees.
+        let has_cascades = self
+            .schema
+            .tables
+            .iter()
+            .any(|table| table.link.parent.is_some());
+        let unseen = self.site.log().matches("capture could not retrace").count();
+        let excused = if has_cascades { unseen } else { 0 };
         assert_eq!(
             self.site.fresh_copies(),
-            fresh_copies,
-            "no change needed a fresh copy"
+            excused,
+            "a table was copied needlessly"
         );
     }
 
@@ -122,8 +139,8 @@ impl Case {
         }
     }
 
-    fn write(&mut self) {
-        let script = statements::script(&mut self.random, &self.schema, STEPS_PER_ROUND);
+    fn write(&mut self, clauses: &[&str]) {
+        let script = statements::script(&mut self.random, &self.schema, clauses, STEPS_PER_ROUND);
         self.application.run(&script);
 
         for _ in 0..FILL_ATTEMPTS {
