@@ -1,4 +1,5 @@
-//! Writes the reference pages from the tables that declare errors, parameters and counters.
+//! Writes the reference pages from the tables that declare commands, errors, parameters and
+//! counters.
 //!
 //! The tests fail when a page is out of date. `REPSH_UPDATE=1 cargo test` rewrites it.
 
@@ -8,6 +9,7 @@ use std::path::Path;
 use crate::catalog::parameters;
 use crate::counters::MODULES;
 use crate::error::MEANINGS;
+use crate::help::table::{self, Entry};
 
 /// Compares a generated file, named from the top of the repository, with the committed one.
 pub fn check_current(name: &str, expected: &str) {
@@ -26,6 +28,73 @@ fn page(title: &str, source: &str, introduction: &str) -> String {
     format!("# {title}\n\n<!-- Generated from {source}. -->\n\n{introduction}\n")
 }
 
+fn code_list(items: &[&str]) -> String {
+    let quoted: Vec<String> = items.iter().map(|item| format!("`{item}`")).collect();
+    quoted.join(", ")
+}
+
+fn command_section(entry: &Entry) -> String {
+    let block = |lines: &[&str]| format!("```text\n{}\n```", lines.join("\n"));
+
+    let mut paragraphs = vec![
+        format!("### `{}`", entry.name),
+        entry.meaning.to_owned(),
+        block(entry.syntax),
+    ];
+    paragraphs.extend(entry.notes.iter().map(|&note| note.to_owned()));
+    if !entry.unsupported_clauses.is_empty() {
+        let clauses = code_list(entry.unsupported_clauses);
+        paragraphs.push(format!("Not supported: {clauses}."));
+    }
+    if entry.example != entry.syntax {
+        paragraphs.extend(["Example:".to_owned(), block(&entry.typed_example())]);
+    }
+    paragraphs.join("\n\n")
+}
+
+#[test]
+fn the_page_of_commands_is_current() {
+    let introduction = "These are the commands that repsh carries out; `help COMMAND` says the same in the shell.\n\
+                        [support.md](support.md) also lists those that only parse, which fail with Msg 15001, and\n\
+                        [rcl.ebnf](../grammar/rcl.ebnf) is the whole grammar. [Parameters](parameters.md) and\n\
+                        [counters](counters.md) have pages of their own. The examples work in `repsh demo`.\n\n\
+                        Keywords and names ignore case. A batch may hold several commands with nothing between them;\n\
+                        one that fails does not stop the next, but a syntax error ends the batch.";
+    let mut text = page("Commands", "src/help/table", introduction);
+    for group in table::groups() {
+        let carried_out = group.entries.iter().filter(|entry| entry.is_carried_out);
+        let sections: Vec<String> = carried_out.map(command_section).collect();
+        if !sections.is_empty() {
+            writeln!(text, "\n## {}\n\n{}", group.title, sections.join("\n\n")).unwrap();
+        }
+    }
+    check_current("docs/commands.md", &text);
+}
+
+#[test]
+fn the_page_of_support_is_current() {
+    let introduction = "Every command here parses, so `repsh check` accepts it. One that is not carried out fails with\n\
+                        Msg 15001 and changes nothing. So does a command with one of the clauses listed beside it, a\n\
+                        URL other than `sqlite:`, or one of RCL's parameters that is not among [repsh's](parameters.md).\n\
+                        [commands.md](commands.md) describes what is carried out, and `help COMMAND` gives the syntax of\n\
+                        any. LTL, the language of replication agents, does not parse.";
+    let mut text = page("What is carried out", "src/help/table", introduction);
+    for group in table::RCL_GROUPS {
+        writeln!(text, "\n## {}\n", group.title).unwrap();
+        text.push_str("| Command | Meaning | Carried out |\n|---|---|---|\n");
+        for entry in group.entries {
+            let support = match entry.unsupported_clauses {
+                _ if !entry.is_carried_out => "No".to_owned(),
+                [] => "**Yes**".to_owned(),
+                clauses => format!("**Yes**, except {}", code_list(clauses)),
+            };
+            let names = code_list(&Vec::from_iter(entry.names()));
+            writeln!(text, "| {names} | {} | {support} |", entry.meaning).unwrap();
+        }
+    }
+    check_current("docs/support.md", &text);
+}
+
 #[test]
 fn the_page_of_errors_is_current() {
     let introduction = "A failed command prints `Msg` and its number, what happened, and where there is one a `Detail`\n\
@@ -42,7 +111,9 @@ fn the_page_of_errors_is_current() {
 fn the_page_of_parameters_is_current() {
     let introduction = "`configure replication server set NAME to 'VALUE'` sets one for the server, and\n\
                         `alter connection to DS.db set NAME to 'VALUE'` for one connection. A change acts at once and\n\
-                        is kept across restarts. `admin config` shows the values.";
+                        is kept across restarts. `admin config` shows the values.\n\n\
+                        Case and underscores in a name do not count: `pollSleepTimer` is `poll_sleep_timer`. Another\n\
+                        of RCL's parameters, such as `num_mutexes`, fails with Msg 15001.";
     let mut text = page("Parameters", "src/catalog/parameters.rs", introduction);
     text.push_str("\n| Name | Scope | Values | Default | Meaning |\n|---|---|---|---|---|\n");
     for parameter in parameters::ALL {

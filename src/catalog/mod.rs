@@ -6,6 +6,7 @@ mod contents;
 mod objects;
 pub mod parameters;
 mod rssd;
+mod unsupported_parameters;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,5 +1,6 @@
 //! Every parameter, declared once. A changed value acts at once.
 
+use super::unsupported_parameters as unsupported;
 use crate::error::{Code, Error, Result};
 
 pub struct Parameter {
@@ -54,13 +55,24 @@ parameters! {
         "Bytes of open transactions that the sorter holds. A larger one is read from the queue twice.";
 }
 
+/// Case and underscores do not count, so `pollSleepTimer` finds `poll_sleep_timer`.
 pub fn find(name: &str) -> Result<&'static Parameter> {
-    ALL.iter()
-        .find(|parameter| parameter.name.eq_ignore_ascii_case(name))
-        .ok_or_else(|| {
-            let names = ALL.iter().map(|parameter| parameter.name.to_owned());
-            super::unknown("Parameter", name, names.collect(), "")
-        })
+    let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
+    let typed = letters(name);
+    if let Some(parameter) = ALL.iter().find(|known| letters(known.name) == typed) {
+        return Ok(parameter);
+    }
+
+    let is_unsupported = unsupported::NAMES
+        .iter()
+        .any(|known| letters(known) == typed);
+    if is_unsupported || typed.starts_with(&letters(unsupported::PER_TABLE_PREFIX)) {
+        let text = format!("Parameter '{name}' is not supported.");
+        return Err(Error::new(Code::NotSupported, text)
+            .with_hint("'help parameters' lists those that repsh has."));
+    }
+    let names = ALL.iter().map(|parameter| parameter.name.to_owned());
+    Err(super::unknown("Parameter", name, names.collect(), ""))
 }
 
 impl Parameter {
@@ -98,5 +110,31 @@ impl Parameter {
             Values::OnOff => "string",
             Values::Integer(..) => "integer",
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_found_in_any_spelling() {
+        for name in ["poll_sleep_timer", "POLL_SLEEP_TIMER", "pollSleepTimer"] {
+            assert_eq!(find(name).unwrap().name, POLL_SLEEP_TIMER.name);
+        }
+    }
+
+    #[test]
+    fn a_parameter_that_repsh_lacks_is_not_taken_for_a_slip() {
+        let others = [
+            "sts_cache_size",
+            "rollbackLookAhead",
+            "sts_full_cache_rs_users",
+        ];
+        for name in unsupported::NAMES.iter().chain(&others) {
+            let is_refused = find(name).is_err_and(|error| error.is(Code::NotSupported));
+            assert!(is_refused, "{name}");
+        }
+        assert!(find("dsi_timr").is_err_and(|error| error.is(Code::UnknownObject)));
     }
 }

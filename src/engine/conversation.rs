@@ -173,7 +173,7 @@ impl Conversation {
                 Code::NotSupported,
                 format!("'{what}' is not supported."),
             )
-            .with_hint("The commands that repsh carries out are listed in docs/commands.md.")),
+            .with_hint("'help' lists the commands that repsh carries out.")),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Turns the point where parsing stopped into an error: the place, what was expected, a guess.
 
-use super::input::{Expected, Furthest};
+use super::input::{Expected, Furthest, Input, Trail};
 use super::lexer::{self, Kind, Token};
 use super::{Language, commands, nearest, secrets};
 use crate::error::{Code, Error, Place};
@@ -42,10 +42,26 @@ pub fn syntax_error(text: &str, start: usize, furthest: Furthest) -> Error {
     if is_secret {
         return error.with_hint("A password with blanks or punctuation in it needs quotes.");
     }
+    if found.is_some() && lacks_comma(&text[start..offset], &text[offset..], &furthest) {
+        return error.with_hint(format!("Put a comma before '{shown}'."));
+    }
     match found.and_then(|token| suggestion(token, &furthest.expected)) {
         Some(keyword) => error.with_hint(format!("Did you mean '{keyword}'?")),
         None => error,
     }
+}
+
+/// Whether parsing would get past the first token of `after` with a comma before it.
+fn lacks_comma(before: &str, after: &str, furthest: &Furthest) -> bool {
+    // A word that starts a line is more likely the next command, mistyped.
+    let starts_line = before[before.trim_end().len()..].contains('\n');
+    if starts_line || !furthest.expected.contains(&Expected::Symbol(",")) {
+        return false;
+    }
+    let mended = format!("{before},{after}");
+    let trail = Trail::new();
+    let parses = commands::whole_command(Input::new(&mended, &trail)).is_ok();
+    parses || trail.into_furthest().bytes_left < after.len()
 }
 
 fn last_token(text: &str) -> Option<(usize, Token<'_>)> {

@@ -6,6 +6,7 @@ use std::iter::Peekable;
 use fastrand::Rng;
 
 use super::input::{Expected, Input, Trail};
+use super::sample_tests::check_against_help;
 use super::tests::{command, commands};
 use super::{Condition, Language, Parser, commands as grammar_table, lexer};
 
@@ -164,6 +165,14 @@ fn every_sentence_is_one_command_however_it_is_spaced() {
         let disguised = command(&generator.disguise(&words));
         let variant = std::mem::discriminant;
         assert_eq!(variant(&plain), variant(&disguised), "{words:?}");
+    }
+}
+
+#[test]
+fn help_knows_whether_each_sentence_is_carried_out() {
+    let mut generator = Generator::new();
+    for _ in 0..5_000 {
+        check_against_help(&generator.sentence("command").join(" "));
     }
 }
 

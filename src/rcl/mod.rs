@@ -13,6 +13,8 @@ mod grammar_tests;
 mod input;
 mod lexer;
 mod parser;
+#[cfg(test)]
+mod sample_tests;
 mod scanner;
 mod secrets;
 mod spelling;

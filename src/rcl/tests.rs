@@ -222,6 +222,41 @@ fn an_error_gives_the_place_the_choices_and_a_guess() {
 }
 
 #[test]
+fn a_typical_slip_gets_its_remedy() {
+    for (typed, hint) in [
+        ("admin helth", "Did you mean 'health'?"),
+        ("admin who_is_dwn", "Did you mean 'who_is_down'?"),
+        ("admin disk space", "Did you mean 'disk_space'?"),
+        ("creat connection to R.db", "Did you mean 'create'?"),
+        ("suspend conection to R.db", "Did you mean 'connection'?"),
+        ("resume connection too R.db", "Did you mean 'to'?"),
+        ("admin who sqm", "Put a comma before 'sqm'."),
+        ("admin who dist 101", "Put a comma before 'dist'."),
+        ("admin echo 'hello'", "Put a comma before 'hello'."),
+        ("admin who, sqm\nadmn health", "Did you mean 'admin'?"),
+    ] {
+        let error = error(typed);
+        assert_eq!(error.hint.as_deref(), Some(hint), "{typed}");
+        assert!(error.detail.as_ref().unwrap().starts_with("Expected "));
+    }
+    assert_eq!(error("admin who nonsense").hint, None);
+}
+
+#[test]
+fn no_trunc_is_never_taken_for_a_filter() {
+    let detail = error("admin who, sqm, 101, no_trunc").detail.clone();
+    assert!(detail.unwrap().contains("cannot be combined"));
+}
+
+#[test]
+fn a_quoted_name_loses_its_last_blanks() {
+    assert_eq!(
+        command("drop connection to \"R  \".\"db \""),
+        command("drop connection to R.db")
+    );
+}
+
+#[test]
 fn a_password_is_never_repeated() {
     for clause in [
         "set password to my hunter2",

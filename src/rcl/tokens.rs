@@ -93,11 +93,15 @@ pub fn on_or_off(input: Input<'_>) -> Parsed<'_, bool> {
 
 /// A name, bare or in either kind of quotes.
 pub fn name(slot: Slot) -> impl Fn(Input<'_>) -> Parsed<'_, String> + Copy {
-    // A database may have a table or column with an empty name; our own objects may not.
-    let may_be_empty = matches!(slot, Slot::Table | Slot::Column);
+    // A database's own names may be empty or end in blanks. RCL's drop those, and may not be empty.
+    let is_verbatim = matches!(slot, Slot::Table | Slot::Column);
     move |input| {
         token(input, Expected::Slot(slot), |found| {
-            name_text(found).filter(|text| may_be_empty || !text.is_empty())
+            let text = name_text(found)?;
+            if is_verbatim {
+                return Some(text);
+            }
+            Some(text.trim_end_matches(' ').to_owned()).filter(|text| !text.is_empty())
         })
     }
 }

@@ -3,6 +3,8 @@
 //! At a terminal it leaves the user at the prompt. Otherwise it plays a tour, and ends by
 //! comparing both sides with SQL of its own.
 
+#[cfg(test)]
+mod example_tests;
 mod workload;
 
 use std::io::{self, IsTerminal};

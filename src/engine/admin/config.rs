@@ -70,10 +70,11 @@ pub fn show(
         );
     }
     if let Some(name) = name {
-        rows.retain(|row| row[0].contains(&name.to_ascii_lowercase()));
-        if rows.is_empty() {
-            parameters::find(name)?;
+        let mut wanted = name.to_ascii_lowercase();
+        if !rows.iter().any(|row| row[0].contains(&wanted)) {
+            wanted = parameters::find(name)?.name.to_owned();
         }
+        rows.retain(|row| row[0].contains(&wanted));
     }
 
     let column = |(index, heading): (usize, &&str)| {

@@ -8,7 +8,7 @@ use nom::sequence::preceded;
 
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
-    Rule, argument, comma, ignored, integer, name, on_or_off, option, unsupported,
+    Rule, argument, comma, ignored, integer, name, on_or_off, option, string, unsupported,
 };
 use crate::rcl::{Admin, Command, DatabaseName, WhoModule};
 
@@ -99,7 +99,7 @@ pub fn who(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, no_trunc) = no_trunc(input)?;
 
     let (input, filter) = if module.is_some() && !no_trunc {
-        many0(next(argument(Slot::Connection))).parse(input)?
+        many0(next(who_filter)).parse(input)?
     } else {
         (input, Vec::new())
     };
@@ -145,7 +145,8 @@ pub fn statistics(input: Input<'_>) -> Parsed<'_, Command> {
 }
 
 pub fn sysmon(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(opt((opt(comma), integer))).parse(input)
+    let period = alt((ignored(integer), ignored(string(Slot::String))));
+    ignored(opt((opt(comma), period))).parse(input)
 }
 
 pub fn trace(input: Input<'_>) -> Parsed<'_, ()> {
@@ -159,6 +160,15 @@ fn statistics_form(input: Input<'_>) -> Parsed<'_, ()> {
         .map(|&(word, description)| unsupported(description, option(word)).parse(input))
         .find(Result::is_ok)
         .unwrap_or(Err(nom::Err::Error(())))
+}
+
+/// Taken for a name, a late `no_trunc` would match no thread, and an empty result looks healthy.
+fn who_filter(input: Input<'_>) -> Parsed<'_, String> {
+    let (rest, filter) = argument(Slot::Connection)(input)?;
+    if filter.eq_ignore_ascii_case("no_trunc") {
+        return input.object("'no_trunc' cannot be combined with a filter.");
+    }
+    Ok((rest, filter))
 }
 
 fn no_trunc(input: Input<'_>) -> Parsed<'_, bool> {

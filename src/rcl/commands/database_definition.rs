@@ -12,6 +12,9 @@ use crate::rcl::tokens::{
 };
 use crate::rcl::{Command, DatabaseDefinition, DatabaseName, DefinitionName, TableList, TableName};
 
+/// Anyone, RCL's default owner, and SQLite's own schema.
+const OWNERS_OF_EVERY_TABLE: &[&str] = &["*", "dbo", "main"];
+
 enum Clause {
     Tables(TableList),
     Other(String),
@@ -83,7 +86,21 @@ fn clause(input: Input<'_>) -> Parsed<'_, Clause> {
         sql_statements.map(|()| "SQLDML"),
     ))
     .parse(input)?;
-    let (input, names) = opt(after("in", parenthesized(list(pattern)))).parse(input)?;
+    let (mut input, names) = opt(after("in", parenthesized(list(pattern)))).parse(input)?;
+
+    // These would change which rows arrive, or how, so a notice is not enough.
+    let refusal = match (subject, negated, &names) {
+        ("transactions", true, _) => Some("not replicate transactions"),
+        ("transactions", false, Some(_)) => Some("replicate transactions in"),
+        ("SQLDML", false, _) => Some("replicate SQLDML"),
+        ("tables", _, Some(names)) if names.iter().any(selects_by_owner) => {
+            Some("replicate tables in (owner.*)")
+        }
+        _ => None,
+    };
+    if let Some(words) = refusal {
+        input = input.mark_unsupported(words);
+    }
 
     let clause = match (subject, negated, names) {
         ("tables", false, Some(names)) => Clause::Tables(TableList::Only(names)),
@@ -97,6 +114,16 @@ fn clause(input: Input<'_>) -> Parsed<'_, Clause> {
         }
     };
     Ok((input, clause))
+}
+
+/// Owners are ignored, so `bob.*` would stand for everyone's tables.
+fn selects_by_owner(table: &TableName) -> bool {
+    let owns_everything = |owner: &str| {
+        OWNERS_OF_EVERY_TABLE
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(owner))
+    };
+    table.name == "*" && !table.owner.as_deref().is_none_or(owns_everything)
 }
 
 /// `[owner.]name`, where either part may be `*`.

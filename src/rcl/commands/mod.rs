@@ -1,7 +1,7 @@
 //! The grammar: one table of every command, by the words that open it.
 //!
 //! To carry out a command that is only checked today, give it a syntax tree and change its row
-//! from `Checks` to `Builds`.
+//! from `Checks` to `Builds`. The tests then ask for its entry in `help::table` to follow.
 
 mod admin;
 mod connection;
@@ -135,7 +135,7 @@ const COMMANDS: &[(&str, Body)] = &[
     ("sysadmin sqm_purge_queue", Checks(admin::arguments::<2, 2>)),
     ("sysadmin sqm_unzap_tran", Checks(admin::arguments::<5, 8>)),
     ("sysadmin sqm_zap_tran", Checks(admin::arguments::<5, 8>)),
-    ("debug stscache", Checks(admin::arguments::<1, 4>)),
+    ("debug stscache", Checks(admin::arguments::<0, 4>)),
     ("trace", Checks(admin::trace)),
     ("sysmon", Checks(admin::sysmon)),
     ("drplstat", Checks(admin::arguments::<0, 1>)),
@@ -183,6 +183,14 @@ pub fn first_words() -> impl Iterator<Item = &'static str> {
     COMMANDS
         .iter()
         .filter_map(|(phrase, _)| phrase.split(' ').next())
+}
+
+/// The words that open each command, and whether it gets a syntax tree.
+#[cfg(test)]
+pub fn openings() -> impl Iterator<Item = (&'static str, bool)> {
+    COMMANDS
+        .iter()
+        .map(|&(phrase, body)| (phrase, matches!(body, Builds(_))))
 }
 
 fn command(input: Input<'_>) -> Parsed<'_, Command> {

@@ -115,13 +115,14 @@ fn create_clause(input: Input<'_>) -> Parsed<'_, Clause> {
 /// A clause that `create` and `alter` spell alike.
 fn shared_clause(input: Input<'_>) -> Parsed<'_, Clause> {
     let standby_columns = any_of(&["all columns", "replication definition columns", "off"]);
-    let statements = (words("replicate"), sql_statements, opt(option("off")));
+    let statements = || after("replicate", sql_statements);
     alt((
         words("replicate minimal columns").map(|()| Clause::MinimalColumns(true)),
         words("replicate all columns").map(|()| Clause::MinimalColumns(false)),
         after("send standby", opt(standby_columns)).map(|_| Clause::Tuning),
         any_of(&["with dynamic sql", "without dynamic sql"]).map(|_| Clause::Tuning),
-        unsupported("replicate SQLDML", statements).map(|()| Clause::Tuning),
+        (statements(), option("off")).map(|_| Clause::Tuning),
+        unsupported("replicate SQLDML", statements()).map(|()| Clause::Tuning),
     ))
     .parse(input)
 }

@@ -1,0 +1,111 @@
+//! The commands that name a database, and stop or start its threads.
+
+use super::{CARRIED_OUT, Entry};
+
+pub const ENTRIES: &[Entry] = &[
+    Entry {
+        name: "create connection",
+        meaning: "Gives a database a name, as a replicate or a primary.",
+        syntax: &[
+            "create connection to DS.db set url to 'sqlite:PATH' [set CHANGE]...",
+            "    [with {log transfer on | dsi_suspended}, ...]",
+            "    [as active for DS.db | as standby for DS.db [use dump marker]]",
+            "CHANGE := PARAMETER to 'VALUE' | username NAME | password PASSWORD",
+            "    | [replication server] error class CLASS | function string class CLASS",
+        ],
+        example: &["create connection to THIRD_DS.spare set url to 'sqlite:spare.db'"],
+        notes: &[
+            "`with log transfer on` makes the database a primary, and its file must exist. \
+             Otherwise a missing file is created. A relative path is fixed against the shell's \
+             directory.",
+            "`set username`, `set password` and the stock error and function string classes are \
+             accepted, and have no effect on SQLite.",
+        ],
+        unsupported_clauses: &["as active for", "as standby for"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "alter connection",
+        aliases: &["configure connection"],
+        meaning: "Changes one setting of a connection.",
+        syntax: &[
+            "{alter | configure} connection to DS.db",
+            "    [for replicate table named [owner.]table]",
+            "    set {url to 'URL' | log transfer {on | off} | CHANGE}",
+        ],
+        example: &["alter connection to SECOND_DS.pubs2 set dsi_max_xacts_in_group to '100'"],
+        notes: &[
+            "CHANGE is as in `create connection`. It acts at once, with no suspend and resume. \
+             `help parameters` lists the parameters.",
+        ],
+        unsupported_clauses: &["for replicate table named"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "drop connection",
+        meaning: "Forgets a database, and removes all that repsh added to it.",
+        syntax: &["drop connection to DS.db"],
+        example: &[
+            "create connection to THIRD_DS.brief set url to 'sqlite:brief.db'",
+            "drop connection to THIRD_DS.brief",
+        ],
+        notes: &["A connection with subscriptions cannot be dropped. Its definitions go with it."],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "suspend connection",
+        meaning: "Stops applying changes to a replicate.",
+        syntax: &["suspend connection to DS.db [with nowait]"],
+        example: &["suspend connection to SECOND_DS.pubs2"],
+        notes: &[
+            "Only apply stops; the changes wait on disk. A suspension survives restarts.",
+            "`with nowait` makes no difference: either way, no transaction is left half \
+             applied.",
+        ],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "resume connection",
+        meaning: "Applies a replicate's changes again, retrying one that failed.",
+        syntax: &[
+            "resume connection to DS.db",
+            "    [skip [N] transaction | execute transaction | skip to resync marker]",
+        ],
+        example: &["resume connection to SECOND_DS.pubs2"],
+        unsupported_clauses: &[
+            "skip transaction",
+            "execute transaction",
+            "skip to resync marker",
+        ],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "suspend log transfer",
+        meaning: "Stops taking changes from a primary.",
+        syntax: &["suspend log transfer from {DS.db | all}"],
+        example: &["suspend log transfer from pds01.tpcc"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "resume log transfer",
+        meaning: "Takes changes from a primary again, from where it stopped.",
+        syntax: &["resume log transfer from {DS.db | all}"],
+        example: &["resume log transfer from all"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "suspend distributor",
+        meaning: "Stops passing a primary's changes to its replicates' queues.",
+        syntax: &["suspend distributor DS.db"],
+        example: &["suspend distributor pds01.tpcc"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "resume distributor",
+        meaning: "Passes a primary's changes on again.",
+        syntax: &["resume distributor DS.db [skip transaction]"],
+        example: &["resume distributor pds01.tpcc"],
+        unsupported_clauses: &["skip transaction"],
+        ..CARRIED_OUT
+    },
+];

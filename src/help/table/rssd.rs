@@ -1,0 +1,115 @@
+//! The procedures and tables of the system database that belong at the RCL prompt.
+
+use super::{Entry, ONLY_PARSED};
+
+pub const ENTRIES: &[Entry] = &[
+    Entry {
+        name: "rs_helpcounter",
+        meaning: "Describes counters, by module, name or status.",
+        syntax: &[
+            "rs_helpcounter [STATUS | {MODULE | KEYWORD} [, type | short | long]]",
+            "STATUS := intrusive | sysmon | rate | duration | internal | must_sample",
+            "    | no_reset | keep_old | configure",
+        ],
+        example: &["rs_helpcounter sqm, short"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helpdb",
+        meaning: "Lists the databases.",
+        syntax: &["rs_helpdb [DS, db]"],
+        example: &["rs_helpdb pds01, tpcc"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helprep",
+        meaning: "Lists the definitions of tables.",
+        syntax: &["rs_helprep [NAME]"],
+        example: &["rs_helprep"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helpsub",
+        meaning: "Lists the subscriptions to tables.",
+        syntax: &["rs_helpsub [NAME [, DEFINITION [, DS, db]]]"],
+        example: &["rs_helpsub"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helpdbrep",
+        meaning: "Lists the definitions of databases.",
+        syntax: &["rs_helpdbrep [NAME]"],
+        example: &["rs_helpdbrep tpcc"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helpdbsub",
+        meaning: "Lists the subscriptions to databases.",
+        syntax: &["rs_helpdbsub [NAME]"],
+        example: &["rs_helpdbsub tpcc_copy"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helproute",
+        meaning: "Lists the routes.",
+        syntax: &["rs_helproute [SERVER]"],
+        example: &["rs_helproute"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helppartition",
+        meaning: "Lists the partitions.",
+        syntax: &["rs_helppartition [NAME]"],
+        example: &["rs_helppartition"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helpuser",
+        meaning: "Lists the logins and their permissions.",
+        syntax: &["rs_helpuser [NAME]"],
+        example: &["rs_helpuser"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helperror",
+        meaning: "Shows the actions that are assigned to an error.",
+        syntax: &["rs_helperror NUMBER"],
+        example: &["rs_helperror 5185"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helpexception",
+        meaning: "Lists the transactions in the exceptions log.",
+        syntax: &["rs_helpexception [ID [, v]]"],
+        example: &["rs_helpexception 1, v"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_delexception",
+        meaning: "Deletes a transaction from the exceptions log.",
+        syntax: &["rs_delexception [ID]"],
+        example: &["rs_delexception 1"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_dump_stats",
+        meaning: "Prints the saved samples of the counters.",
+        syntax: &["rs_dump_stats ['comment']"],
+        example: &["rs_dump_stats 'before tuning'"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "select",
+        meaning: "Queries the statistics tables. Other SQL needs `connect to`.",
+        syntax: &["select [top N] ... from {rs_statrun | rs_statdetail | rs_statcounters} ..."],
+        example: &["select top 5 * from rs_statrun"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "truncate table",
+        meaning: "Empties a statistics table.",
+        syntax: &["truncate table {rs_statrun | rs_statdetail | rs_statcounters}"],
+        example: &["truncate table rs_statdetail"],
+        ..ONLY_PARSED
+    },
+];

@@ -1,0 +1,133 @@
+//! The `admin` commands that show what the server is doing.
+
+use super::{CARRIED_OUT, Entry, ONLY_PARSED};
+
+pub const ENTRIES: &[Entry] = &[
+    Entry {
+        name: "admin health",
+        meaning: "Says whether every thread is running.",
+        syntax: &["admin health"],
+        example: &["admin health"],
+        notes: &[
+            "Status is HEALTHY, or SUSPECT while a thread is suspended or down. Quiesce is TRUE \
+             when every queue has been passed on.",
+        ],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin who",
+        meaning: "Lists the threads, or one module's threads with their numbers.",
+        syntax: &[
+            "admin who [, no_trunc]",
+            "admin who, {dist | dsi | rsi | sqm | sqt} [, no_trunc | , FILTER]",
+            "FILTER := {ID | DS [, db]} [, QUEUE_TYPE]",
+        ],
+        example: &["admin who, sqm, pds01, tpcc"],
+        notes: &[
+            "A thread that is not running has no Spid. A column with nothing to count here is \
+             NULL.",
+            "`no_trunc` widens Info from 40 characters to 80. Queue type 1 is inbound, and 0 \
+             outbound.",
+        ],
+        unsupported_clauses: &["rsi"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin who_is_up",
+        meaning: "Lists the threads that are running.",
+        syntax: &["admin who_is_up [, no_trunc]"],
+        example: &["admin who_is_up"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin who_is_down",
+        meaning: "Lists the threads that are suspended or down.",
+        syntax: &["admin who_is_down [, no_trunc]"],
+        example: &["admin who_is_down"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin disk_space",
+        meaning: "Shows the megabytes that the queues use, and could use.",
+        syntax: &["admin disk_space"],
+        example: &["admin disk_space"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin version",
+        meaning: "Shows the release and the platform.",
+        syntax: &["admin version"],
+        example: &["admin version"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin echo",
+        meaning: "Gives a text back, to show that the server answers.",
+        syntax: &["admin echo, 'text'"],
+        example: &["admin echo, 'Are you there?'"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin time",
+        meaning: "Shows the server's local date and time.",
+        syntax: &["admin time"],
+        example: &["admin time"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin log_name",
+        meaning: "Shows the path of the server log.",
+        syntax: &["admin log_name"],
+        example: &["admin log_name"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin pid",
+        meaning: "Shows the process id of the engine.",
+        syntax: &["admin pid"],
+        example: &["admin pid"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "admin latency",
+        meaning: "Shows the time that changes spend in each stage of each path.",
+        syntax: &["admin latency"],
+        example: &["admin latency"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "admin diagnose",
+        meaning: "Names the stage that holds each path back.",
+        syntax: &["admin diagnose"],
+        example: &["admin diagnose"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "admin compare",
+        meaning: "Compares a replicate's rows with the primary's.",
+        syntax: &["admin compare, DS, db [, 'table'] [, repair]"],
+        example: &["admin compare, SECOND_DS, pubs2, 'orders'"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "admin quiesce_check",
+        meaning: "Says whether every queue has been read to its end.",
+        syntax: &["admin quiesce_check"],
+        example: &["admin quiesce_check"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "admin quiesce_force_rsi",
+        meaning: "Flushes the routes, then checks that all queues are read.",
+        syntax: &["admin quiesce_force_rsi"],
+        example: &["admin quiesce_force_rsi"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "admin show_connections",
+        meaning: "Lists the connections.",
+        syntax: &["admin show_connections [, {'primary' | 'replicate' | 'logical'}]"],
+        example: &["admin show_connections, 'primary'"],
+        ..ONLY_PARSED
+    },
+];
