@@ -31,6 +31,7 @@ pub const ENTRIES: &[Entry] = &[
             ":r version.rcl",
             "go",
         ],
+        notes: &["`:R` also shows the file."],
         ..CARRIED_OUT
     },
     Entry {
@@ -38,6 +39,7 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Edits the batch, or the last one.",
         syntax: &["vi"],
         example: &["admin version", "vi", "go"],
+        notes: &["The editor is $VISUAL, else $EDITOR, else vi, unless another is chosen."],
         ..CARRIED_OUT
     },
     Entry {
@@ -60,7 +62,10 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Explains a command, a parameter or a counter.",
         syntax: &["help [TOPIC]"],
         example: &["help suspend connection"],
-        notes: &["The start of a command, or any word of it, lists the commands that match."],
+        notes: &[
+            "The start of a command, or any word of it, lists the commands that match.",
+            "In the middle of a batch, `help` is an ordinary word.",
+        ],
         ..CARRIED_OUT
     },
     Entry {
@@ -68,6 +73,7 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Chooses how results are laid out.",
         syntax: &["\\format [isql | table | vertical | csv | json]"],
         example: &["\\format json", "admin version", "go"],
+        notes: &["With no value, it shows the format in use."],
         ..CARRIED_OUT
     },
     Entry {
@@ -75,6 +81,7 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Shows how long each batch takes.",
         syntax: &["\\timing [on | off]"],
         example: &["\\timing on", "admin version", "go"],
+        notes: &["With no value, it switches to the other."],
         ..CARRIED_OUT
     },
     Entry {
@@ -82,14 +89,17 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Chooses whether long results go through a pager.",
         syntax: &["\\pager [on | off]"],
         example: &["\\pager off"],
+        notes: &["With no value, it switches to the other. A script is never given a pager."],
         ..CARRIED_OUT
     },
     Entry {
         name: "\\watch",
         meaning: "Runs the batch, or the last one, again and again.",
-        syntax: &["\\watch SECONDS [COUNT]"],
+        syntax: &["\\watch [SECONDS [COUNT]]"],
         example: &["admin time", "\\watch 1 2"],
-        notes: &["With no COUNT, it goes on until Ctrl-C."],
+        notes: &[
+            "It waits 2 seconds unless told otherwise. With no COUNT, it goes on until Ctrl-C.",
+        ],
         ..CARRIED_OUT
     },
 ];
