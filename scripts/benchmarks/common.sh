@@ -2,10 +2,33 @@
 # Sourced by each benchmark: a scratch directory to work in, and the steps that they share.
 set -euo pipefail
 
+scripts="$(realpath "$(dirname "$0")/..")"
 scratch="$(mktemp -d)"
-trap 'rm -rf "$scratch"' EXIT
+engine_pid=
 cd "$scratch"
-export REPSH_HOME="$scratch/home"
+export scripts REPSH_HOME="$scratch/home" XDG_CONFIG_HOME="$scratch/config"
+
+# A benchmark that starts a server of its own replaces this.
+stop_others() { :; }
+
+clean_up() {
+    [ -z "$engine_pid" ] || { kill "$engine_pid" && wait "$engine_pid"; }
+    stop_others
+    rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+fail() {
+    echo "FAILED: $1" >&2
+    exit 1
+}
+
+serve() {
+    mkfifo announcements
+    "$REPSH" serve >announcements &
+    engine_pid=$!
+    grep -q ready announcements
+}
 
 # Runs a batch on an engine of its own, and shows its output only if it fails.
 rcl() {
@@ -21,12 +44,11 @@ subscribe() {
          wait for replication"
 }
 
-# Prints how many milliseconds a command takes.
-milliseconds() {
-    local began
-    began="$(date +%s%N)"
-    "$@" >&2
-    echo $((($(date +%s%N) - began) / 1000000))
+# Prints how many microseconds a command takes, which must succeed.
+microseconds() {
+    local began="${EPOCHREALTIME/[.,]/}"
+    "$@" >/dev/null || fail "$1 failed"
+    echo $((${EPOCHREALTIME/[.,]/} - began))
 }
 
 median() {
@@ -39,9 +61,7 @@ ratio() {
 
 # Fails unless table t has rows, and the same ones on both sides by the sqlite3 program's hash.
 compare_sides() {
-    [ "$(sqlite3 replicate.db 'select count(*) from t')" -gt 0 ] &&
-        [ "$(sqlite3 primary.db '.sha3sum t')" = "$(sqlite3 replicate.db '.sha3sum t')" ] &&
-        return 0
-    echo "FAILED: the replicate differs from the primary" >&2
-    return 1
+    [ "$(sqlite3 replicate.db 'select count(*) from t')" -gt 0 ] || fail "the replicate is empty"
+    [ "$(sqlite3 primary.db '.sha3sum t')" = "$(sqlite3 replicate.db '.sha3sum t')" ] ||
+        fail "the replicate differs from the primary"
 }
