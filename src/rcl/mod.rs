@@ -18,6 +18,8 @@ mod input;
 mod lexer;
 mod parser;
 mod redaction;
+#[cfg(test)]
+mod sample_tests;
 mod scanner;
 mod secrets;
 mod spelling;
