@@ -123,3 +123,19 @@ fn read_text(path: &Path) -> io::Result<String> {
 fn is_absent(path: &Path, cause: &io::Error) -> bool {
     cause.kind() == ErrorKind::NotFound || path.symlink_metadata().is_err()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_example_in_the_manual_is_valid() {
+        let page = include_str!("../../docs/scripts.md");
+        let (_, from_example) = page.split_once("```toml").unwrap();
+        let (example, _) = from_example.split_once("```").unwrap();
+
+        let settings = Settings::parse(example, Path::new("example")).unwrap();
+        let home = settings.home_of("prod_rs");
+        assert_eq!(home, Some(Path::new("/srv/repsh/prod")));
+    }
+}

@@ -93,12 +93,23 @@ impl Script {
 /// A script that has no password line would lose its first command, and must not go on without it.
 fn skip_password(lines: &mut Lines<impl BufRead>) -> io::Result<()> {
     let line = lines.free_text()?.unwrap_or_default();
-    match Parser::new(without_prompt(&line)).next(Language::Rcl) {
-        Some(Ok(_)) => Err(io::Error::other(
+    if is_script_text(without_prompt(&line)) {
+        return Err(io::Error::other(
             "without -P its first line is the password, but that line is a command; add -P ''",
-        )),
-        _ => Ok(()),
+        ));
     }
+    Ok(())
+}
+
+fn is_script_text(line: &str) -> bool {
+    // Losing the start of a comment would run the commands inside it.
+    const OPENINGS: [&str; 4] = ["/*", ":r ", ":R ", "!! "];
+
+    let statement = Parser::new(line).next(Language::Rcl);
+    matches!(statement, Some(Ok(_)))
+        || OPENINGS
+            .iter()
+            .any(|opening| line.trim_start().starts_with(opening))
 }
 
 struct RunningScript {

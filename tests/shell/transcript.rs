@@ -14,7 +14,7 @@ use crate::support::{Outcome, Process, Site};
 const DIRECTORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/shell/transcripts");
 
 const TOWNS: &str = "
-    create table towns (id int primary key, name char(6), motto varchar(20));
+    create table towns (id int primary key, name char(6), motto varchar(11));
     insert into towns values (101, 'north', 'Ever upward'), (102, null, null), (103, 'Zürich', '');";
 
 macro_rules! transcripts {
