@@ -137,7 +137,9 @@ pub fn starts_word(character: char) -> bool {
 }
 
 pub fn continues_word(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '$' | '#')
+    // An accent may be saved as a character of its own, after its letter.
+    let is_accent = unicode_ident::is_xid_continue(character) && !is_blank(character);
+    character.is_alphanumeric() || is_accent || matches!(character, '_' | '$' | '#')
 }
 
 fn run_length(text: &str, belongs: fn(char) -> bool) -> usize {

@@ -135,6 +135,12 @@ mod tests {
     }
 
     #[test]
+    fn a_word_runs_through_an_accent_and_stops_at_an_unseen_blank() {
+        let token = lexer::first_token("Zu\u{308}rich\u{200d}x", Language::Rcl).unwrap();
+        assert_eq!(token.text, "Zu\u{308}rich");
+    }
+
+    #[test]
     fn a_curled_password_is_masked() {
         assert!(!mask_passwords("set password ‘open sesame’").contains("sesame"));
     }
