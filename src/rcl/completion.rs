@@ -42,6 +42,8 @@ pub struct Outlook {
     pub slots: Vec<Slot>,
     /// Whether a command may start here, because any before it is whole.
     pub is_boundary: bool,
+    /// Whether the command so far is whole, and one that the engine does not carry out.
+    pub is_unsupported: bool,
     pub is_sql: bool,
     /// Whether this is the start of a line, or follows a `;`.
     pub is_fresh: bool,
@@ -93,8 +95,10 @@ impl Outlook {
                 start,
                 expected,
                 is_whole,
+                is_unsupported,
             } => {
                 outlook.is_boundary = is_whole;
+                outlook.is_unsupported = is_unsupported;
                 outlook.recall(text, start, &draft.roles);
                 expected.into_iter().for_each(|item| outlook.expect(item));
             }

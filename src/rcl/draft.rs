@@ -26,6 +26,8 @@ pub enum End {
         expected: Vec<Expected>,
         /// Whether the command could be sent as it is.
         is_whole: bool,
+        /// Whether it is whole, and one that the engine does not carry out.
+        is_unsupported: bool,
     },
     InSql,
     /// On a line that makes no sense.
@@ -77,6 +79,7 @@ impl Draft {
             Ok((_, Command::Connect(_))) => Language::Sql,
             _ => Language::Rcl,
         };
+        let is_unsupported = matches!(outcome, Ok((_, Command::Unsupported(_))));
         let is_whole = match outcome {
             Ok((end, _)) if end == text.len() && *language == Language::Rcl => true,
             Ok((end, _)) => return Some(end),
@@ -100,6 +103,7 @@ impl Draft {
             start,
             expected,
             is_whole,
+            is_unsupported,
         };
         None
     }

@@ -46,7 +46,8 @@ fn only_a_result_taller_than_the_window_goes_to_the_pager() {
     console.assert_shows("\n│ short │");
 
     console.press("go\r");
-    console.await_text("paged │ row 2 ");
+    console.await_text("paged ");
+    console.assert_shows("paged │ row 2 ");
     console.enter("");
     console.assert_hides("row 100");
 

@@ -185,20 +185,11 @@ pub fn first_words() -> impl Iterator<Item = &'static str> {
         .filter_map(|(phrase, _)| phrase.split(' ').next())
 }
 
-<<<<<<< HEAD
-/// The opening words of each command, and whether the engine carries it out.
-pub fn openings() -> impl Iterator<Item = (&'static str, bool)> {
-    COMMANDS
-        .iter()
-        .map(|(phrase, body)| (*phrase, matches!(body, Builds(_))))
-=======
 /// The words that open each command, and whether it gets a syntax tree.
-#[cfg(test)]
 pub fn openings() -> impl Iterator<Item = (&'static str, bool)> {
     COMMANDS
         .iter()
         .map(|&(phrase, body)| (phrase, matches!(body, Builds(_))))
->>>>>>> shell
 }
 
 fn command(input: Input<'_>) -> Parsed<'_, Command> {

@@ -110,6 +110,11 @@ impl Request<'_> {
         }
         candidates.retain(|candidate| candidate.matches(&self.partial.text));
 
+        // With a row for each candidate, words that lead nowhere would push the rest off the screen.
+        if candidates.iter().any(|one| !one.description.is_empty()) {
+            candidates.retain(|candidate| candidate.is_supported);
+        }
+
         // A second command on the same line is legal but rare, so it must not crowd the list.
         let is_last_resort = candidates.is_empty() && !self.partial.text.is_empty();
         if self.partial.quote.is_none() && (outlook.is_fresh || is_last_resort) {
@@ -132,12 +137,20 @@ impl Request<'_> {
         keywords
             .into_iter()
             .map(|keyword| Candidate {
-                is_supported: !grammar::is_unsupported(&self.outlook.words, keyword),
+                is_supported: !self.leads_nowhere(keyword),
                 ..Candidate::name(keyword, self.partial.quote)
             })
             // Only some keywords may stand in quotes.
             .filter(|keyword| self.partial.quote.is_none() || self.after(&keyword.text).is_some())
             .collect()
+    }
+
+    /// Whether the engine carries out nothing that goes on with `keyword`.
+    fn leads_nowhere(&self, keyword: &str) -> bool {
+        if self.outlook.ends_with(",") {
+            return self.after(keyword).is_some_and(|next| next.is_unsupported);
+        }
+        grammar::is_unsupported(&self.outlook.words, keyword)
     }
 
     /// The words that start something new.

@@ -81,6 +81,17 @@ fn commands_that_are_carried_out_come_first() {
     let offered = offered("admin ");
     let place = |word: &str| offered.iter().position(|text| text == word).unwrap();
     assert!(place("who") < place("quiesce_check"), "{offered:?}");
+
+    check(&[
+        (
+            "admin who, ",
+            &["dist", "dsi", "no_trunc", "sqm", "sqt", "rsi"],
+        ),
+        (
+            "admin statistics, sqmr, ",
+            &["CmdsRead", "BlocksRead", "BlocksReadCached"],
+        ),
+    ]);
 }
 
 #[test]
@@ -160,6 +171,7 @@ fn the_shells_own_words() {
         ("\\format v", &["vertical"]),
         ("admin who\ngo", &["go"]),
         ("hel", &["help "]),
+        ("help suspend conn", &["suspend connection"]),
         (":r Cargo.t", &["Cargo.toml"]),
         ("/* open\n\\ti", &[]),
     ]);
