@@ -161,6 +161,13 @@ impl Console {
     }
 
     #[track_caller]
+    pub fn await_hidden_input(&self) {
+        wait_until("the terminal stops echoing", || {
+            !self.modes().contains(LocalModes::ECHO)
+        });
+    }
+
+    #[track_caller]
     pub fn assert_shows(&self, text: &str) {
         assert!(self.screen().contains(text), "'{text}' is not shown");
     }
@@ -176,9 +183,12 @@ impl Console {
         wait_until("the shell exits", || {
             self.child.try_wait().unwrap().is_some()
         });
-        let modes = termios::tcgetattr(&self.keyboard).unwrap().local_modes;
-        assert!(modes.contains(LocalModes::ECHO | LocalModes::ICANON));
+        assert!(self.modes().contains(LocalModes::ECHO | LocalModes::ICANON));
         self.child.wait().unwrap().code()
+    }
+
+    fn modes(&self) -> LocalModes {
+        termios::tcgetattr(&self.keyboard).unwrap().local_modes
     }
 
     /// The line editor turns bracketed paste on at each prompt.

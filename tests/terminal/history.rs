@@ -129,6 +129,24 @@ fn no_password_is_stored() {
 }
 
 #[test]
+fn a_concealed_value_is_neither_shown_nor_stored() {
+    let site = Site::new();
+    let console = Console::start(repsh(&site).args(["--history_file", "history", "--conceal"]));
+    for ending in ["go\r", CTRL_C] {
+        console.enter("admin config,");
+        console.press(":? Name\r");
+        console.await_line("Name");
+        console.await_hidden_input();
+        console.enter("log_max");
+        console.assert_shows("Name\n3>");
+        console.press_for_prompt(ending);
+    }
+    console.enter("admin time;");
+
+    assert_eq!(entries(&site), ["admin time;"]);
+}
+
+#[test]
 fn a_damaged_or_doctored_file_does_no_harm() {
     let site = Site::new();
     let text = "\"admin time\"\n\"admin \\u001b]0;owned\\u0007\"\n\x1b]0;owned\x07\n\"cut sho";

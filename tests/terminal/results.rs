@@ -38,7 +38,7 @@ fn a_row_that_is_too_wide_turns_vertical() {
 fn only_a_result_taller_than_the_window_goes_to_the_pager() {
     let site = Site::new();
     // Like a real pager, it shows a little and then waits for a key.
-    let pager = "sed -n 's/^/paged /; 5p'; read key < /dev/tty";
+    let pager = "sed -n '/row 2 /s/^/paged /p'; read key < /dev/tty";
     let console = Console::start(repsh(&site).env("PAGER", pager));
     for line in ["admin echo, short;", "connect to rssd;", HUNDRED_ROWS] {
         console.enter(line);
@@ -46,8 +46,7 @@ fn only_a_result_taller_than_the_window_goes_to_the_pager() {
     console.assert_shows("\n│ short │");
 
     console.press("go\r");
-    console.await_text("paged ");
-    console.assert_shows("paged │ row 2 ");
+    console.await_text("paged │ row 2 ");
     console.enter("");
     console.assert_hides("row 100");
 

@@ -67,7 +67,9 @@ impl Terminal {
 
     /// The batch is cleared, but the up arrow brings it back to be mended.
     fn abandon(&mut self, batch: &Batcher) -> Event {
-        self.remember(batch.text());
+        if !batch.has_concealed_lines() {
+            self.remember(batch.text());
+        }
         Event::Interrupted
     }
 }

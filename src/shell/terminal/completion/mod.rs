@@ -9,6 +9,8 @@ mod slots;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
+
 pub use candidate::Candidate;
 
 use crate::rcl::Language;
@@ -126,7 +128,7 @@ impl Request<'_> {
         }
 
         candidates.sort_by_key(|candidate| !candidate.is_supported);
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         candidates.retain(|one| seen.insert((one.text.clone(), one.description.clone())));
         candidates
     }
