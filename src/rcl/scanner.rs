@@ -85,7 +85,8 @@ impl Scanner {
         self.ends_with_terminator && !self.is_open()
     }
 
-    fn language(&self) -> Language {
+    /// What the text so far ends in.
+    pub fn language(&self) -> Language {
         match self.state {
             State::Rcl | State::AfterConnect | State::BeforeTarget => Language::Rcl,
             _ => Language::Sql,

@@ -32,6 +32,7 @@ pub struct Batcher {
     line_count: usize,
     /// The numbers, from 0, of the lines that were typed unseen.
     concealed_lines: Vec<usize>,
+    has_prompts: bool,
     scanner: Scanner,
     language: Language,
     rules: Rules,
@@ -45,6 +46,7 @@ impl Batcher {
             text: String::new(),
             line_count: 0,
             concealed_lines: Vec::new(),
+            has_prompts: false,
             scanner: Scanner::new(language),
             language,
             rules,
@@ -72,7 +74,7 @@ impl Batcher {
                 self.step_after_text()
             };
         }
-        let line = without_prompt(line);
+        let line = self.without_pasted_prompt(line);
         if let Some(step) = self.parse(line) {
             return step;
         }
@@ -125,6 +127,16 @@ impl Batcher {
     /// Whether the text stops inside a string or a comment.
     pub fn is_open(&self) -> bool {
         self.scanner.is_open()
+    }
+
+    /// In the middle of plain SQL, `5> qty` is a comparison unless earlier lines had prompts too.
+    fn without_pasted_prompt<'a>(&mut self, line: &'a str) -> &'a str {
+        if !self.has_prompts && !self.is_blank() && self.scanner.language() == Language::Sql {
+            return line;
+        }
+        let text = without_prompt(line);
+        self.has_prompts |= text.len() < line.len();
+        text
     }
 
     fn parse(&self, line: &str) -> Option<Step> {

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 
 use super::FormatName;
 use crate::error::{Code, Error, Result};
-use crate::rcl::{Language, Scanner, nearest};
+use crate::rcl::{Language, Scanner, is_blank, nearest};
 
 const BACKSLASH_WORDS: [&str; 4] = ["\\format", "\\pager", "\\timing", "\\watch"];
 const WATCH_INTERVAL_DEFAULT: Duration = Duration::from_secs(2);
@@ -100,7 +100,7 @@ fn after_word<'a>(line: &'a str, word: &str) -> Option<&'a str> {
     let (start, rest) = line.split_at_checked(word.len())?;
     let is_word_character = |character: char| character.is_alphanumeric() || character == '_';
     let runs_on = word.ends_with(is_word_character) && rest.starts_with(is_word_character);
-    (start.eq_ignore_ascii_case(word) && !runs_on).then(|| rest.trim_start())
+    (start.eq_ignore_ascii_case(word) && !runs_on).then(|| rest.trim_start_matches(is_blank))
 }
 
 fn is_nothing(text: &str) -> bool {
@@ -119,7 +119,7 @@ fn go_options(text: &str, terminator: &str) -> Result<Go> {
     let digits = text
         .find(|character: char| !character.is_ascii_digit())
         .unwrap_or(text.len());
-    let (count, rest) = (&text[..digits], text[digits..].trim_start());
+    let (count, rest) = (&text[..digits], text[digits..].trim_start_matches(is_blank));
 
     let destination = if let Some(command) = rest.strip_prefix('|') {
         Some(Destination::Command(

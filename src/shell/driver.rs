@@ -343,10 +343,11 @@ impl<'a> Shell<'a> {
     }
 
     fn final_outcome(&self) -> Outcome {
-        if self.has_failed && self.options.rules == Rules::Repsh {
-            Outcome::Failure
-        } else {
-            Outcome::Success
+        match self.options.rules {
+            Rules::Repsh if self.has_failed => Outcome::Failure,
+            // isql would have failed to connect, and that is how its scripts tell a server is down.
+            Rules::Isql if self.printer.has_missed_engine => Outcome::NoConnection,
+            _ => Outcome::Success,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Takes a session's replies as they come: renders them, draws progress, and notes failures.
 
 use std::io::{self, Write};
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -8,7 +9,7 @@ use super::diversion::Diversion;
 use super::render::{self, Format};
 use super::{FormatName, Layout, Options, Output, caret, notify, printable};
 use crate::cancel::Cancel;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::reply::{Progress, Reply, Sink};
 
 const PROGRESS_TEMPLATE: &str = "{msg} [{wide_bar}] {human_pos}/{human_len} {elapsed}";
@@ -27,6 +28,10 @@ pub struct Printer {
     pub is_muted: bool,
     /// The batch as it was sent and as it may be shown, for pointing at a syntax error.
     pub batch: (String, String),
+    /// When the batch's time runs out, and what to report in place of the cancellation.
+    pub deadline: Option<(Instant, Error)>,
+    /// Whether a command found no engine running.
+    pub has_missed_engine: bool,
     server_name: String,
     cancel: Cancel,
     progress: Option<ProgressBar>,
@@ -48,6 +53,8 @@ impl Printer {
             pager: None,
             is_muted: false,
             batch: Default::default(),
+            deadline: None,
+            has_missed_engine: false,
             server_name: String::new(),
             cancel,
             progress: None,
@@ -100,7 +107,10 @@ impl Printer {
     pub fn say(&mut self, text: &str) {
         if self.format_name().is_for_programs() {
             self.write_output(Output::flush);
-            notify(text);
+            // Once the reader of the rows has gone, the shell leaves quietly.
+            if self.write_error.is_none() {
+                notify(text);
+            }
         } else {
             self.write_output(|output| output.line(text));
         }
@@ -244,7 +254,11 @@ impl Sink for Printer {
         match reply {
             Reply::Error(error) => {
                 self.has_seen_error = true;
-                self.show_error(&error);
+                self.has_missed_engine |= error.is(Code::NotRunning);
+                let timeout = self.deadline.take_if(|(deadline, _)| {
+                    error.is(Code::Cancelled) && *deadline <= Instant::now()
+                });
+                self.show_error(&timeout.map_or(error, |(_, timeout)| timeout));
             }
             Reply::Progress(progress) => self.show_progress(&progress),
             _ if self.is_muted => {}

@@ -124,16 +124,19 @@ impl Shell<'_> {
         };
         self.printer.set_server_name(self.session.server_name());
         let timeout = self.options.batch_timeout;
-        let (outcome, has_timed_out) = with_timeout(timeout, &cancel, || {
-            self.session.run(&request, &mut self.printer)
-        });
-        if let Some(timeout) = timeout.filter(|_| has_timed_out && self.printer.has_failure()) {
+        self.printer.deadline = timeout.and_then(|timeout| {
             let text = format!(
                 "The batch was cancelled after {} second(s).",
                 timeout.as_secs()
             );
-            self.report(Error::new(Code::Timeout, text).with_hint("Allow it more with -t."));
-        }
+            Some((
+                Instant::now().checked_add(timeout)?,
+                Error::new(Code::Timeout, text).with_hint("Allow it more with -t."),
+            ))
+        });
+        let outcome = with_timeout(timeout, &cancel, || {
+            self.session.run(&request, &mut self.printer)
+        });
 
         let Err(error) = outcome else {
             return Continue(());
@@ -148,26 +151,20 @@ impl Shell<'_> {
     }
 }
 
-/// Runs `work`, requests `cancel` if it outlasts `timeout`, and says whether it did.
-fn with_timeout<T>(
-    timeout: Option<Duration>,
-    cancel: &Cancel,
-    work: impl FnOnce() -> T,
-) -> (T, bool) {
+/// Runs `work`, and requests `cancel` if it outlasts `timeout`.
+fn with_timeout<T>(timeout: Option<Duration>, cancel: &Cancel, work: impl FnOnce() -> T) -> T {
     let Some(timeout) = timeout else {
-        return (work(), false);
+        return work();
     };
     let (finished, wait) = mpsc::channel::<()>();
     thread::scope(|scope| {
-        let timer = scope.spawn(move || {
-            let has_run_out = wait.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout);
-            if has_run_out {
+        scope.spawn(move || {
+            if wait.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
                 cancel.request();
             }
-            has_run_out
         });
         let outcome = work();
         drop(finished);
-        (outcome, timer.join().unwrap_or(false))
+        outcome
     })
 }

@@ -186,3 +186,13 @@ fn an_error_level_shortens_or_hides_errors_but_not_the_failure() {
     assert_eq!(at_level(13).output, "");
     assert_eq!(at_level(13).outcome, Outcome::Failure);
 }
+
+#[test]
+fn a_comparison_at_the_start_of_a_line_of_sql_is_no_prompt() {
+    let typed = "connect to a.b select 1 where\n5> qty";
+    assert_eq!(run(typed).batches, [typed]);
+    assert_eq!(
+        run("1> connect to a.b\n2> select 1\n3> go").batches,
+        ["connect to a.b\nselect 1"]
+    );
+}
