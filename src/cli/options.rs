@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::flags::{InputFlags, OutputFlags, ShellFlags};
 use super::settings::{Settings, user_directories};
-use crate::shell::{Echo, FormatName, History, Layout, Options, Rules};
+use crate::shell::{Charset, Echo, FormatName, History, Layout, Options, Rules};
 
 pub fn choose(flags: &ShellFlags, settings: &Settings, rules: Rules, to_terminal: bool) -> Options {
     let ShellFlags {
@@ -35,7 +35,12 @@ pub fn choose(flags: &ShellFlags, settings: &Settings, rules: Rules, to_terminal
         editor: input.editor.clone().or_else(|| settings.editor.clone()),
         pager: settings.pager.clone(),
         history: history(input, settings),
+        charset: charset(input),
     }
+}
+
+pub fn charset(flags: &InputFlags) -> Charset {
+    Charset::named(flags.charset.as_deref().unwrap_or_default())
 }
 
 fn echo(flags: &OutputFlags) -> Echo {

@@ -12,9 +12,7 @@ use super::settings::Settings;
 use super::{announce, options, report, server};
 use crate::error::{Code, Error, Result};
 use crate::session::{self, Start};
-use crate::shell::{
-    Charset, FormatName, Interrupts, Outcome, Output, Rules, Script, Shell, notify,
-};
+use crate::shell::{FormatName, Interrupts, Outcome, Output, Rules, Script, Shell, notify};
 
 const PASSWORD_PROMPT: &str = "Password: ";
 
@@ -95,8 +93,7 @@ fn open_input(flags: &InputFlags, password_is_piped: bool) -> Result<Input<'_>> 
         (None, None) if password_is_piped => Script::standard_input().after_password(),
         (None, None) => Script::standard_input(),
     };
-    let charset = Charset::named(flags.charset.as_deref().unwrap_or_default());
-    Ok(Input::Script(script.in_charset(charset)))
+    Ok(Input::Script(script.in_charset(options::charset(flags))))
 }
 
 fn open_output(flags: &ShellFlags) -> Result<Output> {

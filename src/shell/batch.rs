@@ -2,8 +2,9 @@
 //!
 //! Such a line counts only outside strings and comments, so a batch can be commented out whole.
 
+use super::Rules;
 use super::directive::{self, Directive};
-use super::{Rules, without_prompt};
+use super::script::{after_prompt, without_prompt};
 use crate::error::Error;
 use crate::rcl::{self, Language, Scanner, mask_passwords};
 
@@ -64,6 +65,12 @@ impl Batcher {
 
     pub fn push(&mut self, line: &str) -> Step {
         if self.is_open() {
+            // A pasted string or comment of several lines has the prompts too.
+            let line = if self.has_prompts {
+                after_prompt(line).unwrap_or(line)
+            } else {
+                line
+            };
             self.append(line);
             let was_meant_for_us = self
                 .parse(line)
@@ -135,7 +142,7 @@ impl Batcher {
             return line;
         }
         let text = without_prompt(line);
-        self.has_prompts |= text.len() < line.len();
+        self.has_prompts |= after_prompt(line).is_some();
         text
     }
 

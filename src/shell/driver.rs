@@ -239,7 +239,9 @@ impl<'a> Shell<'a> {
                 self.watch_last(interval, count)?;
                 return self.review(input).map_continue(|()| None);
             }
-            Directive::Read { file, show } => outcome = input.include(&file, show),
+            Directive::Read { file, show } => {
+                outcome = input.include(&file, self.options.charset.clone(), show)
+            }
             Directive::Edit => {
                 outcome = self
                     .edit(&mut batch, input)

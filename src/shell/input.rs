@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
+use super::decode::Lines;
 use super::source::{Event, Source};
-use super::{Batcher, decoded_lines};
+use super::{Batcher, Charset};
 use crate::error::{Code, Error, Result};
 
 /// A file that reads itself ends here.
@@ -31,7 +32,7 @@ impl<'a> Input<'a> {
     }
 
     /// The file's lines come next. With `is_shown`, the shell prints them as it reads them.
-    pub fn include(&mut self, path: &Path, is_shown: bool) -> Result<()> {
+    pub fn include(&mut self, path: &Path, charset: Charset, is_shown: bool) -> Result<()> {
         if self.includes.len() >= INCLUDES_NESTED_MAX {
             self.includes.clear();
             let text = format!(
@@ -41,7 +42,7 @@ impl<'a> Input<'a> {
             return Err(Error::new(Code::BadValue, text).with_hint("Check that none reads itself."));
         }
         let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
-        let lines = Box::new(decoded_lines(BufReader::new(file)));
+        let lines = Box::new(Lines::new(BufReader::new(file), charset));
         self.includes.push(Include {
             path: path.to_owned(),
             lines,

@@ -36,4 +36,4 @@ pub use driver::{Outcome, Shell};
 pub use interrupts::Interrupts;
 pub use options::{Echo, FormatName, History, Layout, Options, Rules};
 pub use output::{Output, notify, printable};
-pub use script::{Script, without_prompt};
+pub use script::Script;

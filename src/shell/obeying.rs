@@ -5,7 +5,7 @@ use clap::ValueEnum;
 
 use super::driver::{Mode, Shell};
 use super::input::Input;
-use super::{Batcher, FormatName, notify, programs};
+use super::{Batcher, Charset, FormatName, notify, programs};
 use crate::error::{Code, Error, Result};
 use crate::help;
 
@@ -28,7 +28,7 @@ impl Shell<'_> {
             self.options.editor.as_deref(),
             self.mode == Mode::Terminal,
         )?;
-        input.include(file.path(), self.mode == Mode::Terminal)?;
+        input.include(file.path(), Charset::default(), self.mode == Mode::Terminal)?;
         *batch = self.new_batch();
         Ok(())
     }

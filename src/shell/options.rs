@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::Charset;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub rules: Rules,
@@ -28,6 +30,8 @@ pub struct Options {
     /// `None` for `$PAGER` or less; empty for no pager.
     pub pager: Option<String>,
     pub history: History,
+    /// Of the files that `:r` reads.
+    pub charset: Charset,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]

@@ -144,7 +144,7 @@ pub fn without_prompt(line: &str) -> &str {
     if is_plainly_indented { rest } else { text }
 }
 
-fn after_prompt(line: &str) -> Option<&str> {
+pub fn after_prompt(line: &str) -> Option<&str> {
     let numbered = line.trim_start_matches(is_blank);
     let after_number = numbered.trim_start_matches(|digit: char| digit.is_ascii_digit());
     if after_number.len() == numbered.len() || numbered.starts_with('0') {

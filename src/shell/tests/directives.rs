@@ -188,6 +188,12 @@ fn an_error_level_shortens_or_hides_errors_but_not_the_failure() {
 }
 
 #[test]
+fn a_string_loses_its_prompts_only_in_a_pasted_batch() {
+    assert_eq!(run("1> a 'x\n2> y'").batches, ["a 'x\ny'"]);
+    assert_eq!(run("a 'x\n2> y'").batches, ["a 'x\n2> y'"]);
+}
+
+#[test]
 fn a_comparison_at_the_start_of_a_line_of_sql_is_no_prompt() {
     let typed = "connect to a.b select 1 where\n5> qty";
     assert_eq!(run(typed).batches, [typed]);
