@@ -231,7 +231,10 @@ impl<'a> Shell<'a> {
                 return self.finish_batch(batch, &go, input).map_continue(|()| None);
             }
             Directive::Exit => return self.leave(batch, input).map_continue(|()| None),
-            Directive::Reset => return self.review(input).map_continue(|()| None),
+            Directive::Reset => {
+                remember(&batch, input);
+                return self.review(input).map_continue(|()| None);
+            }
             Directive::Watch { interval, count } => {
                 remember(&batch, input);
                 input.source.remember(line);

@@ -4,8 +4,11 @@
 
 use std::io::{self, Write};
 
-use comfy_table::presets::{ASCII_FULL_CONDENSED, UTF8_FULL_CONDENSED};
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, Width};
+use comfy_table::presets::ASCII_FULL_CONDENSED;
+use comfy_table::{
+    CellAlignment, ColumnConstraint, ContentArrangement, ContentLineStyle, LineStyle, Table,
+    TableStyle, Width,
+};
 use unicode_width::UnicodeWidthStr;
 
 use super::vertical::Vertical;
@@ -20,6 +23,13 @@ const WRAPPED_WIDTH_MIN: usize = 24;
 /// A value longer than this is unreadable in a box, whatever the window.
 const BOXED_WIDTH_MAX: usize = 2000;
 const PADDING: usize = 2;
+
+const SOLID: TableStyle = TableStyle::new()
+    .top_border(LineStyle::new('┌', '─', '┬', '┐'))
+    .header_lines(ContentLineStyle::new('│', '│', '│'))
+    .header_separator(LineStyle::new('├', '─', '┼', '┤'))
+    .content_lines(ContentLineStyle::new('│', '│', '│'))
+    .bottom_border(LineStyle::new('└', '─', '┴', '┘'));
 
 pub struct Boxed {
     layout: Layout,
@@ -112,7 +122,7 @@ impl Boxed {
     ) -> Table {
         let narrow = |width: usize| u16::try_from(width).unwrap_or(u16::MAX);
         let style = if locale_is_utf8() {
-            UTF8_FULL_CONDENSED.with_solid_inner_borders()
+            SOLID
         } else {
             ASCII_FULL_CONDENSED
         };
@@ -174,4 +184,27 @@ fn locale_is_utf8() -> bool {
     settings
         .find(|value| !value.is_empty())
         .is_some_and(|value| value.to_ascii_lowercase().contains("utf"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_box_has_no_rule_between_its_rows() {
+        let mut table = Table::new();
+        table
+            .load_style(SOLID)
+            .set_header(["a", "b"])
+            .add_rows([[1, 2], [3, 4]]);
+        let lines = [
+            "┌───┬───┐",
+            "│ a │ b │",
+            "├───┼───┤",
+            "│ 1 │ 2 │",
+            "│ 3 │ 4 │",
+            "└───┴───┘",
+        ];
+        assert_eq!(table.to_string(), lines.join("\n"));
+    }
 }
