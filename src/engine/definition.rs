@@ -103,7 +103,10 @@ pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) ->
         command.name, primary.name
     ));
     for clause in &command.other_clauses {
-        call.say(format!("'{clause}' has no effect here: rows are replicated, and tables and their columns are followed."));
+        call.say(format!(
+            "'{clause}' has no effect here: rows are replicated, and tables and \
+             their columns are followed."
+        ));
     }
     store(
         call,

@@ -86,7 +86,8 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
         .any(|feed| is_chosen(feed) && feeds::flows_back(&contents, feed))
     {
         call.say(format!(
-            "{} also replicates back. Changes made there that are still on their way will reach {}, and be missing from the copy.",
+            "{} also replicates back. Changes made there that are still on their way will reach \
+             {}, and be missing from the copy.",
             replicate.name, primary.name
         ));
     }

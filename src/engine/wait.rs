@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::Call;
 use crate::catalog::{Connection, Contents, Role, Switch};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Activity, Stage};
+use crate::pipeline::{Activity, Spool, Stage};
 use crate::rcl::DatabaseName;
 use crate::reply::Reply;
 
@@ -203,23 +203,29 @@ impl Waiter<'_, '_> {
         let contents = self.call.contents();
         check_switches(&contents, &self.paths)?;
 
-        let pipeline = self.call.pipeline;
-        for &(primary, replicate) in &self.paths {
-            let inbound = pipeline
-                .inbound(primary)
-                .map(|inbound| inbound.spool.manager.thread.activity());
-            let outbound = pipeline
-                .outbound(replicate)
-                .map(|outbound| outbound.spool.manager.thread.activity());
-            for activity in inbound.into_iter().chain(outbound) {
-                if let Activity::Retrying(error) = activity
-                    && !error.is(Code::QueueDamaged)
-                {
-                    return Err(error);
-                }
+        for spool in self.spools() {
+            if let Activity::Retrying(error) = spool.manager.thread.activity()
+                && !error.is(Code::QueueDamaged)
+            {
+                return Err(error);
             }
         }
         Ok(contents)
+    }
+
+    /// The queues on the way.
+    fn spools(&self) -> impl Iterator<Item = Spool> {
+        let pipeline = self.call.pipeline;
+        self.paths.iter().flat_map(|&(primary, replicate)| {
+            let inbound = pipeline
+                .inbound(primary)
+                .map(|inbound| inbound.spool.clone());
+            inbound.into_iter().chain(
+                pipeline
+                    .outbound(replicate)
+                    .map(|outbound| outbound.spool.clone()),
+            )
+        })
     }
 
     fn check_time(&self, connection: &Connection, role: Role) -> Result<()> {
@@ -249,6 +255,9 @@ impl Waiter<'_, '_> {
                 .is_some_and(|stage| stage.thread.activity() == Activity::Locked);
         let thread = format!("The {} for {}", role.thread_name(), connection.name);
         let detail = match copy {
+            _ if self.spools().any(|spool| spool.queue.status().full) => {
+                "The disk of the stable queues is full. Make room there.".to_owned()
+            }
             _ if is_locked => format!("{thread} is waiting for a lock that another program holds."),
             Some(copy) => format!("{}: {} of {} rows.", copy.label, copy.done, copy.total),
             None => format!("{thread} still has work to do."),

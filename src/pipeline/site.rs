@@ -14,6 +14,7 @@ use crate::queue::{Bells, Cursor, Direction, Queue};
 use crate::reply::Progress;
 
 /// A queue, and the SQM thread that syncs and reclaims it.
+#[derive(Clone)]
 pub struct Spool {
     pub queue: Arc<Queue>,
     pub manager: Arc<Stage>,

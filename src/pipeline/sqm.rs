@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::queue::{Direction, Queue};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const IDLE_WAIT: Duration = Duration::from_secs(60);
 
 pub fn run(run: &Run<'_>, queue: &Queue, direction: Direction) -> Result<()> {
@@ -17,7 +18,7 @@ pub fn run(run: &Run<'_>, queue: &Queue, direction: Direction) -> Result<()> {
     run.note_success();
 
     let mut last_checkpoint = Instant::now();
-    let mut was_full = false;
+    let mut last_warning: Option<Instant> = None;
     while !run.stop.is_requested() {
         if direction == Direction::Inbound {
             queue.sync()?;
@@ -27,13 +28,13 @@ pub fn run(run: &Run<'_>, queue: &Queue, direction: Direction) -> Result<()> {
             last_checkpoint = Instant::now();
         }
 
-        let is_full = queue.status().full;
-        if is_full && !was_full {
+        let has_warned = last_warning.is_some_and(|at| at.elapsed() < WARNING_INTERVAL);
+        if queue.status().full && !has_warned {
             run.pipeline
                 .log
                 .warning("The disk of the stable queues is full. Capture waits for room.");
+            last_warning = Some(Instant::now());
         }
-        was_full = is_full;
 
         let until_checkpoint = CHECKPOINT_INTERVAL.saturating_sub(last_checkpoint.elapsed());
         run.sleep(if queue.needs_checkpoint() {

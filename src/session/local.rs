@@ -112,7 +112,8 @@ impl Session for LocalSession {
             let had_gateway = std::mem::replace(&mut self.language, Language::Rcl) == Language::Sql;
             delivery?;
             if had_gateway {
-                let text = "The engine stopped, and the gateway connection with it. The batch was not run.";
+                let text = "The engine stopped, and the gateway connection with it. The batch \
+                     was not run.";
                 return Err(Error::new(Code::NotRunning, text));
             }
         }
@@ -222,7 +223,8 @@ impl LocalSession {
         if host.engine.has_subscriptions() {
             let home = self.home.root().display();
             (self.notify)(&format!(
-                "Replication stops with this shell. To keep it going, run: repsh serve --home '{home}'"
+                "Replication stops with this shell. To keep it going, run: repsh serve --home \
+                 '{home}'"
             ));
         }
     }

@@ -119,3 +119,42 @@ fn the_log_at_the_primary_is_trimmed_once_it_is_queued() {
         primary.count("rs_capture_log") < 100
     });
 }
+
+/// Flips the last byte of a queue's file while the distributor holds a change back.
+fn assert_damage_upstream_is_reported_and_mended(file: fn(&Site) -> PathBuf) {
+    let (mut site, primary, replicate) = replicating(ITEMS);
+    site.run("suspend distributor PDS.shop");
+    primary.execute("insert into items values (4, 'held back', 0)");
+    wait_until("the change is in the inbound queue", || {
+        site.table("admin who, sqm, 101, 1").column("Writes") != ["0"]
+    });
+    site.stop();
+
+    let file = file(&site);
+    let mut bytes = fs::read(&file).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(&file, bytes).unwrap();
+    site.start();
+    site.run("resume distributor PDS.shop");
+
+    assert_mentions(&site.await_halt(code::QUEUE_DAMAGED), &["resync"]);
+    site.run(&format!("resync {}", subscription(&primary, &replicate)));
+    site.assert_replicated(&primary, &replicate);
+    primary.execute("delete from items where id = 1");
+    site.assert_replicated(&primary, &replicate);
+}
+
+fn high_water(site: &Site, queue: &str) -> PathBuf {
+    site.home().join("queues").join(queue).join("high-water")
+}
+
+#[test]
+fn a_damaged_inbound_segment_is_reported_and_a_resync_mends_it() {
+    assert_damage_upstream_is_reported_and_mended(|site| segments(site, INBOUND).pop().unwrap());
+}
+
+#[test]
+fn a_damaged_high_water_mark_is_reported_and_a_resync_mends_it() {
+    assert_damage_upstream_is_reported_and_mended(|site| high_water(site, INBOUND));
+    assert_damage_upstream_is_reported_and_mended(|site| high_water(site, OUTBOUND));
+}

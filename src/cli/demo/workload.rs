@@ -21,8 +21,12 @@ const SCHEMA: &str = "
     pragma journal_mode = wal;
     pragma synchronous = normal;
     pragma foreign_keys = on;
-    create table customer (id integer primary key, name text not null unique, balance integer not null);
-    create table orders (id integer primary key, customer integer not null references customer, status text not null);
+    create table customer (
+        id integer primary key, name text not null unique, balance integer not null
+    );
+    create table orders (
+        id integer primary key, customer integer not null references customer, status text not null
+    );
     create table order_line (
         order_id integer references orders on delete cascade, line integer, item integer, price integer,
         primary key (order_id, line)

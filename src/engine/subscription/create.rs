@@ -231,9 +231,11 @@ impl Planner<'_> {
             } else if is_for_table && !other_is_for_table {
                 if same_target && self.command.materialization == Materialization::None {
                     let text = format!(
-                        "Table '{target}' comes from a database subscription, whose queued changes would be lost."
+                        "Table '{target}' comes from a database subscription, whose queued \
+                         changes would be lost."
                     );
-                    let hint = "Leave out 'without materialization': the table is then copied afresh as it is taken over.";
+                    let hint = "Leave out 'without materialization': the table is then copied \
+                         afresh as it is taken over.";
                     return Err(Error::new(Code::InUse, text).with_hint(hint));
                 }
                 planned.overrides = Some(feed.id);
@@ -311,7 +313,8 @@ impl Planner<'_> {
                     "Table '{target}' at {} has no column '{}'.",
                     self.replicate.name, column.name
                 );
-                let hint = "Add the column there, or list the columns to replicate in a replication definition.";
+                let hint = "Add the column there, or list the columns to replicate in a \
+                     replication definition.";
                 return Err(Error::new(Code::UnknownObject, text).with_hint(hint));
             }
         }

@@ -89,7 +89,8 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         Ok(())
     })?;
     call.say(format!(
-        "Subscription '{}' is dropped. Its rows stay at the replicate, and changes still queued for it are discarded.",
+        "Subscription '{}' is dropped. Its rows stay at the replicate, and changes still queued \
+         for it are discarded.",
         subscription.name
     ));
 
@@ -97,7 +98,8 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     for feed in contents.feeds_of(subscription.definition, subscription.replicate) {
         if heir_of(&contents, feed).is_some() && !feed.target.eq_ignore_ascii_case(&feed.source) {
             call.say(format!(
-                "The database subscription takes '{}' back. If that table has rows at the replicate, the connection is suspended until it is resynced.",
+                "The database subscription takes '{}' back. If that table has rows at the \
+                 replicate, the connection is suspended until it is resynced.",
                 feed.source
             ));
         }

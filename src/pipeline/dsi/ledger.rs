@@ -153,7 +153,8 @@ impl Ledger {
     fn behind(&self, feed: &Feed, evidence: &str) -> Error {
         let name = &self.contents.connections[&self.replicate].name;
         let text = format!(
-            "Replicate {name} lacks changes that it was given: it was replaced, or put back from an older copy."
+            "Replicate {name} lacks changes that it was given: it was replaced, or put back from \
+             an older copy."
         );
         let (resume, resync) = (
             Role::Dsi.resume_command(name),

@@ -4,26 +4,24 @@
 //! transaction that mends them. The engine compares versions to learn what needs a fresh copy,
 //! so a crash at any point cannot make it forget.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::log::{self, Source, Surroundings};
+use super::log::{self, Source};
+use super::survey::{Finding, SEAL, Survey, has_triggers_of, is_ours, read_versions, seal_order};
 use super::triggers::{self, Flavour, TRIGGER_PREFIX};
-use crate::db::sqlite::schema::{self, Object, Shape, TableObjects, UserTable};
-use crate::db::sqlite::sql::{self, quote};
+use crate::db::sqlite::schema::{self, Shape};
+use crate::db::sqlite::sql::quote;
 use crate::db::sqlite::{FORMAT_VERSION, own_tables};
-use crate::db::{Arrangement, CapturedTable, Owner};
+use crate::db::{Arrangement, Owner};
 use crate::error::{Error, Result};
 
 pub const TABLES: &[&str] = &["rs_capture", "rs_capture_tables", "rs_capture_log"];
 
 const IDENTITY_COLUMNS: &str = "format integer, identity integer, owner text, path text";
-const VERSION_COLUMNS: &str = "version integer primary key, is_current integer, unbroken_since integer, reason text, shape text";
-
-/// A view that is made after our triggers. One of them that is newer than it was dropped and put
-/// back, as bulk loads and table rebuilds do, and has missed what was written in between.
-const SEAL: &str = "rs_capture_seal";
+const VERSION_COLUMNS: &str = "version integer primary key, is_current integer, \
+     unbroken_since integer, reason text, shape text";
 
 /// Who captures a database.
 pub struct Identity {
@@ -44,25 +42,6 @@ pub struct Installed {
     pub arrangement: Arrangement,
     pub sources: Vec<Source>,
     pub schema_version: i64,
-}
-
-/// A row of `rs_capture_tables`.
-struct Version {
-    number: u64,
-    is_current: bool,
-    unbroken_since: u64,
-    reason: String,
-    shape: Shape,
-}
-
-enum Finding {
-    Right,
-    /// Nothing was missed, but the triggers must be made anew so that they fire first again.
-    Outranked,
-    NewVersion {
-        reason: &'static str,
-        unbroken_since: Option<u64>,
-    },
 }
 
 pub fn read_identity(connection: &Connection) -> Result<Option<Identity>> {
@@ -210,23 +189,6 @@ fn add_version(
     Ok(version)
 }
 
-fn read_versions(connection: &Connection) -> Result<Vec<Version>> {
-    let query = "select version, is_current, unbroken_since, reason, shape from rs_capture_tables";
-    let mut statement = connection.prepare(query)?;
-    let mut rows = statement.query([])?;
-    let mut versions = Vec::new();
-    while let Some(row) = rows.next()? {
-        versions.push(Version {
-            number: row.get::<_, i64>(0)?.unsigned_abs(),
-            is_current: row.get(1)?,
-            unbroken_since: row.get::<_, i64>(2)?.unsigned_abs(),
-            reason: row.get(3)?,
-            shape: crate::json::from_text(&row.get::<_, String>(4)?)?,
-        });
-    }
-    Ok(versions)
-}
-
 /// Drops our triggers for which `chosen(table, trigger)` holds, and returns their names.
 pub fn remove_triggers(
     connection: &Connection,
@@ -281,183 +243,4 @@ pub fn mirror_triggers(connection: &Connection) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn seal_order(connection: &Connection) -> Result<Option<i64>> {
-    let query = "select rowid from main.sqlite_master where type = 'view' and name = ?1";
-    Ok(connection
-        .query_row(query, [SEAL], |row| row.get(0))
-        .optional()?)
-}
-
-fn is_ours(trigger: &Object) -> bool {
-    trigger.name.starts_with(TRIGGER_PREFIX)
-}
-
-fn has_triggers_of(table: &TableObjects, version: &Version) -> bool {
-    let expected = triggers::for_table(&version.shape, version.number, Flavour::Permanent);
-    expected
-        .iter()
-        .all(|expected| table.triggers.iter().any(|found| found.sql == expected.sql))
-}
-
-/// Whether a trigger fires after the write. The word follows its name, in "CREATE TRIGGER name".
-fn fires_after(trigger: &Object) -> bool {
-    sql::tokenize(&trigger.sql)
-        .get(3)
-        .is_some_and(|token| token.is("after"))
-}
-
-/// Whether a trigger can end a statement and keep its changes, so that later triggers never run.
-fn can_cut_short(trigger: &Object) -> bool {
-    let tokens = sql::tokenize(&trigger.sql);
-    tokens
-        .windows(3)
-        .any(|call| call[0].is("raise") && (call[2].is("ignore") || call[2].is("fail")))
-}
-
-/// The wanted tables as they are, beside the versions that the primary has stored.
-struct Survey {
-    tables: Vec<UserTable>,
-    versions: Vec<Version>,
-    /// Indexes into `versions`, by table name in lower case.
-    current: BTreeMap<String, usize>,
-    seal: Option<i64>,
-}
-
-impl Survey {
-    fn take(connection: &Connection, request: &Request<'_>) -> Result<Self> {
-        let versions = read_versions(connection)?;
-        let numbered = versions
-            .iter()
-            .enumerate()
-            .filter(|(_, version)| version.is_current);
-        let current = numbered
-            .map(|(index, version)| (version.shape.name.to_ascii_lowercase(), index))
-            .collect();
-        Ok(Survey {
-            tables: schema::read_user_tables(connection, request.wanted)?,
-            versions,
-            current,
-            seal: seal_order(connection)?,
-        })
-    }
-
-    fn findings(&self) -> impl Iterator<Item = (&Shape, Option<&Version>, Finding)> {
-        self.tables.iter().filter_map(|table| {
-            let shape = table.shape.as_ref().ok()?;
-            let current = self
-                .current
-                .get(&shape.name.to_ascii_lowercase())
-                .map(|&index| &self.versions[index]);
-            Some((
-                shape,
-                current,
-                examine(&table.objects, shape, current, self.seal),
-            ))
-        })
-    }
-
-    fn into_installed(
-        self,
-        connection: &Connection,
-        request: &Request<'_>,
-        added: Option<String>,
-    ) -> Result<Installed> {
-        let is_before_trigger = |trigger: &Object| !is_ours(trigger) && !fires_after(trigger);
-        let with_before_triggers: BTreeSet<&str> = self
-            .tables
-            .iter()
-            .filter(|table| table.objects.triggers.iter().any(is_before_trigger))
-            .map(|table| table.objects.name.as_str())
-            .collect();
-
-        let with_cascades = schema::cascading_parents(connection)?;
-
-        let (mut sources, mut tables) = (Vec::new(), Vec::new());
-        for version in self.versions {
-            let surroundings = Surroundings {
-                has_before_triggers: with_before_triggers.contains(version.shape.name.as_str()),
-                has_cascades: with_cascades.contains(&version.shape.name.to_ascii_lowercase()),
-            };
-            let source = Source::new(version.number, version.shape, surroundings);
-            if version.is_current {
-                tables.push(CapturedTable {
-                    description: source.description.clone(),
-                    version: version.number,
-                    unbroken_since: version.unbroken_since,
-                    reason: version.reason,
-                });
-            }
-            sources.push(source);
-        }
-        let left_out = self
-            .tables
-            .iter()
-            .filter(|table| table.shape.is_err())
-            .map(UserTable::listed)
-            .collect();
-        let arrangement = Arrangement {
-            head: log::head(connection, request.generation)?,
-            tables,
-            left_out,
-            added,
-        };
-        Ok(Installed {
-            arrangement,
-            sources,
-            schema_version: schema::version(connection)?,
-        })
-    }
-}
-
-fn examine(
-    table: &TableObjects,
-    shape: &Shape,
-    current: Option<&Version>,
-    seal: Option<i64>,
-) -> Finding {
-    let broken = |reason| Finding::NewVersion {
-        reason,
-        unbroken_since: None,
-    };
-    let Some(current) = current else {
-        return broken("it was not captured for a time");
-    };
-    let is_sealed = |trigger: &Object| !is_ours(trigger) || Some(trigger.order) < seal;
-    let has_triggers = has_triggers_of(table, current) && table.triggers.iter().all(is_sealed);
-    if *shape != current.shape && !(has_triggers && only_gained_columns(&current.shape, shape)) {
-        return broken("its definition or its unique keys changed");
-    }
-    if !has_triggers {
-        return broken("its capture triggers were dropped or altered");
-    }
-
-    let oldest_of_ours = table.triggers.iter().position(is_ours).unwrap_or(0);
-    let is_outranking = |trigger: &&Object| !is_ours(trigger) && fires_after(trigger);
-    let outranking: Vec<&Object> = table.triggers[oldest_of_ours..]
-        .iter()
-        .filter(is_outranking)
-        .collect();
-    if outranking.iter().any(|trigger| can_cut_short(trigger)) {
-        broken("a new trigger could keep the capture triggers from firing")
-    } else if *shape != current.shape {
-        Finding::NewVersion {
-            reason: "it gained a column",
-            unbroken_since: Some(current.unbroken_since),
-        }
-    } else if outranking.is_empty() {
-        Finding::Right
-    } else {
-        Finding::Outranked
-    }
-}
-
-fn only_gained_columns(old: &Shape, new: &Shape) -> bool {
-    // A hidden rowid follows the columns in the image, so its key moves when they grow.
-    let keys = |shape: &Shape| shape.keys[usize::from(shape.hidden_rowid.is_some())..].to_vec();
-    new.columns.len() > old.columns.len()
-        && new.columns.starts_with(&old.columns)
-        && new.hidden_rowid == old.hidden_rowid
-        && keys(new) == keys(old)
 }

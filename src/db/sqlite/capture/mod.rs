@@ -12,6 +12,7 @@ mod displaced;
 mod install;
 mod log;
 mod order;
+mod survey;
 mod triggers;
 mod trim;
 
