@@ -43,3 +43,37 @@ fn a_row_that_a_trigger_keeps_from_the_capture_triggers_arrives() {
         "insert into t values (2)",
     );
 }
+
+const SWEEP: &str = "create trigger sweep after insert on t begin delete from t where done; end";
+
+#[test]
+fn a_row_that_is_deleted_at_once_still_displaces_a_row_of_a_partial_key() {
+    assert_followed(
+        "create table t (name, done); create unique index named on t (name) where name > '';
+         insert into t values ('kept', 0), ('taken', 0);",
+        SWEEP,
+        "replace into t values ('taken', 1)",
+    );
+}
+
+#[test]
+fn rows_that_take_turns_at_a_unique_value_keep_their_order() {
+    assert_followed(
+        "create table t (id integer primary key, a unique, b unique, done);
+         insert into t values (1, 'kept', 'kept', 0), (2, 'a', 'first', 0);",
+        SWEEP,
+        "replace into t values (2, 'other', 'b', 1), (3, 'a', 'b', 1)",
+    );
+}
+
+#[test]
+fn a_trigger_may_hand_on_the_unique_value_that_a_delete_freed() {
+    assert_followed(
+        "create table t (id integer primary key, place unique);
+         insert into t values (1, 1), (2, 2), (3, 3);",
+        "create trigger close_up after delete on t begin
+             update t set place = place - 1 where place > old.place;
+         end",
+        "delete from t where id = 1",
+    );
+}

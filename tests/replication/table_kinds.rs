@@ -261,3 +261,12 @@ fn reals_at_the_edge_of_the_integers_keep_their_type() {
 
     assert_replicates(&schema, &[insert, "update t set n = 1"]);
 }
+
+#[test]
+fn the_largest_integer_and_the_real_above_it_are_two_keys() {
+    assert_replicates(
+        "create table t (id primary key, v) without rowid;
+         insert into t values (9223372036854775807, 0), (9223372036854775808.0, 1);",
+        &["update t set v = v + 1"],
+    );
+}

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::displaced::Suspects;
 use super::log::{self, Event, Kind, LogReader, SUPERSEDED, Source, Sources};
-use super::order::{Placement, Window};
+use super::order::Window;
 use crate::change::{Change, Commit, Mark, Operation, Record, Row, RowBuilder};
 use crate::db::CaptureSink;
 use crate::db::sqlite::file::Database;
@@ -56,9 +56,7 @@ pub fn send(
             cut.take(event)?;
         }
     }
-    while let Some(event) = cut.window.pop() {
-        cut.send_event(event)?;
-    }
+    cut.make_room(None)?;
 
     let committed_at = reader.last_written;
     let began_at = reader.first_written.unwrap_or(committed_at);
@@ -94,15 +92,24 @@ impl Cut<'_> {
             // The table will be copied afresh, so searching the window again would be wasted.
             event.flags &= !SUPERSEDED;
         }
-        match self.window.push(event) {
-            Placement::Last => {}
-            Placement::MovedBack => self.sink.counters().changes_reordered.increment(),
-            Placement::Lost => self.give_up_on(&source)?,
-        }
-        while let Some(event) = self.window.pop_overflow() {
-            self.send_event(event)?;
+        self.make_room(Some(&event))?;
+        if !self.window.push(event) {
+            self.give_up_on(&source)?;
         }
         Ok(())
+    }
+
+    fn make_room(&mut self, next: Option<&Event>) -> Result<()> {
+        let leaving = self.window.make_room(next);
+        if !leaving.is_empty() {
+            self.sink
+                .counters()
+                .changes_reordered
+                .add(std::mem::take(&mut self.window.moved));
+        }
+        leaving
+            .into_iter()
+            .try_for_each(|event| self.send_event(event))
     }
 
     fn give_up_on(&mut self, source: &Source) -> Result<()> {

@@ -6,6 +6,9 @@
 //! Each event is seen as moving a few *slots* from one state to another: the row's own place goes
 //! from its old image to its new, and a unique value from one holder to another. In the true
 //! order, each slot's states chain. An event that does not chain is moved back to where it does.
+//!
+//! An event that its trigger flagged is moved at once. Any other broken chain may only be waiting
+//! for a cause that is not logged yet, so it is left until its statement is over.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hasher};
@@ -57,24 +60,61 @@ struct Latest {
     images: Option<(Row, Row)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placement {
-    Last,
-    MovedBack,
-    /// It belongs before events that have left the window.
-    Lost,
-}
-
+/// Holds the events of one statement, or of several that ran in the same millisecond.
 #[derive(Default)]
 pub struct Window {
     entries: VecDeque<Entry>,
     bytes: usize,
     latest: HashMap<u64, Latest>,
     hasher: RandomState,
+    /// How many events were moved since this was last taken.
+    pub moved: u64,
 }
 
 impl Window {
-    pub fn push(&mut self, event: Event) -> Placement {
+    /// Says whether the event found its place. It may belong before events that have left.
+    pub fn push(&mut self, event: Event) -> bool {
+        let superseded = event.flags & SUPERSEDED != 0;
+        let entry = self.entry(event);
+        let place = superseded
+            .then(|| self.find_place(&entry.touches, true))
+            .flatten();
+        self.insert(entry, place);
+        place.is_some() || !superseded
+    }
+
+    /// The events that must leave before `next` comes in; with no `next`, all of them.
+    pub fn make_room(&mut self, next: Option<&Event>) -> Vec<Event> {
+        let is_same_statement =
+            |last: &Entry| next.is_some_and(|next| next.written == last.event.written);
+        let is_full = self.entries.len() >= WINDOW_EVENTS_MAX
+            || (self.bytes > WINDOW_BYTES_MAX && self.entries.len() > 2);
+        let leaving = match self.entries.back() {
+            Some(last) if !is_same_statement(last) => self.entries.len(),
+            _ if is_full => self.entries.len() / 2,
+            _ => return Vec::new(),
+        };
+        self.mend_broken_chains();
+        (0..leaving).filter_map(|_| self.pop()).collect()
+    }
+
+    fn mend_broken_chains(&mut self) {
+        if !self.entries.iter().any(may_be_late) {
+            return;
+        }
+        self.latest.clear();
+        self.bytes = 0;
+        for Entry { event, .. } in std::mem::take(&mut self.entries) {
+            let entry = self.entry(event);
+            let place = may_be_late(&entry)
+                .then(|| self.find_place(&entry.touches, false))
+                .flatten();
+            self.insert(entry, place);
+        }
+    }
+
+    /// The event as it would stand at the end of the window.
+    fn entry(&self, event: Event) -> Entry {
         let mut touches = self.touches(&event);
         for touch in &mut touches {
             touch.prior = self
@@ -82,40 +122,22 @@ impl Window {
                 .get(&touch.slot)
                 .map_or(State::Unknown, |latest| latest.state);
         }
-        self.bytes += event.size_bytes();
-        let superseded = event.flags & SUPERSEDED != 0;
-        let mut entry = Entry {
+        Entry {
             event,
             touches,
             predecessor: None,
-        };
+        }
+    }
 
-        let place = if superseded || may_be_late(&entry) {
-            self.find_place(&entry.touches, superseded)
-        } else {
-            None
-        };
+    fn insert(&mut self, mut entry: Entry, place: Option<usize>) {
         let index = place.unwrap_or(self.entries.len());
+        self.moved += u64::from(place.is_some());
+        self.bytes += entry.event.size_bytes();
         self.link(&mut entry, index);
         self.entries.insert(index, entry);
-        match place {
-            Some(_) => Placement::MovedBack,
-            None if superseded => Placement::Lost,
-            None => Placement::Last,
-        }
     }
 
-    /// The oldest event, once the window is over its bounds.
-    pub fn pop_overflow(&mut self) -> Option<Event> {
-        let too_large = self.bytes > WINDOW_BYTES_MAX && self.entries.len() > 2;
-        if too_large || self.entries.len() > WINDOW_EVENTS_MAX {
-            self.pop()
-        } else {
-            None
-        }
-    }
-
-    pub fn pop(&mut self) -> Option<Event> {
+    fn pop(&mut self) -> Option<Event> {
         let entry = self.entries.pop_front()?;
         self.bytes -= entry.event.size_bytes();
         for touch in &entry.touches {
@@ -297,7 +319,9 @@ impl Window {
             match image.cells().nth(index).flatten()? {
                 Value::Null => return None,
                 Value::Integer(number) => (0, number).hash(&mut hasher),
-                Value::Real(number) if number as i64 as f64 == number => {
+                Value::Real(number)
+                    if number.fract() == 0.0 && i64::try_from(number as i128).is_ok() =>
+                {
                     (0, number as i64).hash(&mut hasher)
                 }
                 Value::Real(number) => (1, number.to_bits()).hash(&mut hasher),
@@ -319,16 +343,7 @@ fn may_be_late(entry: &Entry) -> bool {
             .touches
             .iter()
             .any(|touch| !touch.prior.admits(touch.from))
-        && !is_early_delete(entry)
-}
-
-/// A delete from a place that seems empty is ahead of the write that filled it, not behind.
-fn is_early_delete(entry: &Entry) -> bool {
-    entry.event.kind == Kind::Delete
-        && entry
-            .touches
-            .iter()
-            .any(|touch| touch.is_row && touch.prior == State::Empty)
+        && entry.event.flags & SUPERSEDED == 0
 }
 
 /// When a BEFORE trigger changes the very row, SQLite still reports the image from before that.

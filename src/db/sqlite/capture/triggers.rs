@@ -150,13 +150,9 @@ impl Writer<'_> {
             flags.extend(self.superseded(kind).map(|test| format!("({test})")));
             for (number, key) in self.shape.keys.iter().enumerate() {
                 if let Some(predicate) = key.predicate.as_ref().filter(|_| kind != Kind::Delete) {
-                    let mut conditions = self
-                        .same_row("new")
-                        .unwrap_or_else(|| self.holds_new_values());
-                    conditions.push(format!("({})", predicate.sql));
                     flags.push(format!(
                         "{} * {}",
-                        self.exists(&conditions),
+                        self.new_row_meets(predicate),
                         membership_flag(number)
                     ));
                 }
@@ -167,6 +163,25 @@ impl Writer<'_> {
         } else {
             flags.join(" + ")
         }
+    }
+
+    /// 1 or 0. The stored row is asked if it is still there, because only its columns have types
+    /// by which the predicate's literals are converted.
+    fn new_row_meets(&self, predicate: &Expression) -> String {
+        let stored = self.lookup(
+            &[
+                self.same_row("new").unwrap_or_default(),
+                self.holds_new_values(),
+            ]
+            .concat(),
+        );
+        let given = self.evaluate(predicate, &|index| self.value("new", index));
+        let as_number = |test: &str| format!("case when {test} then 1 else 0 end");
+        format!(
+            "coalesce((select {} {stored}), {})",
+            as_number(&predicate.sql),
+            as_number(&given)
+        )
     }
 
     /// True when the table is no longer as this change left it: a trigger or cascade that fired
