@@ -51,6 +51,12 @@ pub fn run(home_flag: Option<&Path>, flags: &ShellFlags) -> Result<ExitCode> {
     if password_is_piped {
         prompt_for_password(options.format);
     }
+    // Out of habit it would be typed anyway, and at the prompt everyone could read it.
+    let expects_prompt = flags.login.user.is_some() || (logs_in && rules == Rules::Isql);
+    if expects_prompt && flags.login.password.is_none() && matches!(input, Input::Terminal) {
+        rpassword::prompt_password(PASSWORD_PROMPT)
+            .map_err(|cause| Error::io("read", Path::new("/dev/tty"), cause))?;
+    }
 
     let start = match input {
         Input::Terminal => Start::AtOnce,

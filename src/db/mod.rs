@@ -230,4 +230,7 @@ pub trait Replicate: Send {
 pub trait Gateway {
     /// Runs statements until one fails.
     fn run(&mut self, sql: &str, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()>;
+
+    /// Dropping the gateway rolls an open transaction back.
+    fn has_open_transaction(&self) -> bool;
 }

@@ -17,12 +17,23 @@ use crate::pipeline::next_spid;
 use crate::rcl::{Command, DatabaseName, Language, Parser, Statement, plain_sql};
 use crate::reply::{Reply, Sink};
 
+pub const ROLLED_BACK: &str = "The open transaction was never committed, and is rolled back.";
+
 #[derive(Serialize, Deserialize)]
 pub struct Request<'a> {
     pub text: &'a str,
     /// How many of its first commands have been answered already.
     pub answered: usize,
     pub stop_at_error: bool,
+}
+
+/// How a batch leaves the session.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Standing {
+    pub language: Language,
+    pub has_open_transaction: bool,
+    /// Whoever holds the engine is to stop it.
+    pub wants_shutdown: bool,
 }
 
 pub struct Conversation {
@@ -47,7 +58,7 @@ impl Conversation {
         }
     }
 
-    pub fn language(&self) -> Language {
+    fn language(&self) -> Language {
         if self.gateway.is_some() {
             Language::Sql
         } else {
@@ -55,9 +66,18 @@ impl Conversation {
         }
     }
 
-    /// Whoever holds the engine is to stop it.
-    pub fn wants_shutdown(&self) -> bool {
-        self.wants_shutdown
+    fn has_open_transaction(&self) -> bool {
+        self.gateway
+            .as_ref()
+            .is_some_and(|(_, gateway)| gateway.has_open_transaction())
+    }
+
+    pub fn standing(&self) -> Standing {
+        Standing {
+            language: self.language(),
+            has_open_transaction: self.has_open_transaction(),
+            wants_shutdown: self.wants_shutdown,
+        }
     }
 
     pub fn run(&mut self, request: &Request<'_>, cancel: &Cancel, sink: &mut dyn Sink) {
@@ -181,7 +201,7 @@ impl Conversation {
 
     fn connect(&mut self, call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
         // Even if this fails: what the user types next is not meant for the earlier database.
-        self.gateway = None;
+        self.close_gateway(call);
         let (label, gateway) = match name {
             Some(name) => {
                 let connection = Arc::clone(call.contents().connection(name)?);
@@ -200,8 +220,16 @@ impl Conversation {
         Ok(())
     }
 
+    /// Returns the name of the database, if there was one.
+    fn close_gateway(&mut self, call: &mut Call<'_>) -> Option<String> {
+        if self.has_open_transaction() {
+            call.sink.send(Reply::Message(ROLLED_BACK.to_owned()));
+        }
+        self.gateway.take().map(|(label, _)| label)
+    }
+
     fn disconnect(&mut self, call: &mut Call<'_>) -> Result<()> {
-        let (label, _) = self.gateway.take().ok_or_else(not_connected)?;
+        let label = self.close_gateway(call).ok_or_else(not_connected)?;
         call.say(format!("Gateway connection to '{label}' is dropped."));
         Ok(())
     }

@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-pub use conversation::{Conversation, Request};
+pub use conversation::{Conversation, ROLLED_BACK, Request, Standing};
 pub use names::Names;
 
 use crate::cancel::Cancel;

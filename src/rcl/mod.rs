@@ -31,9 +31,9 @@ mod typography;
 pub use ast::*;
 pub use lexer::is_blank;
 pub use parser::Parser;
+pub use redaction::conceal_secrets;
 pub use redaction::{CUT_MARK, cut_at_secret};
 pub use scanner::Scanner;
-pub use secrets::mask_passwords;
 pub use spelling::{identifier, nearest, string_literal};
 pub use typography::plain_sql;
 

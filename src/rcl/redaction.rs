@@ -27,12 +27,53 @@ pub fn cut_at_secret(text: &str, language: Language) -> Cow<'_, str> {
     }
 }
 
+/// `text` as it may be echoed, with as many lines. A password in its proper place is masked, and a
+/// line with anything else that may be a secret is cut there.
+pub fn conceal_secrets(text: &str) -> String {
+    let mut concealed = String::with_capacity(text.len());
+    for line in secrets::mask_passwords(text).split_inclusive('\n') {
+        let unmasked = unmasked_password_word(line);
+        match [unmasked, url_with_login(line), password_flag(line)]
+            .into_iter()
+            .flatten()
+            .min()
+        {
+            Some(offset) => {
+                let ending = if line.ends_with('\n') { "\n" } else { "" };
+                concealed.push_str(&format!("{}{CUT_MARK}{ending}", &line[..offset]));
+            }
+            None => concealed.push_str(line),
+        }
+    }
+    concealed
+}
+
+fn unmasked_password_word(line: &str) -> Option<usize> {
+    let mut searched = 0;
+    loop {
+        let offset = searched + after_password_word(&line[searched..])?;
+        let rest = line[offset..].trim_start();
+        let value = rest
+            .strip_prefix("to")
+            .or(rest.strip_prefix("TO"))
+            .or(rest.strip_prefix('='))
+            .unwrap_or(rest)
+            .trim_start();
+        if !value.is_empty() && !value.starts_with(secrets::MASK) {
+            return Some(line.len() - rest.len());
+        }
+        searched = offset;
+    }
+}
+
 /// Looks inside strings and comments too, since a lost quote turns the one into the other.
 fn after_password_word(text: &str) -> Option<usize> {
-    let (offset, word) = words(text).find(|(_, word)| {
+    let (offset, word) = words(text).find(|(offset, word)| {
         let word = word.to_lowercase();
         secrets::means_password(&word)
             || SECRET_WORDS.contains(&word.as_str())
+            || word.ends_with("_pw")
+            || (["key", "rekey"].contains(&word.as_str()) && follows_pragma(&text[..*offset]))
             || SECRET_STEMS.iter().any(|stem| word.contains(stem))
     })?;
     // Any other spelling may have the password stuck to it.
@@ -42,6 +83,14 @@ fn after_password_word(text: &str) -> Option<usize> {
     } else {
         offset
     })
+}
+
+/// `pragma key` unlocks an encrypted SQLite database.
+fn follows_pragma(before: &str) -> bool {
+    before
+        .split_whitespace()
+        .next_back()
+        .is_some_and(|word| word.eq_ignore_ascii_case("pragma"))
 }
 
 /// The start of `scheme://user:password@host`, even with a part missing or a blank in it.
@@ -133,6 +182,42 @@ mod tests {
             assert!(kept.starts_with("create connection to R.db"), "{kept}");
             assert!(kept.ends_with(CUT_MARK), "{kept}");
         }
+    }
+
+    #[test]
+    fn neither_the_echo_nor_the_history_has_a_secret_in_an_unusual_place() {
+        for line in [
+            "sp_password hunter2, x",
+            "!! isql -Usa -P hunter2",
+            "set url to 'host=x password=hunter2'",
+            "set url to postgres://u:hunter2@h/db",
+            "configure replication server set rssd_primary_pw to 'hunter2'",
+            "create user a set passwd hunter2",
+            "create user a identified by hunter2",
+            "pragma key='hunter2'",
+            "set password abc--hunter2",
+        ] {
+            let text = format!("{line}\nadmin who\n");
+            let echoed = conceal_secrets(&text);
+            assert!(
+                !echoed.contains("hunter2") && echoed.ends_with("\nadmin who\n"),
+                "{echoed}"
+            );
+            assert!(
+                !cut_at_secret(&text, Language::Rcl).contains("hunter2"),
+                "{line}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_echo_keeps_what_follows_a_password_in_its_proper_place() {
+        let echoed =
+            conceal_secrets("set password to hunter2 with log transfer on primary key (a)");
+        assert_eq!(
+            echoed,
+            "set password to '******' with log transfer on primary key (a)"
+        );
     }
 
     #[test]

@@ -5,7 +5,7 @@
 use super::lexer::{self, Kind, Token};
 use super::{Language, nearest};
 
-const MASK: &str = "'******'";
+pub const MASK: &str = "'******'";
 
 /// `text` with each password, and each URL that may hold one, replaced by asterisks.
 /// The number of lines stays the same.
@@ -16,7 +16,11 @@ pub fn mask_passwords(text: &str) -> String {
     let mut inside_password = false;
 
     for (_, token) in lexer::tokens(text, Language::Rcl) {
-        if token.is_trivia() || (password_follows && (token.is("to") || token.is("="))) {
+        // `--` right after the start of a bare password is more of it, and no comment.
+        let runs_on = inside_password && !token.text.starts_with(lexer::is_blank);
+        if (token.is_trivia() && !runs_on)
+            || (password_follows && (token.is("to") || token.is("=")))
+        {
             inside_password = false;
             masked.push_str(token.text);
         } else if password_follows || inside_password || is_url_with_login(token) {

@@ -272,7 +272,7 @@ fn a_password_is_never_repeated() {
         assert!(!error(&text).to_string().contains("hunter2"), "{clause}");
     }
     assert_eq!(
-        mask_passwords("set password to\n a!b set url 'pg://u:p@h' set x 'y'"),
+        conceal_secrets("set password to\n a!b set url 'pg://u:p@h' set x 'y'"),
         "set password to\n '******' set url '******' set x 'y'"
     );
 }

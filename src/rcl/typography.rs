@@ -96,7 +96,7 @@ fn plain_blank(blank: char) -> char {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rcl::{Parser, Scanner, mask_passwords};
+    use crate::rcl::{Parser, Scanner, conceal_secrets};
 
     #[test]
     fn a_curled_string_has_the_value_that_was_meant() {
@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn a_curled_password_is_masked() {
-        assert!(!mask_passwords("set password ‘open sesame’").contains("sesame"));
+        assert!(!conceal_secrets("set password ‘open sesame’").contains("sesame"));
     }
 
     #[test]

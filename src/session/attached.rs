@@ -8,10 +8,9 @@ use std::time::Duration;
 
 use super::protocol::{self, ToEngine, ToShell};
 use crate::cancel::Cancel;
-use crate::engine::{Names, Request};
+use crate::engine::{Names, Request, Standing};
 use crate::error::{Code, Error, Result};
 use crate::home::Home;
-use crate::rcl::Language;
 use crate::reply::Sink;
 
 const GREETING_WAIT_MAX: Duration = Duration::from_secs(10);
@@ -27,10 +26,7 @@ pub struct Attachment {
 }
 
 pub enum Delivery {
-    Finished {
-        language: Language,
-        has_ended: bool,
-    },
+    Finished(Standing),
     /// The engine went away before it took the batch.
     NotTaken,
 }
@@ -115,14 +111,8 @@ impl Attachment {
                 Ok(ToShell::Reply(reply)) => sink.send(reply),
                 // An answer that came too late for the prompt.
                 Ok(ToShell::Names(_)) => {}
-                Ok(ToShell::Finished {
-                    language,
-                    has_ended,
-                }) => {
-                    return Ok(Delivery::Finished {
-                        language,
-                        has_ended,
-                    });
+                Ok(ToShell::Finished(standing)) => {
+                    return Ok(Delivery::Finished(standing));
                 }
                 Err(cause) if !is_accepted && cause.kind() != io::ErrorKind::TimedOut => {
                     return Ok(Delivery::NotTaken);

@@ -171,14 +171,11 @@ impl Host {
             };
             sink.write(&ToShell::Accepted)?;
             conversation.run(&request, cancel, &mut sink);
-            let has_ended = conversation.wants_shutdown();
-            if has_ended {
+            let standing = conversation.standing();
+            if standing.wants_shutdown {
                 self.stop();
             }
-            sink.write(&ToShell::Finished {
-                language: conversation.language(),
-                has_ended,
-            })?;
+            sink.write(&ToShell::Finished(standing))?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use super::attached::{Attachment, Delivery};
 use super::{Batch, Host, Session, Start};
 use crate::cancel::Cancel;
 use crate::catalog::DEFAULT_SERVER_NAME;
-use crate::engine::{Conversation, Names, Request};
+use crate::engine::{Conversation, Names, ROLLED_BACK, Request};
 use crate::error::{Code, Error, Result};
 use crate::home::Home;
 use crate::rcl::{Admin, Command, Language, Parser, Statement};
@@ -34,6 +34,7 @@ pub fn open_local(home: &Path, start: Start, notify: fn(&str)) -> Result<Box<dyn
         server_name: DEFAULT_SERVER_NAME.to_owned(),
         language: Language::Rcl,
         has_ended: false,
+        has_open_transaction: false,
         cancel: Cancel::default(),
     };
     if start == Start::AtOnce {
@@ -55,6 +56,7 @@ struct LocalSession {
     server_name: String,
     language: Language,
     has_ended: bool,
+    has_open_transaction: bool,
     /// The shell's flag, which a signal sets even between batches.
     cancel: Cancel,
 }
@@ -100,12 +102,9 @@ impl Session for LocalSession {
                 stop_at_error: batch.stop_at_error,
             };
             let delivery = self.deliver(request, sink);
-            if let Ok(Delivery::Finished {
-                language,
-                has_ended,
-            }) = delivery
-            {
-                (self.language, self.has_ended) = (language, has_ended);
+            if let Ok(Delivery::Finished(standing)) = delivery {
+                (self.language, self.has_ended) = (standing.language, standing.wants_shutdown);
+                self.has_open_transaction = standing.has_open_transaction;
                 return Ok(());
             }
             self.let_go();
@@ -191,14 +190,11 @@ impl LocalSession {
             Some(Link::Attached(attachment)) => attachment.run(request, &self.cancel, sink),
             Some(Link::Own(host, conversation)) if !host.is_stopped() => {
                 conversation.run(&request, &self.cancel, sink);
-                let has_ended = conversation.wants_shutdown();
-                if has_ended {
+                let standing = conversation.standing();
+                if standing.wants_shutdown {
                     host.stop();
                 }
-                Ok(Delivery::Finished {
-                    language: conversation.language(),
-                    has_ended,
-                })
+                Ok(Delivery::Finished(standing))
             }
             _ => Ok(Delivery::NotTaken),
         }
@@ -206,6 +202,9 @@ impl LocalSession {
 
     /// Stops the engine if it is ours, once the shells attached to it have finished their batches.
     fn let_go(&mut self) {
+        if std::mem::take(&mut self.has_open_transaction) {
+            (self.notify)(ROLLED_BACK);
+        }
         let Some(Link::Own(host, conversation)) = self.link.take() else {
             return;
         };

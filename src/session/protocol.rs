@@ -10,9 +10,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Names, Request};
+use crate::engine::{Names, Request, Standing};
 use crate::home::Home;
-use crate::rcl::Language;
 use crate::reply::Reply;
 
 /// Raised whenever a message changes, `Reply` and `Error` included.
@@ -37,10 +36,7 @@ pub enum ToShell {
     /// The batch will be run. Until this arrives none of it has been, so it may be sent elsewhere.
     Accepted,
     Reply(Reply),
-    Finished {
-        language: Language,
-        has_ended: bool,
-    },
+    Finished(Standing),
     Names(Names),
 }
 

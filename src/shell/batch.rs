@@ -6,7 +6,7 @@ use super::Rules;
 use super::directive::{self, Directive};
 use super::script::{after_prompt, without_prompt};
 use crate::error::Error;
-use crate::rcl::{self, Language, Scanner, mask_passwords};
+use crate::rcl::{self, Language, Scanner, conceal_secrets};
 
 const CONCEALED: &str = "******";
 
@@ -110,7 +110,7 @@ impl Batcher {
             });
             shown.push('\n');
         }
-        mask_passwords(&shown)
+        conceal_secrets(&shown)
     }
 
     pub fn has_concealed_lines(&self) -> bool {

@@ -63,7 +63,9 @@ pub fn parse_go(line: &str, terminator: &str) -> Option<Result<Directive>> {
     }
     // Anything else after the word makes it a name, such as a column in a list.
     let starts_option = |first: char| first.is_ascii_digit() || matches!(first, '|' | '>');
-    rest.starts_with(starts_option)
+    // sqsh's options are refused by name, rather than sent as text.
+    let is_from_sqsh = rest == "&" || rest.starts_with("-m ");
+    (rest.starts_with(starts_option) || is_from_sqsh)
         .then(|| go_options(rest, terminator).map(Directive::Go))
 }
 
@@ -116,6 +118,12 @@ fn argument(text: &str) -> &str {
 
 fn go_options(text: &str, terminator: &str) -> Result<Go> {
     let usage = format!("{terminator} [COUNT] [> FILE | >> FILE | '|' COMMAND]");
+    if text.starts_with("2>") {
+        return Err(misuse(
+            "Errors cannot be redirected. For a count of 2, put a blank after it.",
+            &usage,
+        ));
+    }
     let digits = text
         .find(|character: char| !character.is_ascii_digit())
         .unwrap_or(text.len());
@@ -219,7 +227,11 @@ fn positive(word: &str, usage: &str) -> Result<u64> {
 
 /// The rest of the line, without any quotes round it, and with `~/` for the user's home.
 fn file_name(text: &str, usage: &str) -> Result<PathBuf> {
-    let text = argument(text);
+    let uncommented = text
+        .match_indices(" --")
+        .map(|(at, _)| &text[..at])
+        .find(|before| before.matches(['\'', '"']).count() % 2 == 0);
+    let text = argument(uncommented.unwrap_or(text));
     let unquoted = ['\'', '"']
         .into_iter()
         .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));

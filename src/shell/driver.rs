@@ -15,8 +15,8 @@ use super::printer::Printer;
 use super::source::{Event, Source, prompt};
 use super::terminal::Terminal;
 use super::{Batcher, Echo, Interrupts, Options, Output, Rules, Script, Step, notify};
-use crate::error::Error;
-use crate::rcl::mask_passwords;
+use crate::error::{Code, Error};
+use crate::rcl::conceal_secrets;
 use crate::reply::{Reply, Sink};
 use crate::session::Session;
 
@@ -197,7 +197,7 @@ impl<'a> Shell<'a> {
             Ok(Some((line, is_shown))) => {
                 if is_shown && (self.mode == Mode::Terminal || self.options.echo == Echo::Off) {
                     self.printer
-                        .say(&(prompt(batch.line_count() + 1) + &mask_passwords(&line)));
+                        .say(&(prompt(batch.line_count() + 1) + &conceal_secrets(&line)));
                     self.printer.settle();
                 }
                 Ok(Event::Line(line))
@@ -267,7 +267,7 @@ impl<'a> Shell<'a> {
         if self.options.echo == Echo::Off || self.mode == Mode::Terminal {
             return;
         }
-        let (text, last_line) = (batch.shown_text(), last_line.map(mask_passwords));
+        let (text, last_line) = (batch.shown_text(), last_line.map(conceal_secrets));
         let lines = text.lines().chain(last_line.as_deref()).enumerate();
         for (index, line) in lines.skip(self.lines_echoed) {
             match self.options.echo {
@@ -303,6 +303,14 @@ impl<'a> Shell<'a> {
     fn leave(&mut self, unsent: Batcher, input: &mut Input<'_>) -> ControlFlow<Outcome> {
         match (self.mode, self.options.rules) {
             (Mode::Terminal, _) => {}
+            (Mode::Script, Rules::Isql) if unsent.is_open() => {
+                let text = "A quote or comment in the last batch is never closed.";
+                self.report(
+                    Error::new(Code::Syntax, text)
+                        .with_detail("Nothing from that batch on was run."),
+                );
+                self.review(input)?;
+            }
             (Mode::Script, Rules::Isql) if !unsent.is_blank() => {
                 notify("The last batch has no 'go', so it was not run.");
             }

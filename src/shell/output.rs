@@ -124,8 +124,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, &['\n', '\t'])
 }
 
+/// Control characters, and those that break a line or reverse the text after them.
+pub(super) fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 fn escape<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
-    let must_escape = |character: char| character.is_control() && !kept.contains(&character);
+    let must_escape = |character: char| is_unprintable(character) && !kept.contains(&character);
     if !text.contains(must_escape) {
         return Cow::Borrowed(text);
     }
@@ -135,6 +140,7 @@ fn escape<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
         match character {
             _ if !must_escape(character) => escaped.push(character),
             '\n' | '\r' | '\t' => escaped.extend(character.escape_default()),
+            _ if !character.is_control() => escaped.extend(character.escape_unicode()),
             _ => escaped.push_str(&format!("\\x{:02x}", u32::from(character))),
         }
     }

@@ -193,6 +193,10 @@ impl Printer {
 
     fn show_error(&mut self, error: &Error) {
         self.end_result(None);
+        if error.is(Code::Cancelled) && self.output.is_terminal() {
+            // The terminal has just printed ^C.
+            self.say("");
+        }
         let heading = format!("Msg {}, Level {}, State 0", error.number, error.level);
         match self.error_level {
             Some(level) if error.level < level => {}

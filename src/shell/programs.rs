@@ -61,7 +61,12 @@ pub fn edit(text: &str, editor: Option<&str>, has_terminal: bool) -> Result<Name
         .map(str::to_owned)
         .or_else(|| variable("VISUAL"))
         .or_else(|| variable("EDITOR"));
-    let editor = editor.unwrap_or_else(|| "vi".to_owned());
+    let editor = editor
+        .or_else(|| has_terminal.then(|| "vi".to_owned()))
+        .ok_or_else(|| {
+            Error::new(Code::BadValue, "There is no terminal to edit at.")
+                .with_hint("In a script, name an editor that needs none with -E.")
+        })?;
     let mut command = shell(&format!("{editor} \"$1\""));
     let status = command
         .arg("sh")

@@ -46,7 +46,12 @@ fn a_refused_statement_gives_the_message_of_the_database() {
 fn a_transaction_left_open_by_a_shell_is_rolled_back() {
     let (site, primary, replicate) = replicating(ITEMS);
 
-    site.run("connect to PDS.shop\nbegin immediate; delete from items");
+    let left_open = "connect to PDS.shop\nbegin immediate; delete from items";
+    assert!(site.try_run(left_open).stderr.contains("rolled back"));
+    assert!(
+        site.run(&format!("{left_open}\ndisconnect"))
+            .contains("rolled back")
+    );
 
     primary.execute("update items set stock = 0");
     site.assert_replicated(&primary, &replicate);

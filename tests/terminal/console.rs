@@ -63,6 +63,11 @@ impl Console {
 
     #[track_caller]
     pub fn start(command: &mut Command) -> Self {
+        Console::start_until(command, "1>")
+    }
+
+    #[track_caller]
+    pub fn start_until(command: &mut Command, prompt: &str) -> Self {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let keyboard = File::from(pty::openpt(flags).unwrap());
         pty::grantpt(&keyboard).unwrap();
@@ -82,7 +87,7 @@ impl Console {
             keyboard,
             display,
         };
-        console.await_line("1>");
+        console.await_line(prompt);
         console
     }
 

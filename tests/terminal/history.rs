@@ -170,3 +170,19 @@ fn a_file_that_cannot_be_written_is_reported_once() {
     assert_eq!(screen.matches("│ one").count(), 2);
     assert_eq!(screen.matches("history will not be kept").count(), 1);
 }
+
+#[test]
+fn a_password_typed_out_of_habit_is_neither_shown_nor_stored() {
+    let site = Site::new();
+    let console = Console::start_until(
+        repsh(&site).args(["--history_file", "history", "-Usa"]),
+        "Password:",
+    );
+    console.await_hidden_input();
+    console.press("hunter2\r");
+    console.await_line("1>");
+    console.enter("admin time;");
+
+    console.assert_hides("hunter2");
+    assert_eq!(entries(&site), ["admin time;"]);
+}

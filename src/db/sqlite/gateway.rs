@@ -39,6 +39,10 @@ impl SqliteGateway {
 }
 
 impl Gateway for SqliteGateway {
+    fn has_open_transaction(&self) -> bool {
+        !self.database.connection.is_autocommit()
+    }
+
     fn run(&mut self, text: &str, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
         let connection = &mut self.database.connection;
         set_patience(

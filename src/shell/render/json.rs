@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use super::Format;
 use crate::reply::{Cell, Column};
 use crate::shell::Output;
+use crate::shell::output::is_unprintable;
 
 #[derive(Default)]
 pub struct Json {
@@ -59,14 +60,14 @@ fn value(cell: &Cell) -> io::Result<String> {
     })
 }
 
-/// JSON allows the control characters above ASCII's, but a terminal would obey them.
+/// JSON allows more characters than a terminal, or a reader that splits lines, can be given.
 fn string(text: &str) -> io::Result<String> {
     let quoted = serde_json::to_string(text)?;
-    if !quoted.contains(char::is_control) {
+    if !quoted.contains(is_unprintable) {
         return Ok(quoted);
     }
     let escape = |character: char| {
-        if character.is_control() {
+        if is_unprintable(character) {
             format!("\\u{:04x}", u32::from(character))
         } else {
             character.to_string()

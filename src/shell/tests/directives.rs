@@ -38,6 +38,9 @@ fn a_wrong_go_runs_nothing_and_ends_its_batch() {
         "go 0",
         "go 99999999999999999999",
         "go 2 times",
+        "go 2> errors",
+        "go -m vert",
+        "go &",
         "go >",
         "go |",
         "go > /no/such/place",
@@ -53,7 +56,7 @@ fn a_wrong_go_runs_nothing_and_ends_its_batch() {
 fn results_can_go_to_a_file_while_errors_stay_in_sight() {
     let (result, directory) = run_in(
         &[("out", "old")],
-        "rows\ngo > DIR/out\nrows\ngo >> 'DIR/out'\nfail\ngo >> DIR/out",
+        "rows\ngo > DIR/out -- anew\nrows\ngo >> 'DIR/out'\nfail\ngo >> DIR/out",
     );
     assert_eq!(read(&directory, "out"), run("rows").output.repeat(2));
     assert_eq!(result.output, run("fail").output);
@@ -201,4 +204,13 @@ fn a_comparison_at_the_start_of_a_line_of_sql_is_no_prompt() {
         run("1> connect to a.b\n2> select 1\n3> go").batches,
         ["connect to a.b\nselect 1"]
     );
+}
+
+#[test]
+fn a_quote_that_swallows_the_rest_of_the_script_is_an_error_under_isqls_rules_too() {
+    let result = run_with("a 'b\ngo\nc\ngo", |options| {
+        (options.rules, options.stop_at_error) = (Rules::Isql, true)
+    });
+    assert!(result.batches.is_empty());
+    assert_eq!(result.outcome, Outcome::StoppedAtError);
 }

@@ -21,7 +21,7 @@ fn without_borders(table: &str) -> Vec<Vec<String>> {
 #[test]
 fn csv_quotes_any_text_tells_null_from_empty_and_starts_no_formula() {
     let expected = "'=v,'=v\n\"\",0.5\n\"a,\"\"b\"\"\nc\",0.5\n'=1+1,0.5\n\"' @x\",0.5\n'-2,0.5\n\
-                    é\u{9b},0.5\n,0.5\n-2,0.5\ninf,0.5\n0x00ff,0.5\n";
+                    \"é\u{9b}\u{2028}\",0.5\n,0.5\n-2,0.5\ninf,0.5\n0x00ff,0.5\n";
     assert_eq!(output_as(FormatName::Csv, "odd"), expected);
 }
 
@@ -33,7 +33,7 @@ fn json_has_an_object_for_each_row_with_distinct_keys_and_numbers_as_numbers() {
         r#""=1+1""#,
         r#"" @x""#,
         r#""-2""#,
-        r#""é\u009b""#,
+        r#""é\u009b\u2028""#,
         "null",
         "-2",
         "9e999",

@@ -87,7 +87,7 @@ fn send_odd_values(sink: &mut dyn Sink) {
         Column::text("=v", 1),
         Column::int("=v"),
     ]));
-    let texts = ["", "a,\"b\"\nc", "=1+1", " @x", "-2", "é\u{9b}"].map(Cell::from);
+    let texts = ["", "a,\"b\"\nc", "=1+1", " @x", "-2", "é\u{9b}\u{2028}"].map(Cell::from);
     let others = [
         Cell::Null,
         Cell::Integer(-2),
