@@ -6,6 +6,7 @@ mod contents;
 mod objects;
 pub mod parameters;
 mod rssd;
+pub mod schedules;
 mod unsupported_parameters;
 
 use std::path::Path;
@@ -20,6 +21,7 @@ pub use rssd::stored_server_name;
 
 use crate::bell::Bell;
 use crate::error::Result;
+use parameters::Parameter;
 
 pub struct Catalog {
     rssd: Mutex<rssd::Rssd>,
@@ -46,6 +48,20 @@ impl Catalog {
     /// Whether `contents` is still the latest. Cheap enough to ask for each transaction.
     pub fn is_current(&self, contents: &Contents) -> bool {
         self.version.load(Ordering::SeqCst) == contents.version
+    }
+
+    /// A parameter's value for `owner`. A negative setting, which means "off", gives zero.
+    pub fn number(&self, parameter: &Parameter, owner: u64) -> Result<u64> {
+        Ok(self.contents().number(parameter, owner))
+    }
+
+    pub fn is_on(&self, parameter: &Parameter, owner: u64) -> Result<bool> {
+        Ok(self.contents().is_on(parameter, owner))
+    }
+
+    /// Runs `work` in one transaction on the tables of the RSSD that `Contents` does not hold.
+    fn with_rssd<T>(&self, work: impl FnOnce(&rusqlite::Connection) -> Result<T>) -> Result<T> {
+        self.rssd.lock().transaction(work)
     }
 
     /// Rings `bell` after each change, for as long as it lives.

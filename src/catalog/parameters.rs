@@ -51,6 +51,10 @@ parameters! {
         "Longest wait, in milliseconds, between two looks at an idle primary.";
     REPLICATE_MINIMAL_COLUMNS: "replicate_minimal_columns", PER_CONNECTION, Values::OnOff, "on",
         "An update carries only its key and the changed columns. Off at either end sends whole rows.";
+    SCHEDULE_ENABLE: "schedule_enable", SERVER_ONLY, Values::OnOff, "on",
+        "Schedules run. Off holds them all back, and what falls due meanwhile is not run later.";
+    SCHEDULE_TIMEOUT: "schedule_timeout", SERVER_ONLY, Values::Integer(1, 86_400), "300",
+        "Seconds after which a scheduled script or command is stopped.";
     SQT_MAX_CACHE_SIZE: "sqt_max_cache_size", PER_CONNECTION, Values::Integer(0, INT_MAX), "20971520",
         "Bytes of open transactions that the sorter holds. A larger one is read from the queue twice.";
 }

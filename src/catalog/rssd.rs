@@ -91,6 +91,7 @@ impl Rssd {
         let transaction = database.transaction()?;
         if version == 0 {
             transaction.execute_batch(CREATE_TABLES)?;
+            transaction.execute_batch(super::schedules::CREATE_TABLES)?;
             transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
         }
         list_counters(&transaction)?;
@@ -106,6 +107,16 @@ impl Rssd {
         }
         transaction.commit()?;
         Ok(Rssd(database))
+    }
+
+    pub fn transaction<T>(
+        &mut self,
+        work: impl FnOnce(&rusqlite::Connection) -> Result<T>,
+    ) -> Result<T> {
+        let transaction = self.0.transaction()?;
+        let outcome = work(&transaction)?;
+        transaction.commit()?;
+        Ok(outcome)
     }
 
     pub fn load(&self) -> Result<Contents> {

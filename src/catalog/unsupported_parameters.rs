@@ -26,7 +26,7 @@ pub const NAMES: &[&str] = &[
     "num_concurrent_subs", "num_msgqueues", "num_msgs", "num_mutexes", "num_stable_queues",
     "num_threads", "parallel_dist", "parallel_dsi", "password_expiration", "rec_daemon_sleep_time",
     "rollback_look_ahead", "rsi_batch_size", "rsi_fadeout_time", "rsi_packet_size",
-    "rsi_sync_interval", "rsi_xact_with_large_msg", "save_interval", "schedule_enable",
+    "rsi_sync_interval", "rsi_xact_with_large_msg", "save_interval",
     "smp_enable", "sqm_cache_enable", "sqm_cache_size", "sqm_cmd_cache_size",
     "sqm_max_cmd_in_block", "sqm_page_size", "sqm_reader_first", "sqm_warning_thr1",
     "sqm_warning_thr2", "sqm_warning_thr_ind", "sqm_write_flush", "sqt_init_read_delay",

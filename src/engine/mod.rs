@@ -61,7 +61,7 @@ impl Engine {
         home::create_private_directory(&home.queues())?;
 
         let contents = catalog.contents();
-        let log = Log::new(home.log(), contents.number(&LOG_MAX_SIZE, SERVER));
+        let log = Log::new(home.log(), catalog.number(&LOG_MAX_SIZE, SERVER)?);
         let (version, pid) = (env!("CARGO_PKG_VERSION"), std::process::id());
         log.info(&format!(
             "Server '{}' is started: repsh {version}, process {pid}.",
