@@ -18,6 +18,7 @@ mod help;
 mod home;
 mod json;
 mod log;
+mod memory;
 mod pipeline;
 mod queue;
 mod rcl;

@@ -44,6 +44,11 @@ impl Log {
         self.write('W', &format!("WARNING {text}"));
     }
 
+    /// What a trace flag or a `debug` command asked for, from the thread with this spid.
+    pub fn trace(&self, spid: u64, text: &str) {
+        self.write('T', &format!("({spid}) {text}"));
+    }
+
     pub fn error(&self, thread: &str, error: &Error) {
         let mut text = error.text.clone();
         if let Some(detail) = &error.detail {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::lookups::{Lookups, Outcome, SystemTable};
 use super::objects::{Connection, Definition, Feed, Subscription};
-use super::parameters::Parameter;
 use crate::error::{Code, Error, Result};
 use crate::rcl::{self, DatabaseName, DefinitionName, SubscriptionName};
 
@@ -19,7 +19,10 @@ pub(super) const SERVER_NAME_SETTING: &str = "server_name";
 #[derive(Clone, Default)]
 pub struct Contents {
     pub(super) version: u64,
-    pub settings: BTreeMap<(u64, String), String>,
+    pub(super) lookups: Arc<Lookups>,
+    pub(super) server_name: Option<String>,
+    /// In a draft only: the parameters that it sets, by their owner and their name.
+    pub new_settings: BTreeMap<(u64, String), String>,
     pub connections: BTreeMap<u64, Arc<Connection>>,
     pub definitions: BTreeMap<u64, Arc<Definition>>,
     pub subscriptions: BTreeMap<u64, Arc<Subscription>>,
@@ -32,36 +35,13 @@ impl Contents {
     }
 
     pub fn server_name(&self) -> &str {
-        self.configured(SERVER_NAME_SETTING, SERVER)
-            .unwrap_or(DEFAULT_SERVER_NAME)
+        self.server_name.as_deref().unwrap_or(DEFAULT_SERVER_NAME)
     }
 
     pub fn set_server_name(&mut self, name: &str) {
-        self.settings
+        self.server_name = Some(name.to_owned());
+        self.new_settings
             .insert((SERVER, SERVER_NAME_SETTING.to_owned()), name.to_owned());
-    }
-
-    pub fn configured(&self, name: &str, owner: u64) -> Option<&str> {
-        self.settings
-            .get(&(owner, name.to_owned()))
-            .map(String::as_str)
-    }
-
-    /// The value in force: the connection's, else the server's, else the default.
-    pub fn value(&self, parameter: &Parameter, owner: u64) -> &str {
-        let configured = self.configured(parameter.name, owner);
-        configured
-            .or(self.configured(parameter.name, SERVER))
-            .unwrap_or(parameter.default)
-    }
-
-    /// A negative setting, which means "off", gives zero.
-    pub fn number(&self, parameter: &Parameter, owner: u64) -> u64 {
-        self.value(parameter, owner).parse().unwrap_or(0)
-    }
-
-    pub fn is_on(&self, parameter: &Parameter, owner: u64) -> bool {
-        self.value(parameter, owner) == "on"
     }
 
     pub fn edit_connection(&mut self, id: u64, edit: impl FnOnce(&mut Connection)) {
@@ -97,18 +77,21 @@ impl Contents {
         all.filter(move |subscription| {
             subscription.definition == definition && subscription.replicate == replicate
         })
+        .inspect(|_| self.lookups.note(SystemTable::Subscriptions, Outcome::Hit))
     }
 
     pub fn feeds_from(&self, primary: u64) -> impl Iterator<Item = &Arc<Feed>> {
         self.feeds
             .values()
             .filter(move |feed| self.definitions[&feed.definition].primary == primary)
+            .inspect(|_| self.lookups.note(SystemTable::Feeds, Outcome::Hit))
     }
 
     pub fn feeds_to(&self, replicate: u64) -> impl Iterator<Item = &Arc<Feed>> {
         self.feeds
             .values()
             .filter(move |feed| feed.replicate == replicate)
+            .inspect(|_| self.lookups.note(SystemTable::Feeds, Outcome::Hit))
     }
 
     pub fn feeds_of(&self, definition: u64, replicate: u64) -> impl Iterator<Item = &Arc<Feed>> {
@@ -161,13 +144,14 @@ impl Contents {
     }
 
     pub fn find_connection(&self, name: &DatabaseName) -> Option<&Arc<Connection>> {
-        self.connections.values().find(|connection| {
+        let found = self.connections.values().find(|connection| {
             connection.name.server.eq_ignore_ascii_case(&name.server)
                 && connection
                     .name
                     .database
                     .eq_ignore_ascii_case(&name.database)
-        })
+        });
+        self.lookups.searched(SystemTable::Databases, found)
     }
 
     pub fn connection(&self, name: &DatabaseName) -> Result<&Arc<Connection>> {
@@ -212,6 +196,7 @@ impl Contents {
         let found = alike
             .iter()
             .find(|definition| definition.name.eq_ignore_ascii_case(wanted));
+        let found = self.lookups.searched(SystemTable::Objects, found);
         found.copied().ok_or_else(|| {
             let names = alike.iter().map(|definition| definition.name.clone());
             unknown(
@@ -227,8 +212,9 @@ impl Contents {
         let definition = self.definition(&name.definition)?.id;
         let replicate = self.connection(&name.replicate)?.id;
         let alike = || self.subscriptions_of(definition, replicate);
-        alike()
-            .find(|subscription| subscription.name.eq_ignore_ascii_case(&name.name))
+        let found = alike().find(|subscription| subscription.name.eq_ignore_ascii_case(&name.name));
+        self.lookups
+            .searched(SystemTable::Subscriptions, found)
             .ok_or_else(|| {
                 let names = alike().map(|subscription| subscription.name.clone());
                 unknown(

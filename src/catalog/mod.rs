@@ -1,13 +1,16 @@
 //! The catalog: connections, definitions, subscriptions and parameters, kept in the RSSD.
 //!
-//! Readers take an immutable copy of the whole. A change is durable before any reader sees it.
+//! Readers take an immutable copy of the objects, and look parameters up one by one. A change
+//! is durable before any reader sees it.
 
+mod cache;
 mod contents;
+mod lookups;
 mod objects;
 pub mod parameters;
 mod rssd;
 pub mod schedules;
-mod unsupported_parameters;
+mod settings;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,25 +19,35 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Mutex, RwLock};
 
 pub use contents::{Contents, DEFAULT_SERVER_NAME, SERVER, unknown};
+pub use lookups::{Outcome, SystemTable};
 pub use objects::*;
 pub use rssd::stored_server_name;
 
 use crate::bell::Bell;
+use crate::counters::{Label, Registry, StsCounters};
 use crate::error::Result;
-use parameters::Parameter;
+use lookups::Lookups;
+use settings::Settings;
 
 pub struct Catalog {
     rssd: Mutex<rssd::Rssd>,
     contents: RwLock<Arc<Contents>>,
+    settings: Settings,
+    lookups: Arc<Lookups>,
     version: AtomicU64,
     listeners: Mutex<Vec<Weak<Bell>>>,
 }
 
 impl Catalog {
-    pub fn open(path: &Path) -> Result<Self> {
-        let rssd = rssd::Rssd::open(path)?;
+    pub fn open(path: &Path, registry: &Registry) -> Result<Self> {
+        let counters: Arc<StsCounters> = registry.meters(Label::server());
+        let rssd = rssd::Rssd::open(path, Arc::clone(&counters))?;
+        let contents = rssd.load()?;
+        let lookups = Arc::clone(&contents.lookups);
         Ok(Catalog {
-            contents: RwLock::new(Arc::new(rssd.load()?)),
+            contents: RwLock::new(Arc::new(contents)),
+            settings: Settings::open(path, counters, Arc::clone(&lookups))?,
+            lookups,
             rssd: Mutex::new(rssd),
             version: AtomicU64::new(0),
             listeners: Mutex::default(),
@@ -48,15 +61,6 @@ impl Catalog {
     /// Whether `contents` is still the latest. Cheap enough to ask for each transaction.
     pub fn is_current(&self, contents: &Contents) -> bool {
         self.version.load(Ordering::SeqCst) == contents.version
-    }
-
-    /// A parameter's value for `owner`. A negative setting, which means "off", gives zero.
-    pub fn number(&self, parameter: &Parameter, owner: u64) -> Result<u64> {
-        Ok(self.contents().number(parameter, owner))
-    }
-
-    pub fn is_on(&self, parameter: &Parameter, owner: u64) -> Result<bool> {
-        Ok(self.contents().is_on(parameter, owner))
     }
 
     /// Runs `work` in one transaction on the tables of the RSSD that `Contents` does not hold.
@@ -75,16 +79,23 @@ impl Catalog {
         let before = self.contents();
         let mut draft = Contents::clone(&before);
         let outcome = edit(&mut draft)?;
-        if rssd.store_difference(&before, &draft)? {
-            draft.version += 1;
-            let mut contents = self.contents.write();
-            self.version.store(draft.version, Ordering::SeqCst);
-            *contents = Arc::new(draft);
-            drop(contents);
-            self.listeners
-                .lock()
-                .retain(|bell| bell.upgrade().inspect(|bell| bell.ring()).is_some());
+        if !rssd.store_difference(&before, &draft)? {
+            return Ok(outcome);
         }
-        Ok(outcome)
+
+        let has_set = !std::mem::take(&mut draft.new_settings).is_empty();
+        let mut refreshed = Ok(());
+        if has_set || draft.connections.len() < before.connections.len() {
+            refreshed = self.settings.invalidate();
+        }
+        draft.version += 1;
+        let mut contents = self.contents.write();
+        self.version.store(draft.version, Ordering::SeqCst);
+        *contents = Arc::new(draft);
+        drop(contents);
+        self.listeners
+            .lock()
+            .retain(|bell| bell.upgrade().inspect(|bell| bell.ring()).is_some());
+        refreshed.map(|()| outcome)
     }
 }

@@ -5,12 +5,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use rusqlite::hooks::Action;
 use rusqlite::types::Value as Sql;
 use rusqlite::{OpenFlags, OptionalExtension, Row, params, params_from_iter};
 
 use super::contents::{Contents, DEFAULT_SERVER_NAME, SERVER_NAME_SETTING};
 use super::objects::{Connection, Definition, Feed, Subscription};
-use crate::counters::MODULES;
+use super::parameters;
+use crate::counters::{MODULES, StsCounters, status};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
 use crate::json::{from_text, to_text};
@@ -49,7 +51,7 @@ const CREATE_TABLES: &str = "
     );
     create table rs_statcounters (
         counter_id integer primary key, counter_name text, module_name text, display_name text,
-        counter_type integer, description text
+        counter_type integer, counter_status integer, description text
     );";
 
 /// The name of the server whose RSSD is at `path`, if there is one. Its engine may be running.
@@ -58,27 +60,36 @@ pub fn stored_server_name(path: &Path) -> Result<Option<String>> {
         return Ok(None);
     }
     let database = rusqlite::Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let query = "select charvalue from rs_config where optionname = ?";
-    let name = database.query_row(query, [SERVER_NAME_SETTING], |row| row.get(0));
-    Ok(name.optional()?.or(Some(DEFAULT_SERVER_NAME.to_owned())))
+    Ok(server_name(&database)?.or(Some(DEFAULT_SERVER_NAME.to_owned())))
 }
 
-pub struct Rssd(rusqlite::Connection);
+fn server_name(database: &rusqlite::Connection) -> Result<Option<String>> {
+    let query = "select charvalue from rs_config where optionname = ?";
+    let name = database.query_row(query, [SERVER_NAME_SETTING], |row| row.get(0));
+    Ok(name.optional()?)
+}
+
+pub struct Rssd {
+    database: rusqlite::Connection,
+    counters: Arc<StsCounters>,
+}
 
 impl Rssd {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, counters: Arc<StsCounters>) -> Result<Self> {
         if !path.exists() {
             let mut options = std::fs::OpenOptions::new();
             let created = options.write(true).create_new(true).mode(0o600).open(path);
             created.map_err(|cause| Error::io("create", path, cause))?;
         }
-        Self::prepare(path).map_err(|error| match error.detail {
+        let mut database = Self::prepare(path).map_err(|error| match error.detail {
             None => error.with_detail(format!("The RSSD is '{}'.", path.display())),
             Some(_) => error,
-        })
+        })?;
+        count_writes(&mut database, &counters)?;
+        Ok(Rssd { database, counters })
     }
 
-    fn prepare(path: &Path) -> Result<Self> {
+    fn prepare(path: &Path) -> Result<rusqlite::Connection> {
         let mut database = rusqlite::Connection::open(path)?;
         let version: i64 = database.query_row("pragma user_version", [], |row| row.get(0))?;
         if version > FORMAT_VERSION {
@@ -95,6 +106,12 @@ impl Rssd {
             transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
         }
         list_counters(&transaction)?;
+        for parameter in parameters::all().filter(|parameter| parameter.is_transient()) {
+            transaction.execute(
+                "delete from rs_config where optionname = ?1",
+                [parameter.name],
+            )?;
+        }
         if transaction
             .prepare("pragma foreign_key_check")?
             .exists([])?
@@ -106,37 +123,33 @@ impl Rssd {
             return Err(error.with_hint("It was edited by hand. Put back a copy of the home."));
         }
         transaction.commit()?;
-        Ok(Rssd(database))
+        Ok(database)
     }
 
     pub fn transaction<T>(
         &mut self,
         work: impl FnOnce(&rusqlite::Connection) -> Result<T>,
     ) -> Result<T> {
-        let transaction = self.0.transaction()?;
+        let transaction = self.database.transaction()?;
         let outcome = work(&transaction)?;
         transaction.commit()?;
         Ok(outcome)
     }
 
     pub fn load(&self) -> Result<Contents> {
-        let settings = self
-            .0
-            .prepare("select dbid, optionname, charvalue from rs_config")?
-            .query_map([], |row| Ok(((id(row, 0)?, row.get(1)?), row.get(2)?)))?
-            .collect::<rusqlite::Result<_>>()?;
         Ok(Contents {
-            version: 0,
-            settings,
+            server_name: server_name(&self.database)?,
             connections: self.load_all()?,
             definitions: self.load_all()?,
             subscriptions: self.load_all()?,
             feeds: self.load_all()?,
+            ..Contents::default()
         })
     }
 
     fn load_all<T: Stored>(&self) -> Result<BTreeMap<u64, Arc<T>>> {
-        let mut statement = self.0.prepare(&format!("select * from {}", T::TABLE))?;
+        self.counters.selects.increment();
+        let mut statement = self.database.prepare(&format!("select * from {}", T::TABLE))?;
         let objects =
             statement.query_and_then([], |row| Ok((id(row, 0)?, Arc::new(T::from_row(row)?))))?;
         objects.collect()
@@ -144,41 +157,70 @@ impl Rssd {
 
     /// Stores what differs, in one transaction, and says whether anything did.
     pub fn store_difference(&mut self, before: &Contents, after: &Contents) -> Result<bool> {
-        let changes_before = self.0.total_changes();
-        let transaction = self.0.transaction()?;
-        if before.settings != after.settings {
-            transaction.execute("delete from rs_config", [])?;
-            for ((owner, name), value) in &after.settings {
-                transaction.execute(
-                    "insert into rs_config values (?1, ?2, ?3)",
-                    params![*owner as i64, name, value],
-                )?;
-            }
-        }
+        let changes_before = self.database.total_changes();
+        let transaction = self.database.transaction()?;
+        store_settings(&transaction, before, after)?;
         store_all(&transaction, &before.connections, &after.connections)?;
         store_all(&transaction, &before.definitions, &after.definitions)?;
         store_all(&transaction, &before.subscriptions, &after.subscriptions)?;
         store_all(&transaction, &before.feeds, &after.feeds)?;
         transaction.commit()?;
-        Ok(self.0.total_changes() != changes_before)
+        Ok(self.database.total_changes() != changes_before)
     }
+}
+
+fn count_writes(database: &mut rusqlite::Connection, counters: &Arc<StsCounters>) -> Result<()> {
+    let of_rows = Arc::clone(counters);
+    database.update_hook(Some(move |action, _: &str, _: &str, _| match action {
+        Action::SQLITE_INSERT => of_rows.inserts.increment(),
+        Action::SQLITE_UPDATE => of_rows.updates.increment(),
+        Action::SQLITE_DELETE => of_rows.deletes.increment(),
+        _ => {}
+    }))?;
+    let of_commits = Arc::clone(counters);
+    database.commit_hook(Some(move || {
+        of_commits.commits.increment();
+        false
+    }))?;
+    Ok(())
 }
 
 fn list_counters(database: &rusqlite::Connection) -> Result<()> {
     database.execute("delete from rs_statcounters", [])?;
     let mut insert =
-        database.prepare("insert into rs_statcounters values (?1, ?2, ?3, ?4, ?5, ?6)")?;
+        database.prepare("insert into rs_statcounters values (?1, ?2, ?3, ?4, ?5, ?6, ?7)")?;
     for module in MODULES {
         for counter in module.counters {
-            let full_name = format!("{}: {}", module.name, counter.name);
-            insert.execute(params![
-                counter.id,
-                full_name,
-                module.name,
-                counter.name,
-                counter.kind as i64,
-                counter.description
-            ])?;
+            if !counter.has(status::INTERNAL) {
+                insert.execute(params![
+                    counter.id,
+                    module.full_name(counter),
+                    module.name,
+                    counter.name,
+                    counter.kind as i64,
+                    counter.status,
+                    counter.description
+                ])?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn store_settings(
+    database: &rusqlite::Connection,
+    before: &Contents,
+    after: &Contents,
+) -> Result<()> {
+    for ((owner, name), value) in &after.new_settings {
+        database.execute(
+            "insert into rs_config values (?1, ?2, ?3) on conflict do update set charvalue = ?3",
+            params![*owner as i64, name, value],
+        )?;
+    }
+    for id in before.connections.keys() {
+        if !after.connections.contains_key(id) {
+            database.execute("delete from rs_config where dbid = ?1", [*id as i64])?;
         }
     }
     Ok(())
@@ -200,18 +242,23 @@ fn store_all<T: Stored>(
             .get(id)
             .is_some_and(|old| Arc::ptr_eq(old, object) || old == object)
         {
-            let row = object.to_row()?;
-            let replace = format!(
-                "replace into {} values ({})",
-                T::TABLE,
-                vec!["?"; row.len()].join(", ")
-            );
             database
-                .prepare_cached(&replace)?
-                .execute(params_from_iter(row))?;
+                .prepare_cached(&upsert(database, T::TABLE)?)?
+                .execute(params_from_iter(object.to_row()?))?;
         }
     }
     Ok(())
+}
+
+/// The statement that inserts a row of `table`, or updates the one with its id.
+fn upsert(database: &rusqlite::Connection, table: &str) -> Result<String> {
+    let all = database.prepare_cached(&format!("select * from {table}"))?;
+    let columns: Vec<&str> = all.column_names().collect();
+    let marks: Vec<String> = (1..=columns.len()).map(|n| format!("?{n}")).collect();
+    let (columns, marks) = (columns.join(", "), marks.join(", "));
+    Ok(format!(
+        "insert into {table} values ({marks}) on conflict do update set ({columns}) = ({marks})"
+    ))
 }
 
 /// An object that is one row of one table, with its id first.

@@ -102,9 +102,14 @@ impl Change {
         }
     }
 
+    /// The bytes of its two row images.
+    pub fn data_bytes(&self) -> usize {
+        self.before.0.len() + self.after.0.len()
+    }
+
     /// The memory that holding this change takes.
     pub fn size_bytes(&self) -> usize {
-        size_of::<Change>() + self.before.0.len() + self.after.0.len() + self.route.len()
+        size_of::<Change>() + self.data_bytes() + self.route.len()
     }
 
     fn encode(&self, transaction: u64, table_number: u64, out: &mut Vec<u8>) {

@@ -178,6 +178,18 @@ pub enum Applied {
     Echo,
 }
 
+/// What came of a batch of changes.
+#[derive(Default)]
+pub struct Results {
+    /// One for each change that was dealt with. After an error, the next change is the cause.
+    pub outcomes: Vec<Applied>,
+    /// How many statements were run for them.
+    pub statements: u64,
+}
+
+/// Takes the text of each statement before it is run.
+pub type Trace<'a> = &'a dyn Fn(&str);
+
 /// Everything from `begin` to `commit` is one transaction; dropping the replicate rolls it back.
 /// `begin` and `commit` may be called again after they fail as busy.
 pub trait Replicate: Send {
@@ -195,7 +207,14 @@ pub trait Replicate: Send {
     /// The last transaction from `origin` that would survive a crash of the replicate.
     fn durable(&self, origin: u64) -> Position;
 
-    fn apply(&mut self, change: &Change, origin: u64) -> Result<Applied>;
+    /// Applies a batch of one transaction's changes, in order, until one fails.
+    fn apply(
+        &mut self,
+        changes: &[Change],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()>;
 
     /// Moves an origin's position from `from`. Fails with `Moved` if it is anything else.
     fn advance(&mut self, from: Position, to: &Commit, origin_name: &str) -> Result<()>;

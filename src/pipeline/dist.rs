@@ -3,100 +3,40 @@
 //! Invariant: an outbound queue gets a transaction whole or not at all, and never twice. The
 //! inbound queue is released only as far as every outbound queue has acknowledged.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
+use super::handover::Parcel;
 use super::sqt::{Batch, BatchEnd, Item, Sorter};
-use super::stage::{Activity, Run};
-use super::{Inbound, Outbound, Projection, rep_agent};
-use crate::catalog::{Contents, Feed};
-use crate::change::{Change, Commit, Operation, Position, Record, RowBuilder, TableMap};
-use crate::error::{Code, Error, Result};
+use super::stage::{Activity, Consumer, Run};
+use super::routing::{Destination, Routing};
+use super::{Inbound, rep_agent};
+use crate::change::{Change, Commit, Operation, Position, Record, RowBuilder};
+use crate::counters::DistCounters;
+use crate::error::{Error, Result};
 use crate::queue::{Cursor, Writer};
 
 const RELEASE_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const IDLE_WAIT: Duration = Duration::from_secs(60);
 
 pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
+    let consumer = Consumer {
+        name: "DIST",
+        thread: &inbound.distributor,
+        waits: &inbound.handover_waits,
+        read_ahead: None,
+    };
     let outcome = run.in_two_threads(
-        ("DIST", &inbound.distributor),
+        consumer,
         |handover| Sorter::new(run, id, inbound, handover).sort(),
         |batches| Distributor::new(run, id, inbound)?.distribute(batches),
     );
+    inbound.sorter_counters.note_stopped();
+    inbound.distributor_counters.pending_commands.observe(0);
     let contents = run.pipeline.catalog.contents();
     outcome.map_err(|error| rep_agent::with_remedy(error, &contents, &contents.connections[&id]))
-}
-
-#[derive(Clone)]
-struct Destination {
-    outbound: Arc<Outbound>,
-    rewinds: u64,
-}
-
-/// The subscriptions of one primary, as of one version of the catalog.
-struct Routing {
-    contents: Arc<Contents>,
-    /// In the order of their ids. Every distributor takes its writers in that order, so none
-    /// can wait for another in a circle.
-    destinations: Arc<Vec<Destination>>,
-    /// By table name in lower case, each with the index of its destination.
-    feeds: BTreeMap<String, Vec<(usize, Arc<Feed>)>>,
-    projections: TableMap<Vec<(usize, Projection)>>,
-}
-
-impl Routing {
-    fn read(run: &Run<'_>, primary: u64) -> Result<Self> {
-        let contents = run.pipeline.catalog.contents();
-        let mut by_replicate = BTreeMap::<u64, Vec<&Arc<Feed>>>::new();
-        for feed in contents.feeds_from(primary) {
-            by_replicate.entry(feed.replicate).or_default().push(feed);
-        }
-
-        let mut destinations = Vec::new();
-        let mut feeds = BTreeMap::<String, Vec<_>>::new();
-        for (replicate, its_feeds) in by_replicate {
-            for feed in its_feeds {
-                feeds
-                    .entry(feed.source.to_ascii_lowercase())
-                    .or_default()
-                    .push((destinations.len(), Arc::clone(feed)));
-            }
-            let not_open = || Error::new(Code::Busy, "An outbound queue is not open yet.");
-            let outbound = run.pipeline.outbound(replicate).ok_or_else(not_open)?;
-            destinations.push(Destination {
-                rewinds: outbound.spool.queue.rewinds(),
-                outbound,
-            });
-        }
-        Ok(Routing {
-            contents,
-            destinations: Arc::new(destinations),
-            feeds,
-            projections: TableMap::default(),
-        })
-    }
-
-    fn projections_for(&mut self, change: &Change) -> Result<&[(usize, Projection)]> {
-        let table = &change.table;
-        let projections = self.projections.get_or_try_insert(table, || {
-            let feeds = self
-                .feeds
-                .get(&table.name.to_ascii_lowercase())
-                .into_iter()
-                .flatten();
-            // A feed that does not fit this form of the table is stale, or began after it.
-            let fitting = feeds.filter_map(|(destination, feed)| {
-                Some((
-                    *destination,
-                    Projection::new(&self.contents, feed, table).ok()?,
-                ))
-            });
-            Ok::<_, Error>(fitting.collect())
-        })?;
-        Ok(projections)
-    }
 }
 
 /// How far the inbound queue may be released once each destination has acknowledged its part.
@@ -104,6 +44,34 @@ struct PendingRelease {
     resume: Cursor,
     destinations: Arc<Vec<Destination>>,
     written_to: Vec<Cursor>,
+    transactions: u64,
+    commands: u64,
+}
+
+/// What happens for each row is added up here, and passed to the counters once a batch.
+#[derive(Default)]
+struct Counts {
+    commands: u64,
+    resolutions: u64,
+    inserts: u64,
+    updates: u64,
+    deletes: u64,
+    discarded: u64,
+    delivered: u64,
+    queue_writes: u64,
+}
+
+impl Counts {
+    fn pass_to(self, counters: &DistCounters) {
+        counters.commands.add(self.commands);
+        counters.resolutions.add(self.resolutions);
+        counters.inserts.add(self.inserts);
+        counters.updates.add(self.updates);
+        counters.deletes.add(self.deletes);
+        counters.discarded.add(self.discarded);
+        counters.messages_delivered.add(self.delivered);
+        counters.queue_writes.add(self.queue_writes);
+    }
 }
 
 /// One destination's part in the transaction at hand.
@@ -120,8 +88,10 @@ struct Distributor<'a> {
     inbound: &'a Inbound,
     routing: Routing,
     pending: VecDeque<PendingRelease>,
+    pending_commands: u64,
     commit: Commit,
     builder: RowBuilder,
+    counts: Counts,
 }
 
 impl<'a> Distributor<'a> {
@@ -130,14 +100,16 @@ impl<'a> Distributor<'a> {
             run,
             primary,
             inbound,
-            routing: Routing::read(run, primary)?,
+            routing: Routing::read(run.pipeline, primary)?,
             pending: VecDeque::new(),
+            pending_commands: 0,
             commit: Commit::default(),
             builder: RowBuilder::default(),
+            counts: Counts::default(),
         })
     }
 
-    fn distribute(mut self, batches: &Receiver<Batch>) -> Result<()> {
+    fn distribute(mut self, batches: &Receiver<Parcel<Batch>>) -> Result<()> {
         let outcome = self.distribute_until_stopped(batches);
         if self.run.stop.is_requested() {
             // Leave nothing to be read twice after a clean stop.
@@ -154,7 +126,7 @@ impl<'a> Distributor<'a> {
         outcome
     }
 
-    fn distribute_until_stopped(&mut self, batches: &Receiver<Batch>) -> Result<()> {
+    fn distribute_until_stopped(&mut self, batches: &Receiver<Parcel<Batch>>) -> Result<()> {
         loop {
             self.inbound.distributor.set(Activity::Idle);
             let wait = if self.pending.is_empty() {
@@ -175,9 +147,9 @@ impl<'a> Distributor<'a> {
     }
 
     /// Delivers a batch, and those that follow it until one ends between transactions.
-    fn deliver(&mut self, mut batch: Batch, batches: &Receiver<Batch>) -> Result<()> {
+    fn deliver(&mut self, mut parcel: Parcel<Batch>, batches: &Receiver<Parcel<Batch>>) -> Result<()> {
         if !self.run.pipeline.catalog.is_current(&self.routing.contents) {
-            self.routing = Routing::read(self.run, self.primary)?;
+            self.routing = Routing::read(self.run.pipeline, self.primary)?;
         }
         let destinations = Arc::clone(&self.routing.destinations);
         let mut deliveries = Vec::new();
@@ -192,13 +164,23 @@ impl<'a> Distributor<'a> {
         // Holding the writers keeps any queue from being rewound between this check and the writes.
         self.check_not_rewound()?;
 
+        let counters = &self.inbound.distributor_counters;
+        let (mut transactions, mut commands) = (0, 0);
         let BatchEnd { resume, question } = loop {
-            for item in batch.items {
-                self.take(item, &mut deliveries)?;
-            }
+            let batch = std::mem::take(&mut parcel.contents);
+            let taken = batch.items.into_iter().try_for_each(|item| {
+                transactions += u64::from(matches!(item, Item::Commit));
+                self.take(item, &mut deliveries)
+            });
+            commands += self.counts.queue_writes;
+            std::mem::take(&mut self.counts).pass_to(counters);
+            taken?;
+            counters.commands_direct.add(batch.cached_changes);
+
+            drop(parcel);
             match batch.end {
                 Some(end) => break end,
-                None => batch = batches.recv().map_err(|_| Error::cancelled())?,
+                None => parcel = batches.recv().map_err(|_| Error::cancelled())?,
             }
         };
         let written_to = deliveries
@@ -210,14 +192,18 @@ impl<'a> Distributor<'a> {
             resume,
             destinations,
             written_to,
+            transactions,
+            commands,
         });
+        self.pending_commands += commands;
+        counters.pending_commands.observe(self.pending_commands);
         self.run.answer(question);
         Ok(())
     }
 
     fn take(&mut self, item: Item, deliveries: &mut [Delivery<'_>]) -> Result<()> {
         let counters = &self.inbound.distributor_counters;
-        counters.commands.increment();
+        self.counts.commands += 1;
         match item {
             Item::Begin(commit) => {
                 self.commit = commit;
@@ -245,6 +231,10 @@ impl<'a> Distributor<'a> {
             }
             Item::Change(change) => self.route(&change, deliveries)?,
             Item::Commit => {
+                if deliveries.iter().any(|delivery| delivery.is_begun) {
+                    // The begin and the commit.
+                    self.counts.delivered += 2;
+                }
                 for delivery in deliveries.iter_mut().filter(|delivery| delivery.is_begun) {
                     let commit = Commit {
                         previous: delivery.previous,
@@ -256,8 +246,10 @@ impl<'a> Distributor<'a> {
                     })?;
                     delivery.is_begun = false;
                     counters.commits_sent.increment();
+                    self.counts.queue_writes += 1;
                 }
                 counters.transactions.increment();
+                self.inbound.sorter_counters.note_read(1);
             }
         }
         Ok(())
@@ -265,25 +257,27 @@ impl<'a> Distributor<'a> {
 
     fn route(&mut self, change: &Change, deliveries: &mut [Delivery<'_>]) -> Result<()> {
         let counters = &self.inbound.distributor_counters;
+        let counts = &mut self.counts;
         match change.operation {
-            Operation::Insert => counters.inserts.increment(),
-            Operation::Update => counters.updates.increment(),
-            Operation::Delete => counters.deletes.increment(),
+            Operation::Insert => counts.inserts += 1,
+            Operation::Update => counts.updates += 1,
+            Operation::Delete => counts.deletes += 1,
         }
         if !change.route.is_empty() {
             counters.replicated_in.increment();
         }
 
         let position = change.position(self.commit.mark.position);
-        let projections = self.routing.projections_for(change)?;
+        counts.resolutions += 1;
+        let projections = self.routing.projections_for(change, counters)?;
         if projections.is_empty() {
             counters.unsubscribed.increment();
         }
-        let mut is_wanted = false;
+        let (mut is_duplicate, mut is_delivered) = (false, false);
         for (destination, projection) in projections {
             let delivery = &mut deliveries[*destination];
             if position <= delivery.previous {
-                is_wanted = true;
+                is_duplicate = true;
             } else if let Some(change) =
                 projection.project_change(change, position, &mut self.builder)?
             {
@@ -293,17 +287,18 @@ impl<'a> Distributor<'a> {
                         ..self.commit
                     }))?;
                     counters.begins_sent.increment();
+                    counts.queue_writes += 1;
                 }
                 delivery.writer.append(&Record::Change {
                     transaction: 0,
                     change,
                 })?;
-                is_wanted = true;
+                counts.queue_writes += 1;
+                is_delivered = true;
             }
         }
-        if !is_wanted {
-            counters.discarded.increment();
-        }
+        counts.delivered += u64::from(is_delivered);
+        counts.discarded += u64::from(!is_delivered && !is_duplicate);
         Ok(())
     }
 
@@ -316,8 +311,16 @@ impl<'a> Distributor<'a> {
         };
         let count = self.pending.iter().take_while(is_acknowledged).count();
         self.check_not_rewound()?;
-        if let Some(last) = self.pending.drain(..count).next_back() {
-            self.inbound.spool.queue.release(last.resume);
+        for release in self.pending.drain(..count) {
+            self.inbound.spool.queue.release(release.resume);
+            self.inbound
+                .sorter_counters
+                .note_released(release.transactions);
+            self.pending_commands -= release.commands;
+        }
+        if count > 0 {
+            let counters = &self.inbound.distributor_counters;
+            counters.pending_commands.observe(self.pending_commands);
         }
         Ok(())
     }

@@ -1,16 +1,31 @@
 //! Keeps the catalog's feeds in step with the tables that a primary has and captures.
 //!
 //! A table that may have missed a change is never left to drift. If its rows began as a copy, it
-//! is copied afresh; if the DBA supplied them, it is marked stale and its replicate stops.
+//! is copied afresh; if the DBA supplied them, it is marked stale and its replicate stops. So it
+//! is at a delayed replicate, where a copy would bring the very mistake that the delay holds back.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Projection;
-use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
-use crate::catalog::{Contents, Definition, Feed, FeedState, random_identity};
+use crate::catalog::parameters::{DSI_TIMER, REPLICATE_MINIMAL_COLUMNS};
+use crate::catalog::{Catalog, Contents, Definition, Feed, FeedState, random_identity};
 use crate::change::Mark;
 use crate::db::{Arrangement, CapturedTable};
+use crate::error::Result;
+
+/// The connections that have a `dsi_timer`.
+pub type Delayed = BTreeSet<u64>;
+
+pub fn delayed(catalog: &Catalog) -> Result<Delayed> {
+    let mut delayed = Delayed::new();
+    for &id in catalog.contents().connections.keys() {
+        if !catalog.duration(&DSI_TIMER, id)?.is_zero() {
+            delayed.insert(id);
+        }
+    }
+    Ok(delayed)
+}
 
 /// Tells whether any subscription takes a table of this primary.
 pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool + use<> {
@@ -30,32 +45,31 @@ pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool
 }
 
 /// Whether a feed's replicate is to get every column of each update.
-pub fn sends_whole_rows(contents: &Contents, feed: &Feed) -> bool {
+pub fn sends_whole_rows(catalog: &Catalog, contents: &Contents, feed: &Feed) -> Result<bool> {
     let definition = &contents.definitions[&feed.definition];
-    definition
-        .table_scope()
-        .is_some_and(|scope| scope.all_columns)
-        || !contents.is_on(&REPLICATE_MINIMAL_COLUMNS, feed.replicate)
-        || !contents.is_on(&REPLICATE_MINIMAL_COLUMNS, definition.primary)
+    let scope = definition.table_scope();
+    Ok(scope.is_some_and(|scope| scope.all_columns)
+        || !catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, feed.replicate)?
+        || !catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, definition.primary)?)
 }
 
 /// The tables, in lower case, for which the key and the changed columns may not be enough.
-pub fn whole_row_tables(contents: &Contents, primary: u64) -> BTreeSet<String> {
+pub fn whole_row_tables(catalog: &Catalog, contents: &Contents, primary: u64) -> Result<BTreeSet<String>> {
     let filtered: BTreeSet<u64> = contents
         .subscriptions_from(primary)
         .filter(|subscription| subscription.filter.is_some())
         .map(|subscription| subscription.definition)
         .collect();
-    let needs_whole_rows = |feed: &&Arc<Feed>| {
-        filtered.contains(&feed.definition)
+    let mut tables = BTreeSet::new();
+    for feed in contents.feeds_from(primary) {
+        if filtered.contains(&feed.definition)
             || !feed.uses_own_key
-            || sends_whole_rows(contents, feed)
-    };
-    contents
-        .feeds_from(primary)
-        .filter(needs_whole_rows)
-        .map(|feed| feed.source.to_ascii_lowercase())
-        .collect()
+            || sends_whole_rows(catalog, contents, feed)?
+        {
+            tables.insert(feed.source.to_ascii_lowercase());
+        }
+    }
+    Ok(tables)
 }
 
 pub fn new_feed(
@@ -134,11 +148,16 @@ fn edit_target(draft: &mut Contents, feed: &Feed, edit: impl Fn(&mut Feed)) {
 }
 
 /// Deals with a feed that may have missed something, and says what was done.
-pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str) -> String {
+pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str, delayed: &Delayed) -> String {
     let replicate = draft.connections[&feed.replicate].name.clone();
-    if !target_is_replaceable(draft, feed) {
+    let would_skip_delay = feed.state == FeedState::Live && delayed.contains(&feed.replicate);
+    if would_skip_delay || !target_is_replaceable(draft, feed) {
+        let mut reason = reason.to_owned();
+        if would_skip_delay {
+            reason.push_str(", and a copy made unasked would get round dsi_timer");
+        }
         draft.edit_feed(feed.id, |feed| {
-            feed.restart(FeedState::Stale(reason.to_owned()))
+            feed.restart(FeedState::Stale(reason.clone()))
         });
         return format!(
             "{} must be resynced at {replicate}, because {reason}.",
@@ -162,6 +181,7 @@ pub fn distrust_table(
     primary: u64,
     table: &str,
     reason: &str,
+    delayed: &Delayed,
 ) -> Vec<String> {
     let is_of_table = |feed: &&Arc<Feed>| feed.source.eq_ignore_ascii_case(table);
     let feeds: Vec<Arc<Feed>> = draft
@@ -171,12 +191,12 @@ pub fn distrust_table(
         .collect();
     feeds
         .iter()
-        .map(|feed| distrust(draft, feed, reason))
+        .map(|feed| distrust(draft, feed, reason, delayed))
         .collect()
 }
 
 /// Brings a primary's feeds in line with what it now captures, and returns what changed.
-pub fn reconcile(draft: &mut Contents, primary: u64, arrangement: &Arrangement) -> Vec<String> {
+pub fn reconcile(draft: &mut Contents, primary: u64, arrangement: &Arrangement, delayed: &Delayed) -> Vec<String> {
     let by_name = |table| (lower_name(table), table);
     let captured: BTreeMap<String, &CapturedTable> =
         arrangement.tables.iter().map(by_name).collect();
@@ -185,7 +205,7 @@ pub fn reconcile(draft: &mut Contents, primary: u64, arrangement: &Arrangement) 
     let feeds: Vec<Arc<Feed>> = draft.feeds_from(primary).cloned().collect();
     for feed in &feeds {
         findings.extend(match captured.get(&feed.source.to_ascii_lowercase()) {
-            Some(table) => follow_table(draft, feed, table),
+            Some(table) => follow_table(draft, feed, table, delayed),
             None => note_gone(draft, feed, arrangement),
         });
     }
@@ -207,7 +227,7 @@ fn lower_name(table: &CapturedTable) -> String {
     table.description.name.to_ascii_lowercase()
 }
 
-fn follow_table(draft: &mut Contents, feed: &Feed, table: &CapturedTable) -> Option<String> {
+fn follow_table(draft: &mut Contents, feed: &Feed, table: &CapturedTable, delayed: &Delayed) -> Option<String> {
     if feed.table_version == table.version && !feed.gone {
         return None;
     }
@@ -240,7 +260,7 @@ fn follow_table(draft: &mut Contents, feed: &Feed, table: &CapturedTable) -> Opt
             describe(draft, feed)
         ));
     }
-    Some(distrust(draft, feed, &table.reason))
+    Some(distrust(draft, feed, &table.reason, delayed))
 }
 
 fn note_gone(draft: &mut Contents, feed: &Feed, arrangement: &Arrangement) -> Option<String> {

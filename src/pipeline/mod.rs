@@ -11,8 +11,13 @@ mod dist;
 mod dsi;
 pub mod feeds;
 mod filter;
+mod handover;
+mod intake;
+pub mod labels;
+mod lists;
 mod projection;
 mod rep_agent;
+mod routing;
 mod site;
 mod sqm;
 mod sqt;
@@ -21,21 +26,28 @@ mod stage;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::RwLock;
 
-pub use dsi::stale;
+pub use dsi::{due_at, stale, time_left};
 pub use filter::{Filter, find_column};
 pub use projection::Projection;
 pub use rep_agent::{bookmark, with_remedy};
 pub use site::{Inbound, Outbound, Spool};
 pub use stage::{Activity, Stage, Thread, next_spid};
 
-use crate::catalog::{Catalog, Connection, Role, Switch};
+use crate::catalog::parameters::{
+    LOG_MAX_SIZE, MEMORY_LIMIT, Parameter, SQT_MAX_CACHE_SIZE, STATS_INTRUSIVE_COUNTER,
+    STATS_SAMPLING,
+};
+use crate::catalog::{Catalog, Connection, Role, SERVER, Switch};
+use crate::counters::{CmCounters, Label, Registry};
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::home::{self, Home};
 use crate::log::Log;
+use crate::memory::Budget;
 use crate::queue::{Direction, Queue};
 
 pub struct Pipeline {
@@ -43,18 +55,27 @@ pub struct Pipeline {
     pub log: Log,
     pub home: Home,
     pub disk: Arc<dyn Disk>,
+    pub counters: Arc<Registry>,
+    pub connection_counters: Arc<CmCounters>,
+    /// Whether each statement that goes to a replicate is logged.
+    pub traces_sql: AtomicBool,
+    memory: Arc<Budget>,
     inbound: RwLock<BTreeMap<u64, Arc<Inbound>>>,
     outbound: RwLock<BTreeMap<u64, Arc<Outbound>>>,
 }
 
 /// The methods that start and stop threads are for one caller at a time.
 impl Pipeline {
-    pub fn new(catalog: Catalog, log: Log, home: Home, disk: Arc<dyn Disk>) -> Arc<Self> {
+    pub fn new(catalog: Catalog, log: Log, home: Home, disk: Arc<dyn Disk>, counters: Arc<Registry>) -> Arc<Self> {
         Arc::new(Pipeline {
             catalog,
             log,
             home,
             disk,
+            connection_counters: counters.meters(Label::server()),
+            counters,
+            traces_sql: AtomicBool::new(false),
+            memory: Budget::unlimited(),
             inbound: RwLock::default(),
             outbound: RwLock::default(),
         })
@@ -82,12 +103,24 @@ impl Pipeline {
         }
     }
 
+    /// Brings the counters that nobody writes to as they work up to date.
+    pub fn measure(&self) {
+        for inbound in self.inbound.read().values() {
+            inbound.spool.queue.measure_backlog();
+        }
+        for outbound in self.outbound.read().values() {
+            outbound.spool.queue.measure_backlog();
+        }
+    }
+
     /// Opens the queues and starts the threads that the catalog calls for and that are not running.
     pub fn start(self: &Arc<Self>) -> Result<()> {
+        self.apply_server_parameters()?;
         let contents = self.catalog.contents();
         for connection in contents.connections.values() {
             self.open_queues(connection)?;
         }
+        self.counters.forget_unused();
         for connection in contents.connections.values() {
             for role in Role::ALL {
                 if *connection.switch(role) == Switch::Running {
@@ -135,6 +168,23 @@ impl Pipeline {
     pub fn remove_queue(&self, connection: u64, direction: Direction) -> Result<()> {
         self.close_queue(connection, direction);
         home::remove_directory(&self.queue_directory(connection, direction))
+    }
+
+    /// For the parameters that no thread reads as it goes.
+    fn apply_server_parameters(&self) -> Result<()> {
+        const MEGABYTE: usize = 1024 * 1024;
+
+        let catalog = &self.catalog;
+        self.log
+            .set_bytes_max(catalog.number(&LOG_MAX_SIZE, SERVER)?);
+        let megabytes = catalog.number(&MEMORY_LIMIT, SERVER)? as usize;
+        self.memory
+            .set_bytes_max(megabytes.saturating_mul(MEGABYTE) / 2);
+        self.counters.set_sampling(
+            catalog.is_on(&STATS_SAMPLING, SERVER)?,
+            catalog.is_on(&STATS_INTRUSIVE_COUNTER, SERVER)?,
+        );
+        Ok(())
     }
 
     /// Stops every thread that could be using the queue.
@@ -202,4 +252,13 @@ impl Pipeline {
             _ => Ok(()),
         }
     }
+}
+
+/// The size of a sorter's cache: that of its own parameter, unless that is zero.
+pub fn sorter_cache_bytes(catalog: &Catalog, own: &Parameter, connection: u64) -> Result<usize> {
+    let bytes = match catalog.number(own, connection)? {
+        0 => catalog.number(&SQT_MAX_CACHE_SIZE, connection)?,
+        bytes => bytes,
+    };
+    Ok(bytes as usize)
 }

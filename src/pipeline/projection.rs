@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::feeds;
 use super::filter::{Filter, find_column};
 use crate::catalog::{Contents, Definition, Feed};
 use crate::change::{Change, Operation, Position, Row, RowBuilder, Table, TableColumn, Value};
@@ -18,7 +17,8 @@ pub struct Projection {
     subscriptions: Vec<(Position, Option<Filter>)>,
     /// Whether the target has the source's columns in the source's order.
     is_identity: bool,
-    whole_rows: bool,
+    /// Whether an update or a delete goes on with all its columns. Off unless the caller sets it.
+    pub whole_rows: bool,
 }
 
 impl Projection {
@@ -42,7 +42,7 @@ impl Projection {
             is_identity: source_columns.iter().copied().eq(0..source.columns.len()),
             source_columns,
             subscriptions,
-            whole_rows: feeds::sends_whole_rows(contents, feed),
+            whole_rows: false,
         })
     }
 

@@ -7,26 +7,23 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::intake::Intake;
 use super::stage::Run;
-use super::{Inbound, feeds};
+use super::{Inbound, Pipeline, feeds};
 use crate::catalog::parameters::POLL_SLEEP_TIMER;
 use crate::catalog::{Connection, Contents, Role};
 use crate::change::{Mark, Record};
 use crate::counters::RepAgentCounters;
 use crate::db::{Bookmark, CaptureSink, Captured, Primary};
 use crate::error::{Code, Error, Result};
-use crate::queue::{Tail, Writer};
+use crate::queue::Tail;
 
-/// A large transaction is published in pieces of this size, so that syncing keeps pace with it.
-const UNPUBLISHED_BYTES_MAX: usize = 1024 * 1024;
 const IDLE_WAIT: Duration = Duration::from_secs(60);
 
 pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
     let contents = run.pipeline.catalog.contents();
     let connection = Arc::clone(&contents.connections[&id]);
-    let mut primary = connection
-        .url
-        .open_primary(connection.owner(), run.patience())?;
+    let mut primary = run.connect(|patience| connection.url.open_primary(connection.owner(), patience))?;
 
     // Whoever creates or drops a subscription restarts this thread.
     if contents.subscriptions_from(id).next().is_none() {
@@ -43,21 +40,36 @@ pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
     let mut agent = Agent {
         run,
         inbound,
+        // Made before the bookmark is read, so that it notices any rewind that the bookmark missed.
+        intake: Intake::new(run, id, inbound)?,
         bookmark: bookmark(&contents, &connection, &inbound.spool.queue.published()),
-        whole_row_tables: feeds::whole_row_tables(&contents, id),
+        whole_row_tables: feeds::whole_row_tables(&run.pipeline.catalog, &contents, id)?,
         contents,
         connection,
-        writer: None,
-        unpublished_bytes: 0,
-        has_voided: false,
     };
     let outcome = agent.follow(primary.as_mut());
-    agent.writer = None;
+    let (contents, connection) = (Arc::clone(&agent.contents), Arc::clone(&agent.connection));
     if run.stop.is_requested() {
+        agent.intake.publish_held()?;
+        drop(agent);
         inbound.spool.queue.checkpoint()?;
-        return agent.release(primary.as_mut(), true);
+        return release(inbound, &connection, primary.as_mut(), true);
     }
-    outcome.map_err(|error| with_remedy(error, &agent.contents, &agent.connection))
+    outcome.map_err(|error| with_remedy(error, &contents, &connection))
+}
+
+/// Lets the primary forget what the queue has acknowledged.
+fn release(
+    inbound: &Inbound,
+    connection: &Connection,
+    primary: &mut dyn Primary,
+    leaving: bool,
+) -> Result<()> {
+    let safe = last_mark(connection, &inbound.spool.queue.acknowledged());
+    let trimmed = primary.release(safe, leaving)?;
+    inbound.agent_counters.trims.add(u64::from(trimmed > 0));
+    inbound.agent_counters.log_rows_trimmed.add(trimmed);
+    Ok(())
 }
 
 /// Where capture stands, given what the inbound queue holds.
@@ -109,47 +121,46 @@ struct Agent<'a> {
     bookmark: Bookmark,
     /// In lower case.
     whole_row_tables: BTreeSet<String>,
-    /// Held from a transaction's first record to its commit.
-    writer: Option<Writer<'a>>,
-    unpublished_bytes: usize,
-    has_voided: bool,
+    intake: Intake<'a>,
 }
 
 impl Agent<'_> {
     fn follow(&mut self, primary: &mut dyn Primary) -> Result<()> {
-        let (run, queue) = (self.run, &self.inbound.spool.queue);
-        let rewinds = queue.rewinds();
-        if let Some(error) = queue.status().unusable {
+        let (run, id) = (self.run, self.connection.id);
+        if let Some(error) = self.inbound.spool.queue.status().unusable {
             return Err(error);
         }
-        self.bookmark = bookmark(&self.contents, &self.connection, &queue.published());
         primary.check_continuity(&self.bookmark)?;
         self.arrange(primary)?;
 
+        let counters = &self.inbound.agent_counters;
         let mut interval = Duration::ZERO;
         loop {
             run.stop.check()?;
-            queue.check_not_rewound(rewinds)?;
             let question = run.question();
-            self.refresh();
+            self.refresh()?;
 
             let mut captured = Captured::Nothing;
             if primary.may_have_changed()? || run.is_open(question) {
+                counters.looks.increment();
                 captured = self.capture(primary)?;
             }
             run.note_success();
-            run.answer(question);
-            self.release(primary, false)?;
+            let held_for = self.intake.publish_if_due()?;
+            if held_for.is_none() {
+                run.answer(question);
+            }
+            release(self.inbound, &self.connection, primary, false)?;
 
-            let longest =
-                Duration::from_millis(self.contents.number(&POLL_SLEEP_TIMER, self.connection.id));
-            interval = if captured == Captured::Changes {
-                Duration::ZERO
-            } else {
-                interval * 5 / 4
-            };
-            interval = interval.max(primary.poll_interval_min()).min(longest);
-            run.sleep(interval);
+            if captured == Captured::Changes {
+                counters.fruitful_looks.increment();
+                interval = Duration::ZERO;
+            }
+            let longest = run.pipeline.catalog.duration(&POLL_SLEEP_TIMER, id)?;
+            interval = (interval * 5 / 4)
+                .max(primary.poll_interval_min())
+                .min(longest);
+            run.sleep(held_for.map_or(interval, |left| left.min(interval)));
         }
     }
 
@@ -164,40 +175,38 @@ impl Agent<'_> {
         }
     }
 
-    fn refresh(&mut self) {
+    fn refresh(&mut self) -> Result<()> {
         let catalog = &self.run.pipeline.catalog;
         if !catalog.is_current(&self.contents) {
             self.contents = catalog.contents();
-            self.whole_row_tables = feeds::whole_row_tables(&self.contents, self.connection.id);
+            self.whole_row_tables =
+                feeds::whole_row_tables(catalog, &self.contents, self.connection.id)?;
             let queued = self.inbound.spool.queue.published();
             self.bookmark.witnesses = bookmark(&self.contents, &self.connection, &queued).witnesses;
         }
+        self.intake.refresh()
     }
 
     /// Mends the primary's capture, and orders a fresh copy of whatever may have missed a change.
     fn arrange(&mut self, primary: &mut dyn Primary) -> Result<()> {
+        self.intake.publish_held()?;
         let id = self.connection.id;
         let arrangement = primary.arrange(
             self.connection.generation(),
             &feeds::wanted_tables(&self.contents, id),
         )?;
-        let pipeline = self.run.pipeline;
-        let findings = pipeline
-            .catalog
-            .change(|draft| Ok(feeds::reconcile(draft, id, &arrangement)))?;
-        findings
-            .iter()
-            .for_each(|finding| pipeline.log.warning(finding));
-        self.refresh();
-        Ok(())
+        self.revise_feeds(|draft, delayed| feeds::reconcile(draft, id, &arrangement, delayed))?;
+        self.refresh()
     }
 
-    fn release(&self, primary: &mut dyn Primary, leaving: bool) -> Result<()> {
-        let safe = last_mark(&self.connection, &self.inbound.spool.queue.acknowledged());
-        self.inbound
-            .agent_counters
-            .log_rows_trimmed
-            .add(primary.release(safe, leaving)?);
+    /// Makes an edit that may order fresh copies, and logs its findings.
+    fn revise_feeds(
+        &self,
+        edit: impl FnOnce(&mut Contents, &feeds::Delayed) -> Vec<String>,
+    ) -> Result<()> {
+        let Pipeline { catalog, log, .. } = self.run.pipeline;
+        let findings = catalog.change(|draft| Ok(edit(draft, &feeds::delayed(catalog)?)))?;
+        findings.iter().for_each(|finding| log.warning(finding));
         Ok(())
     }
 }
@@ -213,62 +222,16 @@ impl CaptureSink for Agent<'_> {
 
     fn record(&mut self, mut record: Record) -> Result<()> {
         self.run.stop.check()?;
-        let writer = match &mut self.writer {
-            Some(writer) => writer,
-            None => self
-                .writer
-                .insert(self.inbound.spool.queue.writer(self.run.stop)?),
-        };
-        if !std::mem::replace(&mut self.has_voided, true) {
-            writer.append(&Record::VoidOpen)?;
+        if let Record::Commit { commit, .. } = &mut record {
+            commit.origin = self.connection.identity;
+            commit.previous = self.bookmark.taken.position;
+            self.bookmark.taken = commit.mark;
         }
-
-        let mut committed = None;
-        match &mut record {
-            Record::Change { change, .. } => self.unpublished_bytes += change.size_bytes(),
-            Record::Commit { commit, .. } => {
-                let last = writer
-                    .last_commit(self.connection.identity)
-                    .unwrap_or_default();
-                if last.max(self.connection.capture_start) != self.bookmark.taken {
-                    return Err(Error::new(
-                        Code::QueueRewound,
-                        "The inbound queue took back a commit.",
-                    ));
-                }
-                commit.origin = self.connection.identity;
-                commit.previous = self.bookmark.taken.position;
-                committed = Some(commit.mark);
-            }
-            _ => {}
-        }
-        writer.append(&record)?;
-        self.inbound.agent_counters.commands.increment();
-
-        if committed.is_some() || self.unpublished_bytes >= UNPUBLISHED_BYTES_MAX {
-            writer.publish()?;
-            self.unpublished_bytes = 0;
-        }
-        if let Some(mark) = committed {
-            self.bookmark.taken = mark;
-            self.writer = None;
-        }
-        Ok(())
+        self.intake.write(record)
     }
 
     fn missed(&mut self, table: &str, reason: &str) -> Result<()> {
-        let pipeline = self.run.pipeline;
-        let findings = pipeline.catalog.change(|draft| {
-            Ok(feeds::distrust_table(
-                draft,
-                self.connection.id,
-                table,
-                reason,
-            ))
-        })?;
-        findings
-            .iter()
-            .for_each(|finding| pipeline.log.warning(finding));
-        Ok(())
+        let id = self.connection.id;
+        self.revise_feeds(|draft, delayed| feeds::distrust_table(draft, id, table, reason, delayed))
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::stage::{Stage, Thread};
-use super::{Pipeline, sqm};
+use super::{Pipeline, labels, sqm};
 use crate::catalog::Connection;
 use crate::change::Commit;
-use crate::counters::{DistCounters, DsiCounters, DsiExecCounters, RepAgentCounters, SqtCounters};
+use crate::counters::{DistCounters, DsiCounters, DsiExecCounters, RepAgentCounters, SqtCounters, WaitPoint};
 use crate::error::Result;
-use crate::queue::{Bells, Cursor, Direction, Queue};
+use crate::queue::{Attachments, Cursor, Direction, Queue};
 use crate::reply::Progress;
 
 /// A queue, and the SQM thread that syncs and reclaims it.
@@ -27,9 +27,10 @@ pub struct Inbound {
     /// The SQT thread. The DIST thread runs, stops and fails with it.
     pub sorter: Arc<Stage>,
     pub distributor: Thread,
-    pub agent_counters: RepAgentCounters,
-    pub sorter_counters: SqtCounters,
-    pub distributor_counters: DistCounters,
+    pub agent_counters: Arc<RepAgentCounters>,
+    pub sorter_counters: Arc<SqtCounters>,
+    pub distributor_counters: Arc<DistCounters>,
+    pub(super) handover_waits: WaitPoint,
     /// Where the oldest open transaction begins, and its commands so far.
     pub oldest_open: Mutex<Option<(Cursor, u64)>>,
 }
@@ -40,8 +41,12 @@ pub struct Outbound {
     /// The DSI thread. The DSI EXEC thread runs, stops and fails with it.
     pub scheduler: Arc<Stage>,
     pub executor: Thread,
-    pub scheduler_counters: DsiCounters,
-    pub executor_counters: DsiExecCounters,
+    pub sorter_counters: Arc<SqtCounters>,
+    pub scheduler_counters: Arc<DsiCounters>,
+    pub executor_counters: Arc<DsiExecCounters>,
+    pub(super) handover_waits: WaitPoint,
+    /// When the transaction that `dsi_timer` holds back falls due, in microseconds since 1970.
+    pub held_until: Mutex<Option<i64>>,
     pub last_applied: Mutex<Option<Commit>>,
     pub copy_progress: Mutex<Option<Progress>>,
 }
@@ -57,16 +62,22 @@ impl Spool {
             "SQM({}:{} {})",
             connection.id, direction as u8, connection.name
         ));
-        let bells = Bells {
-            reader: Arc::clone(&reader.bell),
-            syncer: Arc::clone(&manager.bell),
+        pipeline.catalog.listen(&manager.bell);
+        let (registry, label) = (&pipeline.counters, labels::queue(connection, direction));
+        let attachments = Attachments {
+            reader_bell: Arc::clone(&reader.bell),
+            sync_bell: Arc::clone(&manager.bell),
+            counters: registry.meters(label.clone()),
+            reader_counters: registry.meters(label),
+            write_lock_waits: WaitPoint::new(registry, labels::write_lock(connection, direction)),
+            memory: pipeline.memory.share(),
         };
         let directory = pipeline.queue_directory(connection.id, direction);
-        let queue = Queue::open(directory, direction, Arc::clone(&pipeline.disk), bells);
+        let queue = Queue::open(directory, direction, Arc::clone(&pipeline.disk), attachments);
 
-        let managed = Arc::clone(&queue);
+        let (id, managed) = (connection.id, Arc::clone(&queue));
         Arc::clone(&manager).start(pipeline, None, move |run| {
-            sqm::run(run, &managed, direction)
+            sqm::run(run, id, &managed, direction)
         })?;
         Ok(Spool { queue, manager })
     }
@@ -77,14 +88,16 @@ impl Inbound {
         let sorter = Stage::new(format!("DIST({} {})", connection.id, connection.name));
         let agent = Stage::new(format!("REP AGENT({})", connection.name));
         pipeline.catalog.listen(&agent.bell);
+        let (registry, direction) = (&pipeline.counters, Direction::Inbound);
         Ok(Inbound {
-            spool: Spool::open(pipeline, connection, Direction::Inbound, &sorter)?,
+            spool: Spool::open(pipeline, connection, direction, &sorter)?,
             agent,
             sorter,
             distributor: Thread::default(),
-            agent_counters: RepAgentCounters::default(),
-            sorter_counters: SqtCounters::default(),
-            distributor_counters: DistCounters::default(),
+            agent_counters: registry.meters(labels::agent(connection)),
+            sorter_counters: registry.meters(labels::sorter(connection, direction)),
+            distributor_counters: registry.meters(labels::thread(connection)),
+            handover_waits: WaitPoint::new(registry, labels::handover(connection, direction)),
             oldest_open: Mutex::default(),
         })
     }
@@ -94,12 +107,16 @@ impl Outbound {
     pub(super) fn open(pipeline: &Arc<Pipeline>, connection: &Connection) -> Result<Self> {
         let scheduler = Stage::new(format!("DSI({} {})", connection.id, connection.name));
         pipeline.catalog.listen(&scheduler.bell);
+        let (registry, direction) = (&pipeline.counters, Direction::Outbound);
         Ok(Outbound {
-            spool: Spool::open(pipeline, connection, Direction::Outbound, &scheduler)?,
+            spool: Spool::open(pipeline, connection, direction, &scheduler)?,
             scheduler,
             executor: Thread::default(),
-            scheduler_counters: DsiCounters::default(),
-            executor_counters: DsiExecCounters::default(),
+            sorter_counters: registry.meters(labels::sorter(connection, direction)),
+            scheduler_counters: registry.meters(labels::thread(connection)),
+            executor_counters: registry.meters(labels::executor(connection)),
+            handover_waits: WaitPoint::new(registry, labels::handover(connection, direction)),
+            held_until: Mutex::default(),
             last_applied: Mutex::default(),
             copy_progress: Mutex::default(),
         })

@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::stage::Run;
+use crate::catalog::parameters::SQM_WRITE_FLUSH;
 use crate::error::Result;
 use crate::queue::{Direction, Queue};
 
@@ -13,14 +14,20 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const IDLE_WAIT: Duration = Duration::from_secs(60);
 
-pub fn run(run: &Run<'_>, queue: &Queue, direction: Direction) -> Result<()> {
+pub fn run(run: &Run<'_>, id: u64, queue: &Queue, direction: Direction) -> Result<()> {
+    let tune = || -> Result<()> {
+        queue.set_forces_writes(run.pipeline.catalog.is_on(&SQM_WRITE_FLUSH, id)?);
+        Ok(())
+    };
+    tune()?;
     queue.checkpoint()?;
     run.note_success();
 
     let mut last_checkpoint = Instant::now();
     let mut last_warning: Option<Instant> = None;
     while !run.stop.is_requested() {
-        if direction == Direction::Inbound {
+        tune()?;
+        if direction == Direction::Inbound || queue.owes_a_sync() {
             queue.sync()?;
         }
         if queue.needs_checkpoint() && last_checkpoint.elapsed() >= CHECKPOINT_INTERVAL {

@@ -6,11 +6,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::Inbound;
-use super::stage::{Handover, Run};
-use crate::catalog::parameters::SQT_MAX_CACHE_SIZE;
+use super::handover::Handover;
+use super::stage::Run;
+use super::{Inbound, sorter_cache_bytes};
+use crate::catalog::parameters::{DIST_DIRECT_CACHE_READ, DIST_SQT_MAX_CACHE_SIZE};
 use crate::change::{Change, Commit, Record};
 use crate::error::{Code, Error, Result};
+use crate::memory::Share;
 use crate::queue::{Cursor, Reader};
 
 const BATCH_BYTES_MAX: usize = 256 * 1024;
@@ -25,6 +27,8 @@ pub enum Item {
 #[derive(Default)]
 pub struct Batch {
     pub items: Vec<Item>,
+    /// How many of its changes came from the cache, and not from a second read of the queue.
+    pub cached_changes: u64,
     /// Absent while a transaction goes on in the next batch.
     pub end: Option<BatchEnd>,
 }
@@ -38,22 +42,31 @@ pub struct BatchEnd {
 
 struct Open {
     begins_after: Cursor,
-    commands: u64,
+    change_count: u64,
+    /// The memory that its changes need, whether or not they are held.
     bytes: usize,
-    /// `None` once it has been removed from the cache.
+    /// `None` if it is not in the cache.
     changes: Option<Vec<Change>>,
+}
+
+impl Open {
+    fn cached_bytes(&self) -> usize {
+        self.changes.as_ref().map_or(0, |_| self.bytes)
+    }
 }
 
 pub struct Sorter<'a> {
     run: &'a Run<'a>,
     connection: u64,
     inbound: &'a Inbound,
-    handover: &'a Handover<Batch>,
+    handover: &'a Handover<'a, Batch>,
     reader: Reader,
     open: BTreeMap<u64, Open>,
     cache_bytes: usize,
-    cache_bytes_max: usize,
-    items: Vec<Item>,
+    /// `None` if the distributor is not to read from the cache.
+    cache_bytes_max: Option<usize>,
+    memory: Share,
+    batch: Batch,
     batch_bytes: usize,
     /// The latest question, and how far the queue reached when it was seen.
     asked: (u64, Cursor),
@@ -65,7 +78,7 @@ impl<'a> Sorter<'a> {
         run: &'a Run<'a>,
         connection: u64,
         inbound: &'a Inbound,
-        handover: &'a Handover<Batch>,
+        handover: &'a Handover<'a, Batch>,
     ) -> Self {
         let reader = inbound.spool.queue.reader();
         Sorter {
@@ -77,8 +90,9 @@ impl<'a> Sorter<'a> {
             reader,
             open: BTreeMap::new(),
             cache_bytes: 0,
-            cache_bytes_max: 0,
-            items: Vec::new(),
+            cache_bytes_max: None,
+            memory: run.pipeline.memory.share(),
+            batch: Batch::default(),
             batch_bytes: 0,
             asked: (0, Cursor::default()),
         }
@@ -86,13 +100,22 @@ impl<'a> Sorter<'a> {
 
     pub fn sort(mut self) -> Result<()> {
         let outcome = self.sort_until_stopped();
-        self.open.clear();
-        self.cache_bytes = 0;
-        self.show_cache();
+        *self.inbound.oldest_open.lock() = None;
         outcome
     }
 
+    fn tune(&mut self) -> Result<()> {
+        let (catalog, id) = (&self.run.pipeline.catalog, self.connection);
+        let bytes_max = sorter_cache_bytes(catalog, &DIST_SQT_MAX_CACHE_SIZE, id)?;
+        let is_used = catalog.is_on(&DIST_DIRECT_CACHE_READ, id)?;
+        self.cache_bytes_max = is_used.then_some(bytes_max);
+        Ok(())
+    }
+
     fn sort_until_stopped(&mut self) -> Result<()> {
+        let catalog = &self.run.pipeline.catalog;
+        let mut contents = catalog.contents();
+        self.tune()?;
         loop {
             self.handover.check()?;
             let question = self.run.question();
@@ -105,6 +128,10 @@ impl<'a> Sorter<'a> {
                 self.run.sleep(IDLE_WAIT);
                 continue;
             };
+            if !catalog.is_current(&contents) {
+                contents = catalog.contents();
+                self.tune()?;
+            }
             self.inbound.sorter_counters.commands.increment();
             self.take(record)?;
         }
@@ -114,20 +141,14 @@ impl<'a> Sorter<'a> {
         let counters = &self.inbound.sorter_counters;
         match record {
             Record::Begin { transaction } => {
-                let contents = self.run.pipeline.catalog.contents();
-                self.cache_bytes_max =
-                    contents.number(&SQT_MAX_CACHE_SIZE, self.connection) as usize;
-                let begins_after = self.reader.before_last();
-                self.open.insert(
-                    transaction,
-                    Open {
-                        begins_after,
-                        commands: 1,
-                        bytes: 0,
-                        changes: Some(Vec::new()),
-                    },
-                );
-                counters.opened.increment();
+                let open = Open {
+                    begins_after: self.reader.before_last(),
+                    change_count: 0,
+                    bytes: 0,
+                    changes: self.cache_bytes_max.map(|_| Vec::new()),
+                };
+                self.open.insert(transaction, open);
+                counters.note_begin();
                 self.show_cache();
             }
             Record::Change {
@@ -140,14 +161,15 @@ impl<'a> Sorter<'a> {
                 commit,
             } => {
                 if let Some(open) = self.open.remove(&transaction) {
-                    self.cache_bytes -= open.bytes;
-                    counters.closed.increment();
-                    counters.commands_per_transaction.observe(open.commands + 1);
+                    counters.note_commit(open.change_count, open.bytes);
+                    self.show_cache();
+                    let cached_bytes = open.cached_bytes();
                     self.pass_on(transaction, open, commit)?;
+                    self.cache_bytes -= cached_bytes;
                 }
             }
             Record::VoidOpen => {
-                counters.voided.add(self.open.len() as u64);
+                counters.note_voided(self.open.len() as u64);
                 self.open.clear();
                 self.cache_bytes = 0;
             }
@@ -165,37 +187,48 @@ impl<'a> Sorter<'a> {
         let Some(open) = self.open.get_mut(&transaction) else {
             return;
         };
-        open.commands += 1;
-        let counters = &self.inbound.sorter_counters;
+        open.change_count += 1;
+        open.bytes += change.size_bytes();
         if let Some(changes) = &mut open.changes {
-            open.bytes += change.size_bytes();
             self.cache_bytes += change.size_bytes();
             changes.push(change);
-            counters.transaction_bytes_max.observe(open.bytes as u64);
-        }
-        if self.cache_bytes > self.cache_bytes_max
-            && let Some(largest) = self.open.values_mut().max_by_key(|open| open.bytes)
-        {
-            self.cache_bytes -= std::mem::take(&mut largest.bytes);
-            largest.changes = None;
-            counters.removed.increment();
+            self.make_room();
         }
     }
 
+    fn make_room(&mut self) {
+        let counters = &self.inbound.sorter_counters;
+        if self.cache_bytes <= self.cache_bytes_max.unwrap_or(0) {
+            if self.memory.covers(self.cache_bytes) {
+                return;
+            }
+            if self.memory.resize(self.cache_bytes) {
+                counters.cache_bytes.observe(self.cache_bytes as u64);
+                return;
+            }
+            counters.memory_refusals.increment();
+        }
+        if let Some(largest) = self.open.values_mut().max_by_key(|it| it.cached_bytes()) {
+            self.cache_bytes -= largest.cached_bytes();
+            largest.changes = None;
+            counters.removed.increment();
+        }
+        self.show_cache();
+    }
+
     fn pass_on(&mut self, transaction: u64, open: Open, commit: Commit) -> Result<()> {
-        self.items.push(Item::Begin(commit));
+        self.batch.items.push(Item::Begin(commit));
         let mut is_split = false;
         match open.changes {
             Some(changes) => {
                 for change in changes {
                     is_split |= self.push_change(change)?;
+                    self.batch.cached_changes += 1;
                 }
             }
-            None => {
-                is_split = self.read_again(transaction, open.begins_after, open.commands - 1)?
-            }
+            None => is_split = self.read_again(transaction, open.begins_after, open.change_count)?,
         }
-        self.items.push(Item::Commit);
+        self.batch.items.push(Item::Commit);
         // The distributor reads the subscriptions as a batch begins, and a later transaction
         // must not slip in under the reading that was made for this one.
         if is_split || self.batch_bytes >= BATCH_BYTES_MAX || self.sent.0 < self.asked.0 {
@@ -216,6 +249,7 @@ impl<'a> Sorter<'a> {
                     change,
                 }) if transaction == wanted && has_begun => {
                     is_split |= self.push_change(change)?;
+                    self.inbound.sorter_counters.read_again.increment();
                     changes_left -= 1;
                 }
                 Some(_) => {}
@@ -237,7 +271,7 @@ impl<'a> Sorter<'a> {
             self.send(None)?;
         }
         self.batch_bytes += change.size_bytes();
-        self.items.push(Item::Change(change));
+        self.batch.items.push(Item::Change(change));
         Ok(is_full)
     }
 
@@ -255,7 +289,7 @@ impl<'a> Sorter<'a> {
         } else {
             self.sent.0
         };
-        if self.items.is_empty() && self.sent == (question, resume) {
+        if self.batch.items.is_empty() && self.sent == (question, resume) {
             return Ok(());
         }
         self.sent = (question, resume);
@@ -264,20 +298,18 @@ impl<'a> Sorter<'a> {
 
     fn send(&mut self, end: Option<BatchEnd>) -> Result<()> {
         self.batch_bytes = 0;
-        self.handover.send(Batch {
-            items: std::mem::take(&mut self.items),
-            end,
-        })
+        self.batch.end = end;
+        self.handover.send(std::mem::take(&mut self.batch))
     }
 
-    fn show_cache(&self) {
+    fn show_cache(&mut self) {
+        self.memory.resize(self.cache_bytes);
         let counters = &self.inbound.sorter_counters;
-        counters.cache_bytes.set(self.cache_bytes as u64);
-        counters.open_now.set(self.open.len() as u64);
+        counters.cache_bytes.observe(self.cache_bytes as u64);
         *self.inbound.oldest_open.lock() = self
             .open
             .values()
-            .map(|open| (open.begins_after, open.commands))
+            .map(|open| (open.begins_after, open.change_count + 1))
             .min();
     }
 }

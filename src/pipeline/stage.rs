@@ -6,16 +6,18 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::Receiver;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::Pipeline;
+use super::handover::{self, Handover, Parcel, ReadAhead};
 use crate::bell::Bell;
 use crate::cancel::Cancel;
 use crate::catalog::{Role, Switch};
+use crate::counters::WaitPoint;
 use crate::db::Patience;
 use crate::error::{Code, Error, Result};
 
@@ -23,8 +25,6 @@ const BACK_OFF_MIN: Duration = Duration::from_millis(20);
 const BACK_OFF_MAX: Duration = Duration::from_secs(5);
 /// How long a stage waits for a database lock before it shows that it is waiting.
 const LOCK_WAIT_MAX: Duration = Duration::from_millis(500);
-/// How many batches may wait between the two threads of a stage.
-const BATCHES_IN_FLIGHT_MAX: usize = 4;
 
 /// A number for `admin who` that no other thread or session has had.
 pub fn next_spid() -> u64 {
@@ -79,6 +79,14 @@ pub struct Stage {
     answered: AtomicU64,
     /// The latest error, and the last question asked before the attempt that met it.
     trouble: Mutex<Option<(u64, Error)>>,
+}
+
+/// The second thread of a stage, and the way to it.
+pub struct Consumer<'a> {
+    pub name: &'a str,
+    pub thread: &'a Thread,
+    pub waits: &'a WaitPoint,
+    pub read_ahead: Option<ReadAhead>,
 }
 
 /// What a stage's work is given.
@@ -170,11 +178,22 @@ impl Stage {
 }
 
 impl Run<'_> {
-    pub fn patience(&self) -> Patience {
+    fn patience(&self) -> Patience {
         Patience {
             limit: LOCK_WAIT_MAX,
             stop: self.stop.clone(),
         }
+    }
+
+    /// Opens a connection to a database, and counts that.
+    pub fn connect<T>(&self, open: impl FnOnce(Patience) -> Result<T>) -> Result<T> {
+        let counters = &self.pipeline.connection_counters;
+        let outcome = counters.connect_time.time(|| open(self.patience()));
+        match outcome {
+            Ok(_) => counters.connections_opened.increment(),
+            Err(_) => counters.connections_failed.increment(),
+        }
+        outcome
     }
 
     /// The latest question. Read it before looking for work, and answer once that work is done.
@@ -217,18 +236,14 @@ impl Run<'_> {
     /// Runs `produce` here and `consume` on a thread of its own, until either ends.
     pub fn in_two_threads<T: Send>(
         &self,
-        consumer: (&str, &Thread),
-        produce: impl FnOnce(&Handover<T>) -> Result<()>,
-        consume: impl FnOnce(&Receiver<T>) -> Result<()> + Send,
+        consumer: Consumer<'_>,
+        produce: impl FnOnce(&Handover<'_, T>) -> Result<()>,
+        consume: impl FnOnce(&Receiver<Parcel<T>>) -> Result<()> + Send,
     ) -> Result<()> {
-        let (name, status) = consumer;
-        let (sender, receiver) = mpsc::sync_channel(BATCHES_IN_FLIGHT_MAX);
+        let (name, status) = (consumer.name, consumer.thread);
         let closed = Cancel::default();
-        let handover = Handover {
-            sender,
-            closed: closed.clone(),
-            stop: self.stop.clone(),
-        };
+        let ends = [self.stop.clone(), closed.clone()];
+        let (handover, receiver) = handover::channel(consumer.waits, consumer.read_ahead, ends);
         let bell = &self.stage.bell;
 
         status.begin();
@@ -329,25 +344,6 @@ impl Run<'_> {
             Ok(())
         });
         stored.is_ok()
-    }
-}
-
-/// The producer's end of the channel between a stage's two threads.
-pub struct Handover<T> {
-    sender: SyncSender<T>,
-    closed: Cancel,
-    stop: Cancel,
-}
-
-impl<T> Handover<T> {
-    pub fn send(&self, batch: T) -> Result<()> {
-        self.sender.send(batch).map_err(|_| Error::cancelled())
-    }
-
-    /// Fails once the stage is to stop or the consumer has ended.
-    pub fn check(&self) -> Result<()> {
-        self.stop.check()?;
-        self.closed.check()
     }
 }
 

@@ -9,6 +9,8 @@
 //! After a crash, a bad block above the mark is a torn tail and is cut off. A bad block below it
 //! is damage, and the reader that reaches it stops with an error.
 
+mod cache;
+mod extents;
 mod high_water;
 mod reader;
 mod recovery;
@@ -18,13 +20,14 @@ mod sync;
 mod tests;
 mod writer;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use bytes::Bytes;
 use foldhash::HashMap;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
 pub use reader::Reader;
@@ -32,15 +35,15 @@ pub use segment::SEGMENT_BYTES;
 pub use writer::Writer;
 
 use crate::bell::Bell;
-use crate::change::{Mark, Table};
-use crate::counters::{SqmCounters, SqmrCounters};
+use crate::change::{Mark, Record, Table};
+use crate::counters::{SqmCounters, SqmrCounters, WaitPoint};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
+use crate::memory::Share;
+use cache::Cache;
+use extents::Extents;
 use high_water::HighWater;
-use segment::{Block, Files};
-
-/// The newest blocks stay in memory, up to this much, for a reader that keeps up.
-const CACHE_BYTES_MAX: usize = 2 * 1024 * 1024;
+use segment::{BLOCK_BYTES, Files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -59,11 +62,36 @@ pub struct Cursor {
     pub blocks: u32,
 }
 
-/// The end of the queue's contents, and the last commit from each origin up to there.
+/// The end of the queue's contents, and how its transactions stand there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tail {
     pub end: Cursor,
+    /// The last commit from each origin.
     pub commits: BTreeMap<u64, Mark>,
+    /// The latest commit time, in microseconds since 1970.
+    pub newest_commit_at: i64,
+    /// The inbound transactions that have begun and not ended.
+    pub open: BTreeSet<u64>,
+}
+
+impl Tail {
+    fn note(&mut self, record: &Record) {
+        match record {
+            Record::Begin { transaction } => {
+                self.open.insert(*transaction);
+            }
+            Record::Commit {
+                transaction,
+                commit,
+            } => {
+                self.open.remove(transaction);
+                self.commits.insert(commit.origin, commit.mark);
+                self.newest_commit_at = self.newest_commit_at.max(commit.committed_at);
+            }
+            Record::VoidOpen => self.open.clear(),
+            Record::BeginSorted(_) | Record::Change { .. } => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -80,20 +108,24 @@ pub struct Status {
 }
 
 pub struct Queue {
-    pub counters: SqmCounters,
-    pub reader_counters: SqmrCounters,
+    pub counters: Arc<SqmCounters>,
+    pub reader_counters: Arc<SqmrCounters>,
     direction: Direction,
     files: Files,
     state: Mutex<State>,
+    /// Notified when the durable point moves, forward or by a rewind.
+    synced: Condvar,
     writing: Mutex<writer::Draft>,
-    syncing: Mutex<()>,
+    write_lock_waits: WaitPoint,
+    /// Holds whether any blocks were called durable without being forced to disk.
+    syncing: Mutex<bool>,
+    forces_writes: AtomicBool,
     /// One description in memory for each in the files, so that stages can cache by address.
     tables: Mutex<HashMap<Vec<u8>, Arc<Table>>>,
     reader_bell: Arc<Bell>,
     sync_bell: Arc<Bell>,
 }
 
-#[derive(Default)]
 struct State {
     published: Tail,
     durable: Tail,
@@ -102,8 +134,8 @@ struct State {
     next_read: Cursor,
     /// The oldest segment that still has a file.
     first_segment: u64,
-    cache: VecDeque<Block>,
-    cache_bytes: usize,
+    extents: Extents,
+    cache: Cache,
     readers: u64,
     full: bool,
     /// Counts the times that published blocks were taken back after a failed sync.
@@ -112,10 +144,15 @@ struct State {
     unusable: Option<Error>,
 }
 
-/// The bells of the two threads that wait on a queue.
-pub struct Bells {
-    pub reader: Arc<Bell>,
-    pub syncer: Arc<Bell>,
+/// What ties a queue to the rest of the engine.
+pub struct Attachments {
+    /// The bells of the two threads that wait on it.
+    pub reader_bell: Arc<Bell>,
+    pub sync_bell: Arc<Bell>,
+    pub counters: Arc<SqmCounters>,
+    pub reader_counters: Arc<SqmrCounters>,
+    pub write_lock_waits: WaitPoint,
+    pub memory: Share,
 }
 
 impl Queue {
@@ -134,19 +171,22 @@ impl Queue {
         directory: PathBuf,
         direction: Direction,
         disk: Arc<dyn Disk>,
-        bells: Bells,
+        attachments: Attachments,
     ) -> Arc<Self> {
         let queue = Arc::new(Queue {
-            counters: SqmCounters::default(),
-            reader_counters: SqmrCounters::default(),
+            counters: attachments.counters,
+            reader_counters: attachments.reader_counters,
             direction,
             files: Files::new(directory, disk),
-            state: Mutex::default(),
+            state: Mutex::new(State::new(Cache::new(attachments.memory))),
+            synced: Condvar::new(),
             writing: Mutex::default(),
+            write_lock_waits: attachments.write_lock_waits,
             syncing: Mutex::default(),
+            forces_writes: AtomicBool::new(true),
             tables: Mutex::default(),
-            reader_bell: bells.reader,
-            sync_bell: bells.syncer,
+            reader_bell: attachments.reader_bell,
+            sync_bell: attachments.sync_bell,
         });
         let recovered = queue.recover();
         queue.state.lock().unusable = recovered.err();
@@ -166,6 +206,8 @@ impl Queue {
         let mut state = self.state.lock();
         let was_saved = state.released == state.saved.released;
         state.released = state.released.max(cursor.min(state.published.end));
+        let released = state.released;
+        state.cache.forget_before(released);
         if was_saved && state.released != state.saved.released {
             self.sync_bell.ring();
         }
@@ -181,6 +223,21 @@ impl Queue {
             full: state.full,
             unusable: state.unusable.clone(),
         }
+    }
+
+    /// Brings the backlog's counters up to date. What the DSI has read ahead is still backlog.
+    pub fn measure_backlog(&self) {
+        let state = self.state.lock();
+        let from = match self.direction {
+            Direction::Inbound => state.next_read.max(state.released),
+            Direction::Outbound => state.released,
+        };
+        let bytes = state.extents.bytes_between(from, state.published.end);
+        let counters = &self.reader_counters;
+        counters.backlog_segments.observe(bytes / SEGMENT_BYTES);
+        counters
+            .backlog_blocks
+            .observe(bytes.div_ceil(BLOCK_BYTES as u64));
     }
 
     /// The bytes that its segment files take.
@@ -206,11 +263,33 @@ impl Queue {
         let last = state.published.end.segment;
         self.counters
             .segments_active
-            .set((last + 1).saturating_sub(state.first_segment));
+            .observe((last + 1).saturating_sub(state.first_segment));
     }
 }
 
 impl State {
+    fn new(cache: Cache) -> Self {
+        State {
+            published: Tail::default(),
+            durable: Tail::default(),
+            saved: HighWater::default(),
+            released: Cursor::default(),
+            next_read: Cursor::default(),
+            first_segment: 0,
+            extents: Extents::default(),
+            cache,
+            readers: 0,
+            full: false,
+            rewinds: 0,
+            unusable: None,
+        }
+    }
+
+    fn unsynced_bytes(&self) -> u64 {
+        self.extents
+            .bytes_between(self.durable.end, self.published.end)
+    }
+
     fn readable(&self, direction: Direction) -> &Tail {
         match direction {
             Direction::Inbound => &self.durable,
@@ -220,28 +299,5 @@ impl State {
 
     fn check_usable(&self) -> Result<()> {
         self.unusable.clone().map_or(Ok(()), Err)
-    }
-
-    fn remember(&mut self, block: Block) {
-        self.cache_bytes += block.payload.len();
-        self.cache.push_back(block);
-        while self.cache_bytes > CACHE_BYTES_MAX
-            && let Some(oldest) = self.cache.pop_front()
-        {
-            self.cache_bytes -= oldest.payload.len();
-        }
-    }
-
-    fn cached_after(&self, cursor: Cursor) -> Option<Block> {
-        let index = self
-            .cache
-            .binary_search_by_key(&cursor, |block| block.after)
-            .ok()?;
-        self.cache.get(index).cloned()
-    }
-
-    fn forget_cache(&mut self) {
-        self.cache.clear();
-        self.cache_bytes = 0;
     }
 }

@@ -1,9 +1,11 @@
 //! Reads a queue's records in order, from memory while it keeps up and from the files otherwise.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::cache::Parsed;
 use super::segment::{self, Block};
 use super::{Cursor, Queue};
 use crate::change::{Entry, Record, Table};
@@ -18,13 +20,21 @@ pub struct Reader {
     /// A closed segment and its length, to save asking for each block.
     closed: Option<(u64, u64)>,
     rewinds: u64,
+    /// Whether its place is the queue's next read. Any other reader only looks back or ahead.
+    is_foremost: bool,
+    is_at_end: bool,
+}
+
+enum Source {
+    Bytes(Block),
+    Parsed(Parsed),
 }
 
 impl Queue {
     /// A reader of everything that has not been released.
     pub fn reader(self: &Arc<Self>) -> Reader {
         let released = self.state.lock().released;
-        self.reader_at(released)
+        self.foremost_reader_at(released)
     }
 
     /// A reader of everything that is still in the files, released or not.
@@ -34,13 +44,14 @@ impl Queue {
         // Taking the release back keeps those segments from being reclaimed under the reader.
         state.released = oldest;
         drop(state);
-        self.reader_at(oldest)
+        self.foremost_reader_at(oldest)
     }
 
     /// Reads all that has not been released, to learn whether any of it is lost.
     pub fn is_damaged(self: &Arc<Self>) -> bool {
-        let end = self.published().end;
-        let mut reader = self.reader();
+        let status = self.status();
+        let end = status.written;
+        let mut reader = self.reader_at(status.released);
         loop {
             match reader.read() {
                 Ok(Some(_)) if reader.block_end <= end => {}
@@ -60,7 +71,15 @@ impl Queue {
             block_end: cursor,
             closed: None,
             rewinds: state.rewinds,
+            is_foremost: false,
+            is_at_end: true,
         }
+    }
+
+    fn foremost_reader_at(self: &Arc<Self>, cursor: Cursor) -> Reader {
+        let mut reader = self.reader_at(cursor);
+        reader.is_foremost = true;
+        reader
     }
 }
 
@@ -93,31 +112,54 @@ impl Reader {
             if let Some(record) = self.decoder.next(&self.queue)? {
                 return Ok(Some(record));
             }
-            let Some(block) = self.next_block()? else {
+            let source = self.next_block()?;
+            let was_at_end = std::mem::replace(&mut self.is_at_end, source.is_none());
+            let counters = &self.queue.reader_counters;
+            let Some(source) = source else {
+                counters.waits_for_writer.add(u64::from(!was_at_end));
                 return Ok(None);
             };
-            self.queue.reader_counters.blocks_read.increment();
+            counters.blocks_read.increment();
+            self.queue.counters.blocks_read.increment();
+
             self.block_after = self.block_end;
-            self.block_end = block.end;
-            self.decoder.load(&self.queue, block)?;
+            match source {
+                Source::Bytes(block) => {
+                    self.block_end = block.end;
+                    self.decoder.load(&self.queue, block)?;
+                }
+                Source::Parsed(parsed) => {
+                    counters.commands_direct.add(parsed.records.len() as u64);
+                    self.block_end = parsed.end;
+                    self.decoder.load_parsed(&self.queue, parsed)?;
+                }
+            }
         }
     }
 
-    fn next_block(&mut self) -> Result<Option<Block>> {
+    fn next_block(&mut self) -> Result<Option<Source>> {
         let cursor = self.block_end;
         let mut state = self.queue.state.lock();
         state.check_usable()?;
         if state.rewinds != self.rewinds {
             return Err(rewound());
         }
-        state.next_read = cursor;
+        if self.is_foremost {
+            state.next_read = cursor;
+        }
         let limit = state.readable(self.queue.direction).end;
         if cursor >= limit {
             return Ok(None);
         }
-        if let Some(block) = state.cached_after(cursor) {
+        let parsed = self.is_foremost.then(|| state.cache.take_parsed_after(cursor));
+        let cached = match parsed.flatten() {
+            Some(parsed) => Some(Source::Parsed(parsed)),
+            None => state.cache.block_after(cursor).map(Source::Bytes),
+        };
+        if cached.is_some() {
             self.queue.reader_counters.blocks_cached.increment();
-            return Ok(Some(block));
+            self.queue.counters.blocks_cached.increment();
+            return Ok(cached);
         }
         drop(state);
 
@@ -126,7 +168,8 @@ impl Reader {
             at = Cursor::start_of(at.segment + 1);
         }
         let length = self.segment_length(at.segment, limit)?;
-        self.queue.files.read_block(at, length).map(Some)
+        let block = self.queue.files.read_block(at, length)?;
+        Ok(Some(Source::Bytes(block)))
     }
 
     fn segment_length(&mut self, segment: u64, limit: Cursor) -> Result<u64> {
@@ -146,7 +189,12 @@ impl Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        self.queue.state.lock().readers -= 1;
+        let mut state = self.queue.state.lock();
+        state.readers -= 1;
+        if self.is_foremost {
+            // The next reader starts from what was released.
+            state.next_read = Cursor::default();
+        }
     }
 }
 
@@ -163,24 +211,42 @@ pub(super) struct Decoder {
     tables: Vec<Arc<Table>>,
     payload: Bytes,
     offset: usize,
+    /// In place of a payload.
+    parsed: VecDeque<Record>,
     end: Cursor,
 }
 
 impl Decoder {
     pub fn load(&mut self, queue: &Queue, block: Block) -> Result<()> {
-        if block.end.segment != self.end.segment {
-            self.tables.clear();
-            self.read_descriptions_before(queue, block.end)?;
-        }
+        self.enter_segment(queue, block.end)?;
         self.start(block);
         Ok(())
     }
 
+    fn load_parsed(&mut self, queue: &Queue, parsed: Parsed) -> Result<()> {
+        self.enter_segment(queue, parsed.end)?;
+        self.tables.extend(parsed.descriptions);
+        self.parsed = parsed.records;
+        self.end = parsed.end;
+        Ok(())
+    }
+
+    fn enter_segment(&mut self, queue: &Queue, block_end: Cursor) -> Result<()> {
+        if block_end.segment != self.end.segment {
+            self.tables.clear();
+            self.read_descriptions_before(queue, block_end)?;
+        }
+        Ok(())
+    }
+
     pub fn is_spent(&self) -> bool {
-        self.offset >= self.payload.len()
+        self.offset >= self.payload.len() && self.parsed.is_empty()
     }
 
     pub fn next(&mut self, queue: &Queue) -> Result<Option<Record>> {
+        if let Some(record) = self.parsed.pop_front() {
+            return Ok(Some(record));
+        }
         while !self.is_spent() {
             let entry = Entry::decode(&self.payload, &mut self.offset, &self.tables);
             match entry.ok_or_else(|| self.malformed(queue))? {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::high_water::HighWater;
 use super::segment::Block;
 use super::{Queue, Tail};
-use crate::change::Record;
 use crate::error::{Code, Result};
 
 impl Queue {
@@ -16,9 +15,14 @@ impl Queue {
         // What a killed process wrote may still be in the system's cache only.
         self.files.sync_between(saved.tail.end, tail.end)?;
 
-        let first_file = self.files.segments()?.first().copied();
+        let segments = self.files.segments()?;
         let mut state = self.state.lock();
-        state.first_segment = first_file.unwrap_or(tail.end.segment + 1);
+        for &segment in &segments {
+            state
+                .extents
+                .note_found(segment, self.files.length(segment)?);
+        }
+        state.first_segment = segments.first().copied().unwrap_or(tail.end.segment + 1);
         state.released = saved.released;
         state.saved = saved;
         state.durable = tail.clone();
@@ -45,9 +49,7 @@ impl Queue {
             let is_whole = block.whole;
             decoder.load(self, block)?;
             while let Some(record) = decoder.next(self)? {
-                if let Record::Commit { commit, .. } = record {
-                    scanned.commits.insert(commit.origin, commit.mark);
-                }
+                scanned.note(&record);
             }
             if is_whole {
                 *whole = scanned.clone();

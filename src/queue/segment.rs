@@ -199,6 +199,13 @@ impl Files {
         Ok(())
     }
 
+    pub fn sync_all_up_to(&self, last: u64) -> Result<()> {
+        for segment in self.segments()?.into_iter().filter(|&it| it <= last) {
+            self.sync(&self.path(segment))?;
+        }
+        self.sync(&self.directory)
+    }
+
     pub fn remove(&self, segment: u64) -> Result<()> {
         let path = self.path(segment);
         self.disk

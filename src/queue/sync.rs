@@ -1,29 +1,70 @@
 //! The work of a queue's SQM thread: forcing blocks to disk, and reclaiming what was read.
 
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
 use super::Queue;
 use super::high_water::HighWater;
 use super::segment::SEGMENT_BYTES;
+use crate::cancel::Cancel;
 use crate::error::Result;
 
+const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
+
 impl Queue {
+    /// Off, blocks count as durable once they are written. The high-water mark is forced to disk
+    /// all the same, so that what a power cut then loses is reported as damage.
+    pub fn set_forces_writes(&self, forces_writes: bool) {
+        self.forces_writes.store(forces_writes, SeqCst);
+    }
+
     /// Makes everything published so far durable, with one sync however many writes it took.
     pub fn sync(&self) -> Result<()> {
-        let _alone = self.syncing.lock();
+        let mut has_skipped = self.syncing.lock();
         let state = self.state.lock();
         state.check_usable()?;
         let (from, target) = (state.durable.end, state.published.clone());
         drop(state);
+
+        let forces_writes = self.forces_writes.load(SeqCst);
+        if forces_writes && *has_skipped {
+            self.files.sync_all_up_to(from.segment)?;
+            *has_skipped = false;
+        }
         if target.end == from {
             return Ok(());
         }
 
-        if let Err(error) = self.files.sync_between(from, target.end) {
-            self.take_back_unsynced();
-            return Err(error);
+        if forces_writes {
+            let sync = || self.files.sync_between(from, target.end);
+            let synced = self.counters.sync_time.time(sync);
+            synced.inspect_err(|_| self.take_back_unsynced())?;
+            self.counters.syncs.increment();
+        } else {
+            *has_skipped = true;
         }
-        self.counters.syncs.increment();
         self.state.lock().durable = target;
+        self.synced.notify_all();
         self.reader_bell.ring();
+        Ok(())
+    }
+
+    /// Whether blocks that were let through unforced are now to be forced after all.
+    pub fn owes_a_sync(&self) -> bool {
+        self.forces_writes.load(SeqCst) && *self.syncing.lock()
+    }
+
+    pub fn unsynced_bytes(&self) -> u64 {
+        self.state.lock().unsynced_bytes()
+    }
+
+    /// Waits until fewer bytes than `bytes_max` are published and not durable.
+    pub fn wait_for_sync(&self, bytes_max: u64, stop: &Cancel) -> Result<()> {
+        let mut state = self.state.lock();
+        while state.unsynced_bytes() >= bytes_max {
+            stop.check()?;
+            self.synced.wait_for(&mut state, RECHECK_INTERVAL);
+        }
         Ok(())
     }
 
@@ -47,6 +88,7 @@ impl Queue {
         if !unchanged {
             mark.save(&self.files)?;
             self.state.lock().saved = mark;
+            self.counters.marks_saved.increment();
         }
         self.reclaim()
     }
@@ -76,6 +118,9 @@ impl Queue {
             }
             state.first_segment += 1;
             self.count_active_segments(&state);
+            if let Some(life) = state.extents.note_removed(segment) {
+                self.counters.segment_life.observe_time(life);
+            }
             drop(state);
 
             self.files.remove(segment)?;
@@ -92,6 +137,7 @@ impl Queue {
         state.published = state.durable.clone();
         state.released = state.released.min(state.durable.end);
         state.rewinds += 1;
+        self.synced.notify_all();
         self.reader_bell.ring();
     }
 }

@@ -2,15 +2,18 @@
 //!
 //! Readers see nothing until it is published, and what a writer leaves unpublished is dropped.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::MutexGuard;
 
+use super::cache::{Parsed, Refusal};
 use super::segment::{BLOCK_BYTES, BLOCK_HEADER_BYTES, Block, SEGMENT_BYTES};
 use super::{Direction, Queue, Tail};
 use crate::cancel::Cancel;
 use crate::change::{Entry, Mark, Record, TableMap};
+use crate::counters::Observations;
 use crate::error::{Code, Error, Result};
 
 /// No segment is begun with less than this free, so that reclaiming always has room to work.
@@ -23,7 +26,13 @@ pub(super) struct Draft {
     written: Tail,
     /// The block being filled, behind room for its header.
     frame: Vec<u8>,
-    commands: u64,
+    /// The sizes of the commands in it.
+    commands: Observations,
+    /// Those commands again, if they are to be handed over, and the room that there is for such.
+    parsed: Parsed,
+    parsed_bytes_max: usize,
+    /// In the blocks that were written since the last publish.
+    unpublished_bytes: u64,
     /// The descriptions in the open segment, by number.
     tables: TableMap<u64>,
     segment_is_open: bool,
@@ -46,11 +55,16 @@ pub struct Writer<'a> {
 impl Queue {
     /// Waits for the queue. A wait for it, or for room on the disk, ends when `stop` is requested.
     pub fn writer<'a>(&'a self, stop: &'a Cancel) -> Result<Writer<'a>> {
-        let mut draft = loop {
+        let wait = || loop {
             match self.writing.try_lock_for(RECHECK_INTERVAL) {
-                Some(draft) => break draft,
+                Some(draft) => return Ok::<_, Error>(draft),
                 None => stop.check()?,
             }
+        };
+        self.write_lock_waits.note_request();
+        let mut draft = match self.writing.try_lock() {
+            Some(draft) => draft,
+            None => self.write_lock_waits.wait(wait)?,
         };
         let state = self.state.lock();
         state.check_usable()?;
@@ -59,7 +73,7 @@ impl Queue {
 
         if draft.unpublished {
             self.files.cut_back(published.end)?;
-            self.state.lock().forget_cache();
+            self.state.lock().cache.clear();
             *draft = Draft::default();
         }
         draft.written = published;
@@ -76,10 +90,15 @@ impl Writer<'_> {
         self.draft.written.commits.get(&origin).copied()
     }
 
+    pub fn unpublished_bytes(&self) -> u64 {
+        self.draft.unpublished_bytes + self.draft.frame.len() as u64
+    }
+
     pub fn append(&mut self, record: &Record) -> Result<()> {
+        let counters = &self.queue.counters;
+        counters.write_requests.increment();
         self.draft.unpublished = true;
         if self.draft.frame.len() >= BLOCK_BYTES {
-            self.queue.counters.blocks_full.increment();
             self.write_block(false)?;
         }
         let draft = &mut *self.draft;
@@ -88,23 +107,39 @@ impl Writer<'_> {
         }
 
         let mut table_number = 0;
-        match record {
-            Record::Change { change, .. } => {
-                let next_number = draft.tables.len() as u64;
-                let describe = || {
-                    Entry::encode_description(&change.table, &mut draft.frame).map(|()| next_number)
-                };
-                let number = draft.tables.get_or_try_insert(&change.table, describe);
-                table_number =
-                    *number.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
-            }
-            Record::Commit { commit, .. } => {
-                draft.written.commits.insert(commit.origin, commit.mark);
-            }
-            _ => {}
+        if let Record::Change { change, .. } = record {
+            let next_number = draft.tables.len() as u64;
+            let describe = || {
+                draft.parsed.descriptions.push(Arc::clone(&change.table));
+                Entry::encode_description(&change.table, &mut draft.frame).map(|()| next_number)
+            };
+            let number = draft.tables.get_or_try_insert(&change.table, describe);
+            table_number = *number.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
+        } else {
+            draft.written.note(record);
         }
+
+        let start = draft.frame.len();
         record.encode(table_number, &mut draft.frame);
-        draft.commands += 1;
+        let bytes = draft.frame.len() - start;
+        draft.commands.observe(bytes as u64);
+        if bytes > BLOCK_BYTES {
+            counters.large_commands.increment();
+            counters.large_command_bytes.observe(bytes as u64);
+        }
+        Ok(())
+    }
+
+    /// Appends a record, and keeps it for the reader while all that is kept fits in `bytes_max`.
+    pub fn append_and_hand_over(&mut self, record: Record, bytes_max: usize) -> Result<()> {
+        self.append(&record)?;
+        let draft = &mut *self.draft;
+        draft.parsed_bytes_max = bytes_max;
+        draft.parsed.bytes += size_of::<Record>();
+        if let Record::Change { change, .. } = &record {
+            draft.parsed.bytes += change.data_bytes();
+        }
+        draft.parsed.records.push_back(record);
         Ok(())
     }
 
@@ -115,6 +150,7 @@ impl Writer<'_> {
         }
         self.write_block(true)?;
         self.draft.unpublished = false;
+        self.draft.unpublished_bytes = 0;
 
         let queue = self.queue;
         let mut state = queue.state.lock();
@@ -140,32 +176,64 @@ impl Writer<'_> {
             self.wait_for_room()?;
             at = queue.files.begin_segment(after)?;
             queue.counters.segments_allocated.increment();
+            if let Some(gap) = queue.state.lock().extents.note_allocated(after) {
+                queue.counters.segment_gap.observe_time(gap);
+            }
         }
 
         let draft = &mut *self.draft;
         let mut frame = std::mem::take(&mut draft.frame);
-        let end = queue.files.write_block(at, whole, &mut frame)?;
+        let write = || queue.files.write_block(at, whole, &mut frame);
+        let end = queue.counters.write_time.time(write)?;
+        draft.unpublished_bytes += frame.len() as u64;
         draft.written.end = end;
         draft.segment_is_open = end.offset < SEGMENT_BYTES;
         if !draft.segment_is_open {
             draft.tables.clear();
         }
 
-        queue
-            .counters
-            .commands_written
-            .add(std::mem::take(&mut draft.commands));
-        queue.counters.blocks_written.increment();
-        queue.counters.bytes_written.add(frame.len() as u64);
+        let commands = std::mem::take(&mut draft.commands);
+        self.count_block(frame.len(), commands);
         frame.shrink_to_fit();
-        let payload = Bytes::from(frame).slice(BLOCK_HEADER_BYTES..);
-        queue.state.lock().remember(Block {
+        let block = Block {
             after,
             end,
             whole,
-            payload,
-        });
+            payload: Bytes::from(frame).slice(BLOCK_HEADER_BYTES..),
+        };
+        self.cache(block, commands.count);
         Ok(())
+    }
+
+    fn count_block(&self, bytes: usize, commands: Observations) {
+        let counters = &self.queue.counters;
+        counters.commands_written.add(commands.count);
+        counters.command_bytes.merge(commands);
+        counters.blocks_written.increment();
+        counters.bytes_written.observe(bytes as u64);
+        if bytes >= BLOCK_BYTES {
+            counters.blocks_full.increment();
+        } else {
+            counters.blocks_part_filled.increment();
+        }
+    }
+
+    fn cache(&mut self, block: Block, commands: u64) {
+        let counters = &self.queue.counters;
+        let parsed = Parsed {
+            after: block.after,
+            end: block.end,
+            ..std::mem::take(&mut self.draft.parsed)
+        };
+        let mut state = self.queue.state.lock();
+        let mut lacks_memory = state.cache.keep_block(block).is_err();
+        if parsed.records.len() as u64 == commands
+            && let Err(refusal) = state.cache.keep_parsed(parsed, self.draft.parsed_bytes_max)
+        {
+            counters.not_handed_over.add(commands);
+            lacks_memory |= refusal == Refusal::NoMemory;
+        }
+        counters.memory_refusals.add(u64::from(lacks_memory));
     }
 
     fn wait_for_room(&self) -> Result<()> {

@@ -1,13 +1,16 @@
 //! The DSI EXEC thread: takes the scheduler's steps, and keeps a session open at the replicate for
 //! as long as anything is subscribed there.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 
 use super::scheduler::Step;
 use super::session::Session;
 use crate::error::{Code, Result};
 use crate::pipeline::Outbound;
+use crate::pipeline::handover::Parcel;
 use crate::pipeline::stage::{Activity, Run};
+use crate::queue::Cursor;
 
 pub struct Executor<'a> {
     pub run: &'a Run<'a>,
@@ -17,7 +20,7 @@ pub struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     /// On an error, `failed_group` is how many transactions could be tried again one by one.
-    pub fn execute(&self, batches: &Receiver<Vec<Step>>, failed_group: &mut u64) -> Result<()> {
+    pub fn execute(&self, batches: &Receiver<Parcel<Vec<Step>>>, failed_group: &mut u64) -> Result<()> {
         let mut session = None;
         let outcome = self.execute_steps(batches, &mut session);
         *failed_group = session.map_or(0, |session| session.separable_transactions());
@@ -26,18 +29,19 @@ impl<'a> Executor<'a> {
 
     fn execute_steps(
         &'a self,
-        batches: &Receiver<Vec<Step>>,
+        batches: &Receiver<Parcel<Vec<Step>>>,
         session: &mut Option<Session<'a>>,
     ) -> Result<()> {
         self.follow_catalog(session)?;
         loop {
             self.outbound.executor.set(Activity::Idle);
-            let Ok(steps) = batches.recv() else {
+            let Ok(parcel) = batches.recv() else {
                 return Ok(());
             };
             self.outbound.executor.set(Activity::Active);
-            for step in steps {
+            for step in parcel.contents {
                 self.run.stop.check()?;
+                self.count(&step);
                 if matches!(step, Step::Begin(_) | Step::Check { .. }) {
                     self.follow_catalog(session)?;
                 }
@@ -46,7 +50,7 @@ impl<'a> Executor<'a> {
                     (None, Step::Change(_)) => {
                         self.outbound.executor_counters.unsubscribed.increment()
                     }
-                    (None, Step::Commit(resume)) => self.outbound.spool.queue.release(resume),
+                    (None, Step::Commit(resume)) => self.release(resume, 1),
                     (None, Step::Check { question, .. }) => self.confirm(question),
                     (None, _) => {}
                 }
@@ -68,6 +72,39 @@ impl<'a> Executor<'a> {
         match session {
             Some(session) => session.refresh(),
             None => session.insert(Session::open(self, contents)?).refresh(),
+        }
+    }
+
+    fn count(&self, step: &Step) {
+        let counters = &self.outbound.executor_counters;
+        match step {
+            Step::Begin(_) => counters.begins.increment(),
+            Step::Commit(_) => {
+                counters.commits.increment();
+                self.outbound.sorter_counters.note_read(1);
+            }
+            Step::Change(_) | Step::EndGroup | Step::Check { .. } => {}
+        }
+    }
+
+    /// Lets the queue reclaim the transactions before `resume`.
+    pub fn release(&self, resume: Cursor, transactions: u64) {
+        self.outbound.spool.queue.release(resume);
+        self.outbound.sorter_counters.note_released(transactions);
+    }
+
+    pub fn is_tracing(&self) -> bool {
+        self.run.pipeline.traces_sql.load(Relaxed)
+    }
+
+    /// Logs a statement that is about to go to the replicate, if that is being traced.
+    pub fn trace(&self, sql: &str) {
+        let pipeline = self.run.pipeline;
+        if self.is_tracing()
+            && let Some(connection) = pipeline.catalog.contents().connections.get(&self.id)
+        {
+            let text = format!("Command sent to '{}': {sql}", connection.name);
+            pipeline.log.trace(self.outbound.executor.spid(), &text);
         }
     }
 

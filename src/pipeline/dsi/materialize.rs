@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::executor::Executor;
 use crate::catalog::{Connection, Contents, Feed, FeedState, Role};
 use crate::change::Mark;
-use crate::db::{self, CopyRecord, Replicate, Snapshot, TableSchema, Target};
+use crate::db::{self, CopyRecord, Primary, Replicate, Snapshot, TableSchema, Target};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{Projection, feeds};
 use crate::reply::Progress;
@@ -106,12 +106,14 @@ impl Copier<'_> {
         Ok(())
     }
 
+    fn connect(&self, primary: &Connection) -> Result<Box<dyn Primary>> {
+        let open = |patience| primary.url.open_primary(primary.owner(), patience);
+        self.executor.run.connect(open)
+    }
+
     /// Takes the replicate's rows as those of the primary when the subscription was made.
     fn adopt(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
-        let tables = primary
-            .url
-            .open_primary(primary.owner(), self.executor.run.patience())?
-            .list_tables()?;
+        let tables = self.connect(primary)?.list_tables()?;
         for feed in feeds {
             let listed = tables
                 .iter()
@@ -134,7 +136,7 @@ impl Copier<'_> {
 
     fn copy_from(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
         let run = self.executor.run;
-        let source = primary.url.open_primary(primary.owner(), run.patience())?;
+        let source = self.connect(primary)?;
         let snapshot = source.snapshot(primary.generation(), &run.pipeline.home.scratch())?;
         self.record_witness(feeds, snapshot.mark())?;
 

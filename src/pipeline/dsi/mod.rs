@@ -6,19 +6,27 @@
 //! The `scheduler` thread reads the queue and forms groups; the `executor` thread applies them,
 //! and makes the copies that tables are waiting for.
 
+mod batch;
 mod catch_up;
+mod delay;
 mod executor;
+mod group;
 mod ledger;
 mod materialize;
 mod scheduler;
 mod session;
 
+use std::sync::Arc;
+
+pub use delay::{due_at, time_left};
 pub use ledger::stale;
 
 use super::Outbound;
-use super::stage::Run;
+use super::handover::ReadAhead;
+use super::stage::{Consumer, Run};
 use crate::error::{Code, Error, Result};
 use executor::Executor;
+use scheduler::Scheduler;
 
 pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
     let queue = &outbound.spool.queue;
@@ -27,11 +35,22 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
     let mut ungrouped = 0;
     loop {
         let mut failed_group = 0;
+        let consumer = Consumer {
+            name: "DSI EXEC",
+            thread: &outbound.executor,
+            waits: &outbound.handover_waits,
+            read_ahead: Some(ReadAhead {
+                share: run.pipeline.memory.share(),
+                counters: Arc::clone(&outbound.sorter_counters),
+            }),
+        };
         let outcome = run.in_two_threads(
-            ("DSI EXEC", &outbound.executor),
-            |handover| scheduler::schedule(run, id, outbound, reader, ungrouped, handover),
+            consumer,
+            |handover| Scheduler::new(run, id, outbound, handover)?.schedule(reader, ungrouped),
             |batches| Executor { run, id, outbound }.execute(batches, &mut failed_group),
         );
+        outbound.sorter_counters.note_stopped();
+        *outbound.held_until.lock() = None;
         let Err(error) = outcome else {
             return Ok(());
         };

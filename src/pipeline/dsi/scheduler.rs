@@ -1,16 +1,24 @@
-//! The DSI thread: reads the outbound queue and decides which transactions commit together.
+//! The DSI thread: reads the outbound queue, holds back what `dsi_timer` says is not due, and
+//! decides which transactions commit together.
 //!
 //! A group takes what is already waiting and never waits for more, so groups grow with the
 //! backlog and cost no latency without one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::catalog::parameters::{DSI_MAX_XACTS_IN_GROUP, DSI_XACT_GROUP_SIZE};
+use super::delay;
+use crate::catalog::parameters::{
+    DSI_MAX_XACTS_IN_GROUP, DSI_SQT_MAX_CACHE_SIZE, DSI_TIMER, DSI_XACT_GROUP_SIZE,
+};
+use crate::catalog::{Catalog, Contents};
 use crate::change::{Change, Commit, Mark, Record};
+use crate::counters::Events;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::Outbound;
-use crate::pipeline::stage::{Handover, Run};
+use crate::pipeline::handover::{Handover, Load};
+use crate::pipeline::stage::Run;
+use crate::pipeline::{Outbound, sorter_cache_bytes};
 use crate::queue::{Cursor, Reader, Tail};
 
 const BATCH_BYTES_MAX: usize = 256 * 1024;
@@ -30,132 +38,261 @@ pub enum Step {
     },
 }
 
+struct Tuning {
+    group_transactions_max: u64,
+    group_bytes_max: u64,
+    cache_bytes_max: usize,
+    delay: Duration,
+}
+
+impl Tuning {
+    fn read(catalog: &Catalog, id: u64) -> Result<Self> {
+        Ok(Tuning {
+            group_transactions_max: catalog.number(&DSI_MAX_XACTS_IN_GROUP, id)?,
+            group_bytes_max: catalog.number(&DSI_XACT_GROUP_SIZE, id)?,
+            cache_bytes_max: sorter_cache_bytes(catalog, &DSI_SQT_MAX_CACHE_SIZE, id)?,
+            delay: catalog.duration(&DSI_TIMER, id)?,
+        })
+    }
+}
+
 #[derive(Default)]
 struct Group {
     transactions: u64,
     bytes: u64,
 }
 
-struct Scheduler<'a> {
+#[derive(Default)]
+struct Transaction {
+    changes: u64,
+    bytes: usize,
+}
+
+pub struct Scheduler<'a> {
+    run: &'a Run<'a>,
+    id: u64,
     outbound: &'a Outbound,
-    handover: &'a Handover<Vec<Step>>,
+    handover: &'a Handover<'a, Vec<Step>>,
+    /// The version of the catalog that `tuning` was read from.
+    contents: Arc<Contents>,
+    tuning: Tuning,
     steps: Vec<Step>,
     batch_bytes: usize,
+    /// Commands in `steps`, which are counted as they are sent.
+    commands: u64,
     group: Group,
+    transaction: Option<Transaction>,
+    /// Each question that is still to be passed on, and how far the queue reached when it came.
+    checks: VecDeque<(u64, Tail)>,
+    last_question: u64,
+    /// When the executor was last told to look at the replicate. `None` if it is to do so soon.
+    last_check: Option<Instant>,
 }
 
-/// The first `ungrouped` transactions each get a group of their own.
-pub fn schedule(
-    run: &Run<'_>,
-    id: u64,
-    outbound: &Outbound,
-    mut reader: Reader,
-    mut ungrouped: u64,
-    handover: &Handover<Vec<Step>>,
-) -> Result<()> {
-    let (queue, counters) = (&outbound.spool.queue, &outbound.scheduler_counters);
-    let catalog = &run.pipeline.catalog;
-    let mut scheduler = Scheduler {
-        outbound,
-        handover,
-        steps: Vec::new(),
-        batch_bytes: 0,
-        group: Group::default(),
-    };
-
-    let mut contents = catalog.contents();
-    let mut check: Option<(u64, Tail)> = Some((run.question(), queue.published()));
-    let mut last_check = (0, Instant::now());
-    let mut is_in_transaction = false;
-    loop {
-        handover.check()?;
-        if !is_in_transaction {
-            let question = run.question();
-            let is_due = question > last_check.0 || last_check.1.elapsed() >= IDLE_CHECK_INTERVAL;
-            if check.is_none() && (is_due || !catalog.is_current(&contents)) {
-                check = Some((question, queue.published()));
-            }
-            if !catalog.is_current(&contents) {
-                contents = catalog.contents();
-            }
-            if let Some((question, tail)) =
-                check.take_if(|(_, tail)| reader.after_last() >= tail.end)
-            {
-                last_check = (question, Instant::now());
-                scheduler.end_group(Some(Step::Check {
-                    question,
-                    commits: tail.commits,
-                }))?;
-                continue;
-            }
-        }
-
-        match reader.next()? {
-            None => {
-                scheduler.end_group(None)?;
-                if check.is_none() {
-                    run.sleep(IDLE_CHECK_INTERVAL);
-                }
-                continue;
-            }
-            Some(Record::BeginSorted(commit)) => {
-                is_in_transaction = true;
-                counters.transactions_read.increment();
-                scheduler.steps.push(Step::Begin(commit));
-            }
-            // The reader began inside a transaction that the replicate already has.
-            Some(_) if !is_in_transaction => continue,
-            Some(Record::Change { change, .. }) => scheduler.push_change(change)?,
-            Some(Record::Commit { .. }) => {
-                is_in_transaction = false;
-                scheduler.steps.push(Step::Commit(reader.after_last()));
-                scheduler.group.transactions += 1;
-                let is_full = scheduler.group.transactions
-                    >= contents.number(&DSI_MAX_XACTS_IN_GROUP, id)
-                    || scheduler.group.bytes >= contents.number(&DSI_XACT_GROUP_SIZE, id);
-                if is_full || ungrouped > 0 {
-                    ungrouped = ungrouped.saturating_sub(1);
-                    scheduler.end_group(None)?;
-                }
-            }
-            Some(_) => {
-                return Err(Error::new(
-                    Code::Internal,
-                    "An outbound queue holds an inbound record.",
-                ));
-            }
-        }
-        counters.commands_read.increment();
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        run: &'a Run<'a>,
+        id: u64,
+        outbound: &'a Outbound,
+        handover: &'a Handover<'a, Vec<Step>>,
+    ) -> Result<Self> {
+        let catalog = &run.pipeline.catalog;
+        Ok(Scheduler {
+            run,
+            id,
+            outbound,
+            handover,
+            contents: catalog.contents(),
+            tuning: Tuning::read(catalog, id)?,
+            steps: Vec::new(),
+            batch_bytes: 0,
+            commands: 0,
+            group: Group::default(),
+            transaction: None,
+            checks: VecDeque::new(),
+            last_question: 0,
+            last_check: None,
+        })
     }
-}
 
-impl Scheduler<'_> {
+    /// The first `ungrouped` transactions each get a group of their own.
+    pub fn schedule(mut self, mut reader: Reader, mut ungrouped: u64) -> Result<()> {
+        let counters = &self.outbound.scheduler_counters;
+        loop {
+            self.handover.check()?;
+            if self.transaction.is_none() {
+                self.refresh()?;
+                self.send_checks(reader.after_last())?;
+            }
+
+            match reader.next()? {
+                None => {
+                    self.end_group(Some(&counters.closed_by_nothing_waiting))?;
+                    if self.checks.is_empty() {
+                        self.run.sleep(IDLE_CHECK_INTERVAL);
+                    }
+                }
+                Some(Record::BeginSorted(commit)) => {
+                    self.wait_until_due(&commit)?;
+                    self.begin(commit);
+                }
+                // The reader began inside a transaction that the replicate already has.
+                Some(_) if self.transaction.is_none() => {}
+                Some(Record::Change { change, .. }) => self.push_change(change)?,
+                Some(Record::Commit { .. }) => {
+                    self.commit(reader.after_last());
+                    if ungrouped > 0 {
+                        ungrouped -= 1;
+                        self.end_group(None)?;
+                    } else if self.group.transactions >= self.tuning.group_transactions_max {
+                        self.end_group(Some(&counters.closed_by_count))?;
+                    } else if self.group.bytes >= self.tuning.group_bytes_max {
+                        self.end_group(Some(&counters.closed_by_size))?;
+                    }
+                }
+                Some(_) => {
+                    let text = "An outbound queue holds an inbound record.";
+                    return Err(Error::new(Code::Internal, text));
+                }
+            }
+        }
+    }
+
+    /// Takes note of a changed catalog, and of a new question.
+    fn refresh(&mut self) -> Result<()> {
+        let catalog = &self.run.pipeline.catalog;
+        if !catalog.is_current(&self.contents) {
+            self.contents = catalog.contents();
+            self.tuning = Tuning::read(catalog, self.id)?;
+            self.last_check = None;
+        }
+        let question = self.run.question();
+        if question > self.last_question {
+            self.last_question = question;
+            self.add_check();
+        }
+        Ok(())
+    }
+
+    fn add_check(&mut self) {
+        let tail = self.outbound.spool.queue.published();
+        self.checks.push_back((self.last_question, tail));
+    }
+
+    fn is_check_due(&self) -> bool {
+        self.last_check
+            .is_none_or(|last| last.elapsed() >= IDLE_CHECK_INTERVAL)
+    }
+
+    fn send_checks(&mut self, read_to: Cursor) -> Result<()> {
+        if self.checks.is_empty() && self.is_check_due() {
+            self.add_check();
+        }
+        while self.checks.front().is_some_and(|(_, tail)| read_to >= tail.end)
+            && let Some((question, tail)) = self.checks.pop_front()
+        {
+            self.send_check(question, tail.commits)?;
+        }
+        Ok(())
+    }
+
+    fn send_check(&mut self, question: u64, commits: BTreeMap<u64, Mark>) -> Result<()> {
+        self.last_check = Some(Instant::now());
+        self.close_group(Some(&self.outbound.scheduler_counters.closed_by_nothing_waiting));
+        self.steps.push(Step::Check { question, commits });
+        self.send(true)
+    }
+
+    /// Only this transaction's begin has been read, so the backlog waits on disk.
+    fn wait_until_due(&mut self, commit: &Commit) -> Result<()> {
+        let outbound = self.outbound;
+        let mut has_waited = false;
+        while let Some(left) = delay::time_left(commit.committed_at, self.tuning.delay) {
+            if !std::mem::replace(&mut has_waited, true) {
+                let counters = &outbound.scheduler_counters;
+                counters.delayed.increment();
+                self.end_group(Some(&counters.closed_by_nothing_waiting))?;
+            }
+            *outbound.held_until.lock() = Some(delay::due_at(commit.committed_at, self.tuning.delay));
+            if self.is_check_due() {
+                // It answers no question, but lets the executor make the copies that are waiting.
+                self.send_check(0, BTreeMap::new())?;
+            }
+            self.run.sleep(left.min(IDLE_CHECK_INTERVAL));
+            self.handover.check()?;
+            self.refresh()?;
+        }
+        if has_waited {
+            *outbound.held_until.lock() = None;
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, commit: Commit) {
+        self.outbound.scheduler_counters.transactions_read.increment();
+        self.outbound.sorter_counters.note_begin();
+        self.transaction = Some(Transaction::default());
+        self.push(Step::Begin(commit), size_of::<Step>());
+    }
+
     fn push_change(&mut self, change: Change) -> Result<()> {
-        self.group.bytes += (change.before.as_bytes().len() + change.after.as_bytes().len()) as u64;
-        self.batch_bytes += change.size_bytes();
-        self.steps.push(Step::Change(change));
-        if self.batch_bytes >= BATCH_BYTES_MAX {
-            self.send()
-        } else {
-            Ok(())
+        let bytes = change.size_bytes();
+        if let Some(transaction) = &mut self.transaction {
+            transaction.changes += 1;
+            transaction.bytes += bytes;
         }
+        self.group.bytes += change.data_bytes() as u64;
+        self.push(Step::Change(change), bytes);
+        // Several batches must fit in the cache for the two threads to work at the same time.
+        if self.batch_bytes >= BATCH_BYTES_MAX.min(self.tuning.cache_bytes_max / 3) {
+            self.send(false)?;
+            self.refresh()?;
+        }
+        Ok(())
     }
 
-    fn end_group(&mut self, then: Option<Step>) -> Result<()> {
+    fn commit(&mut self, resume: Cursor) {
+        let Transaction { changes, bytes } = self.transaction.take().unwrap_or_default();
+        let counters = &self.outbound.sorter_counters;
+        counters.note_commit(changes, bytes);
+        if bytes > self.tuning.cache_bytes_max {
+            counters.removed.increment();
+        }
+        self.group.transactions += 1;
+        self.push(Step::Commit(resume), size_of::<Step>());
+    }
+
+    fn push(&mut self, command: Step, bytes: usize) {
+        self.steps.push(command);
+        self.commands += 1;
+        self.batch_bytes += bytes;
+    }
+
+    /// `reason` counts the groups that are closed for the same.
+    fn close_group(&mut self, reason: Option<&Events>) {
         if std::mem::take(&mut self.group).transactions > 0 {
             self.outbound.scheduler_counters.groups_formed.increment();
+            reason.inspect(|reason| reason.increment());
             self.steps.push(Step::EndGroup);
-        }
-        self.steps.extend(then);
-        if self.steps.is_empty() {
-            Ok(())
-        } else {
-            self.send()
         }
     }
 
-    fn send(&mut self) -> Result<()> {
-        self.batch_bytes = 0;
-        self.handover.send(std::mem::take(&mut self.steps))
+    fn end_group(&mut self, reason: Option<&Events>) -> Result<()> {
+        self.close_group(reason);
+        if self.steps.is_empty() {
+            return Ok(());
+        }
+        self.send(true)
+    }
+
+    fn send(&mut self, is_small: bool) -> Result<()> {
+        let commands = std::mem::take(&mut self.commands);
+        self.outbound.scheduler_counters.commands_read.add(commands);
+        self.outbound.sorter_counters.commands.add(commands);
+
+        let bytes = std::mem::take(&mut self.batch_bytes);
+        let steps = std::mem::take(&mut self.steps);
+        self.handover
+            .send_within(steps, Load { bytes, is_small }, self.tuning.cache_bytes_max)
     }
 }

@@ -2,43 +2,31 @@
 //!
 //! A copy joins the group too. Its snapshot is ahead of the primary's other tables, so that group
 //! stays open until they have caught up, and readers never see half of a transaction.
+//! A delayed replicate cannot wait that long: there a copy is ahead until the delay has passed.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::batch::Batch;
 use super::executor::Executor;
+use super::group::Group;
 use super::ledger::Ledger;
 use super::scheduler::Step;
-use super::{catch_up, materialize};
+use super::{catch_up, delay, materialize};
+use crate::catalog::parameters::DSI_TIMER;
 use crate::catalog::{Contents, Feed};
-use crate::change::{Change, Commit, Mark, Operation, Position};
-use crate::db::{Applied, Progress, Replicate};
+use crate::change::{Change, Commit, Mark};
+use crate::counters::Events;
+use crate::db::{Progress, Replicate, Trace};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::Outbound;
 use crate::queue::Cursor;
 
-/// What the open transaction at the replicate holds. It is counted only once it has committed.
-#[derive(Default)]
-struct Group {
-    is_open: bool,
-    /// Those that were read, duplicates included, and those that were applied.
-    transactions_read: u64,
+/// A place in the queue that may be released once the replicate has these commits durably.
+struct Unreleased {
+    resume: Cursor,
     transactions: u64,
-    /// The last commit from each origin.
-    commits: BTreeMap<u64, Commit>,
-    /// The position that the replicate has stored for each origin that has moved on since.
-    stored: BTreeMap<u64, Position>,
-    inserts: u64,
-    updates: u64,
-    deletes: u64,
-    already_held: u64,
-    echoes: u64,
-    unsubscribed: u64,
-    resume: Option<Cursor>,
-    copies: Vec<Arc<Feed>>,
-    rows_copied: u64,
-    /// Where each origin must have got to before the copies may be seen.
-    must_reach: BTreeMap<u64, Position>,
+    commits: Vec<Commit>,
 }
 
 pub struct Session<'a> {
@@ -48,22 +36,22 @@ pub struct Session<'a> {
     group: Group,
     /// `None` while a duplicate goes by.
     transaction: Option<Commit>,
-    /// Places in the queue that may be released once the replicate has these commits durably.
-    unreleased: VecDeque<(Cursor, Vec<Commit>)>,
+    batch: Batch,
+    unreleased: VecDeque<Unreleased>,
 }
 
 impl<'a> Session<'a> {
     /// `refresh` must come next.
     pub fn open(executor: &'a Executor<'a>, contents: Arc<Contents>) -> Result<Self> {
         let connection = &contents.connections[&executor.id];
+        let open = |patience| connection.url.open_replicate(connection.owner(), patience);
         Ok(Session {
             executor,
-            replicate: connection
-                .url
-                .open_replicate(connection.owner(), executor.run.patience())?,
+            replicate: executor.run.connect(open)?,
             ledger: Ledger::new(contents, executor.id, Progress::default()),
             group: Group::default(),
             transaction: None,
+            batch: Batch::default(),
             unreleased: VecDeque::new(),
         })
     }
@@ -89,6 +77,9 @@ impl<'a> Session<'a> {
     /// that tables are waiting for.
     pub fn refresh(&mut self) -> Result<()> {
         let executor = self.executor;
+        if !self.delay()?.is_zero() {
+            self.group.must_reach.clear();
+        }
         self.end_group()?;
         self.store_positions()?;
         loop {
@@ -113,6 +104,8 @@ impl<'a> Session<'a> {
                 .cloned()
                 .collect();
             if missing.is_empty() {
+                self.batch
+                    .tune(&executor.run.pipeline.catalog, executor.id)?;
                 self.ledger = Ledger::new(contents, executor.id, held);
                 self.ledger.check_copies()?;
                 return self.end_group();
@@ -125,23 +118,26 @@ impl<'a> Session<'a> {
                 &held,
                 &missing,
             )?;
-            self.group
-                .must_reach
-                .extend(catch_up::targets(executor, &contents, &missing)?);
+            if self.delay()?.is_zero() {
+                let targets = catch_up::targets(executor, &contents, &missing)?;
+                self.group.must_reach.extend(targets);
+            }
         }
     }
 
     pub fn take(&mut self, step: Step) -> Result<()> {
         match step {
             Step::Begin(commit) => self.begin(commit),
-            Step::Change(change) => self.apply(&change),
-            Step::Commit(resume) => {
-                self.finish_transaction(resume);
-                Ok(())
-            }
+            Step::Change(change) => self.add_to_batch(change),
+            Step::Commit(resume) => self.finish_transaction(resume),
             Step::EndGroup => self.end_group(),
             Step::Check { question, commits } => self.check(question, &commits),
         }
+    }
+
+    fn delay(&self) -> Result<Duration> {
+        let catalog = &self.executor.run.pipeline.catalog;
+        catalog.duration(&DSI_TIMER, self.executor.id)
     }
 
     /// Says whether the group is new.
@@ -149,7 +145,9 @@ impl<'a> Session<'a> {
         if self.group.is_open {
             return Ok(false);
         }
+        self.executor.trace("begin");
         self.executor.wait_for_lock(|| self.replicate.begin())?;
+        self.group.begun = self.executor.outbound.scheduler_counters.group_time.start();
         self.group.is_open = true;
         Ok(true)
     }
@@ -164,7 +162,8 @@ impl<'a> Session<'a> {
         self.ledger.check_has(commit.origin, commit.previous)?;
         if self.begin_group()? {
             // It may have been restored while we did not hold its lock.
-            self.check_unchanged()?;
+            let check_time = &self.executor.outbound.executor_counters.begin_check_time;
+            check_time.time(|| self.check_unchanged())?;
         }
         if self.group.transactions == 0 {
             counters.groups_begun.increment();
@@ -173,7 +172,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn apply(&mut self, change: &Change) -> Result<()> {
+    fn add_to_batch(&mut self, change: Change) -> Result<()> {
         let Some(commit) = self.transaction else {
             return Ok(());
         };
@@ -188,22 +187,39 @@ impl<'a> Session<'a> {
             group.already_held += 1;
             return Ok(());
         }
-        match (
-            self.replicate.apply(change, commit.origin),
-            change.operation,
-        ) {
-            (Ok(Applied::Echo), _) => group.echoes += 1,
-            (Ok(Applied::Done), Operation::Insert) => group.inserts += 1,
-            (Ok(Applied::Done), Operation::Update) => group.updates += 1,
-            (Ok(Applied::Done), Operation::Delete) => group.deletes += 1,
-            (Err(cause), _) => return Err(self.ledger.refusal(change, &commit, cause)),
+
+        let counters = &self.executor.outbound.executor_counters;
+        if let Some(reason) = self.batch.must_go_before(&change, counters) {
+            self.send_batch(&commit, reason)?;
+        }
+        self.batch.push(change, counters);
+        Ok(())
+    }
+
+    /// `reason` counts the batches that are sent for the same.
+    fn send_batch(&mut self, commit: &Commit, reason: &Events) -> Result<()> {
+        let executor = self.executor;
+        let counters = &executor.outbound.executor_counters;
+        let trace: Trace<'_> = &|sql| executor.trace(sql);
+        let trace = executor.is_tracing().then_some(trace);
+
+        reason.increment();
+        let replicate = self.replicate.as_mut();
+        match self.batch.send(replicate, commit.origin, trace, counters) {
+            Ok(()) => self.batch.account(&mut self.group.work, counters),
+            Err((cause, Some(change))) => return Err(self.ledger.refusal(change, commit, cause)),
+            Err((cause, None)) => return Err(cause),
         }
         Ok(())
     }
 
-    fn finish_transaction(&mut self, resume: Cursor) {
+    fn finish_transaction(&mut self, resume: Cursor) -> Result<()> {
         self.group.resume = Some(resume);
         if let Some(commit) = self.transaction.take() {
+            if !self.batch.is_empty() {
+                let counters = &self.executor.outbound.executor_counters;
+                self.send_batch(&commit, &counters.sent_for_commit)?;
+            }
             let before = self
                 .ledger
                 .progress
@@ -216,15 +232,14 @@ impl<'a> Session<'a> {
             self.group.commits.insert(commit.origin, commit);
             self.group.transactions += 1;
         }
+        Ok(())
     }
 
     fn store_positions(&mut self) -> Result<()> {
         for (origin, stored) in std::mem::take(&mut self.group.stored) {
-            self.replicate.advance(
-                stored,
-                &self.group.commits[&origin],
-                &self.ledger.origin_name(origin),
-            )?;
+            let (commit, name) = (&self.group.commits[&origin], self.ledger.origin_name(origin));
+            let check_time = &self.executor.outbound.executor_counters.commit_check_time;
+            check_time.time(|| self.replicate.advance(stored, commit, &name))?;
         }
         Ok(())
     }
@@ -243,27 +258,43 @@ impl<'a> Session<'a> {
         }
         let (executor, outbound) = (self.executor, self.executor.outbound);
         if self.group.is_open {
+            self.check_due()?;
             self.store_positions()?;
-            executor.wait_for_lock(|| self.replicate.commit())?;
+            executor.trace("commit");
+            let commit_time = &outbound.executor_counters.commit_time;
+            commit_time.time(|| executor.wait_for_lock(|| self.replicate.commit()))?;
             executor.run.note_success();
         }
         let group = std::mem::take(&mut self.group);
         group.count(outbound);
         materialize::declare_live(executor, &group.copies, group.rows_copied)?;
 
-        let commits: Vec<Commit> = group.commits.into_values().collect();
-        if let Some(latest) = commits.iter().max_by_key(|commit| commit.committed_at) {
-            *outbound.last_applied.lock() = Some(*latest);
+        if let Some(latest) = group.latest_commit() {
+            *outbound.last_applied.lock() = Some(latest);
         }
-        self.unreleased
-            .extend(group.resume.map(|resume| (resume, commits)));
-        while let Some((resume, commits)) = self.unreleased.front()
-            && commits
-                .iter()
-                .all(|commit| self.replicate.durable(commit.origin) >= commit.mark.position)
+        self.unreleased.extend(group.resume.map(|resume| Unreleased {
+            resume,
+            transactions: group.transactions_read,
+            commits: group.commits.into_values().collect(),
+        }));
+        let is_durable =
+            |commit: &Commit| self.replicate.durable(commit.origin) >= commit.mark.position;
+        while let Some(oldest) = self.unreleased.front()
+            && oldest.commits.iter().all(is_durable)
         {
-            outbound.spool.queue.release(*resume);
+            executor.release(oldest.resume, oldest.transactions);
             self.unreleased.pop_front();
+        }
+        Ok(())
+    }
+
+    /// The scheduler passed the group on under the delay of that time, which may have been raised.
+    fn check_due(&self) -> Result<()> {
+        if let Some(latest) = self.group.latest_commit()
+            && delay::time_left(latest.committed_at, self.delay()?).is_some()
+        {
+            let text = "dsi_timer was raised, so the open transaction is rolled back to wait.";
+            return Err(Error::new(Code::Moved, text));
         }
         Ok(())
     }
@@ -292,29 +323,5 @@ impl<'a> Session<'a> {
             ));
         }
         Ok(())
-    }
-}
-
-impl Group {
-    fn count(&self, outbound: &Outbound) {
-        outbound
-            .scheduler_counters
-            .groups_committed
-            .add(u64::from(self.transactions > 0));
-        outbound
-            .scheduler_counters
-            .transactions_committed
-            .add(self.transactions);
-        let counters = &outbound.executor_counters;
-        counters
-            .changes_applied
-            .add(self.inserts + self.updates + self.deletes);
-        counters.inserts.add(self.inserts);
-        counters.updates.add(self.updates);
-        counters.deletes.add(self.deletes);
-        counters.already_held.add(self.already_held);
-        counters.echoes.add(self.echoes);
-        counters.unsubscribed.add(self.unsubscribed);
-        counters.rows_copied.add(self.rows_copied);
     }
 }

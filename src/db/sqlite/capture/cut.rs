@@ -16,11 +16,15 @@ use crate::db::sqlite::file::Database;
 use crate::error::Result;
 
 /// Sends the log's rows after `after` up to `last`, and returns how many bytes they held.
+///
+/// A row tells when it was written, which in a long transaction is well before the commit. So the
+/// commit time is no earlier than `not_yet_at`, when a look at the log did not find the rows.
 pub fn send(
     database: &Database,
     sources: &Sources,
     after: Mark,
     last: Mark,
+    not_yet_at: i64,
     sink: &mut dyn CaptureSink,
 ) -> Result<u64> {
     let mut reader = LogReader::new(sources, after.position.commit);
@@ -47,9 +51,10 @@ pub fn send(
             .map(|event| event.old.as_bytes().len() + event.new.as_bytes().len())
             .sum();
         bytes += piece_bytes as u64;
-        cut.sink.counters().log_bytes_read.add(piece_bytes as u64);
-        cut.sink
-            .counters()
+        let counters = cut.sink.counters();
+        counters.pieces_read.increment();
+        counters.pieces.observe(piece_bytes as u64);
+        counters
             .log_rows_read
             .add(std::mem::take(&mut reader.rows_read));
         for event in events {
@@ -58,7 +63,7 @@ pub fn send(
     }
     cut.make_room(None)?;
 
-    let committed_at = reader.last_written;
+    let committed_at = reader.last_written.max(not_yet_at);
     let began_at = reader.first_written.unwrap_or(committed_at);
     let commit = Commit {
         mark: last,

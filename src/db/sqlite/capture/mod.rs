@@ -27,6 +27,7 @@ use super::file::Database;
 use super::schema;
 use super::snapshot::SqliteSnapshot;
 use crate::change::Mark;
+use crate::clock;
 use crate::db::{
     Arrangement, Bookmark, CaptureSink, Captured, Listed, Owner, Patience, Primary, Snapshot,
 };
@@ -40,6 +41,8 @@ pub struct SqlitePrimary {
     schema_version: Option<i64>,
     sources: log::Sources,
     trimmer: trim::Trimmer,
+    /// All that was committed before this has been sent. Microseconds since 1970.
+    sent_all_before: i64,
 }
 
 impl SqlitePrimary {
@@ -51,6 +54,7 @@ impl SqlitePrimary {
             schema_version: None,
             sources: log::Sources::default(),
             trimmer: trim::Trimmer::default(),
+            sent_all_before: 0,
         })
     }
 
@@ -115,7 +119,12 @@ impl Primary for SqlitePrimary {
     }
 
     fn may_have_changed(&mut self) -> Result<bool> {
-        self.database.may_have_changed()
+        let now = clock::now().as_microsecond();
+        let may_have_changed = self.database.may_have_changed()?;
+        if !may_have_changed {
+            self.sent_all_before = now;
+        }
+        Ok(may_have_changed)
     }
 
     fn poll_interval_min(&self) -> Duration {
@@ -123,6 +132,7 @@ impl Primary for SqlitePrimary {
     }
 
     fn capture(&mut self, bookmark: &Bookmark, sink: &mut dyn CaptureSink) -> Result<Captured> {
+        let now = clock::now().as_microsecond();
         let head = self.database.read(|connection| {
             let schema_changed = Some(schema::version(connection)?) != self.schema_version;
             if schema_changed {
@@ -132,15 +142,17 @@ impl Primary for SqlitePrimary {
             let head = head(connection, bookmark.taken.position.generation)?;
             Ok((!schema_changed).then_some(head))
         })?;
-        match head {
-            None => Ok(Captured::SchemaChanged),
-            Some(head) if head == bookmark.taken => Ok(Captured::Nothing),
-            Some(head) => {
-                let bytes = cut::send(&self.database, &self.sources, bookmark.taken, head, sink)?;
-                self.trimmer.note_activity(bytes);
-                Ok(Captured::Changes)
-            }
+        let Some(head) = head else {
+            return Ok(Captured::SchemaChanged);
+        };
+        let not_yet_at = std::mem::replace(&mut self.sent_all_before, now);
+        if head == bookmark.taken {
+            return Ok(Captured::Nothing);
         }
+        let (database, sources) = (&self.database, &self.sources);
+        let bytes = cut::send(database, sources, bookmark.taken, head, not_yet_at, sink)?;
+        self.trimmer.note_activity(bytes);
+        Ok(Captured::Changes)
     }
 
     fn release(&mut self, safe: Mark, leaving: bool) -> Result<u64> {

@@ -6,6 +6,8 @@
 
 mod bookkeeping;
 mod create;
+mod rows;
+mod runner;
 mod statements;
 
 use std::collections::BTreeMap;
@@ -20,12 +22,14 @@ use rusqlite::functions::FunctionFlags;
 pub use bookkeeping::TABLES;
 
 use super::file::{Database, from_sqlite};
-use super::schema::{self, Shape};
+use super::schema;
 use super::sql::quote;
 use super::{capture, own_tables};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
-use crate::db::{Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Target};
+use crate::db::{Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Target, Trace};
 use crate::error::{Code, Error, Result};
+use rows::RowWriter;
+use runner::Runner;
 use statements::{ONCE_FUNCTION, SAME_FUNCTION, Statements};
 
 const STATEMENTS_CACHED_MAX: usize = 512;
@@ -125,31 +129,14 @@ impl SqliteReplicate {
         Ok(())
     }
 
-    fn set_route(&self, route: &[u8], origin: u64) {
-        if self.onward.is_some() {
-            *self.route.lock() = [route, &origin.to_le_bytes()].concat();
+    fn row_writer<'a>(&'a mut self, trace: Option<Trace<'a>>) -> RowWriter<'a> {
+        RowWriter {
+            runner: Runner::new(&self.database.connection, trace),
+            tables: &self.tables,
+            statements: &mut self.statements,
+            route: self.onward.as_ref().map(|_| &*self.route),
+            once: &self.once,
         }
-    }
-
-    fn write_row(
-        &mut self,
-        table: &Arc<Table>,
-        operation: Operation,
-        before: &[Option<Value<'_>>],
-        after: &[Option<Value<'_>>],
-    ) -> Result<()> {
-        let connection = &self.database.connection;
-        let statements = self.statements.get_or_try_insert(table, || {
-            let Some(objects) = self.tables.get(&table.name.to_ascii_lowercase()) else {
-                return Err(Error::new(
-                    Code::Database,
-                    "The replicate has no such table.",
-                ));
-            };
-            Statements::new(table, Shape::read(connection, objects)?)
-        })?;
-        self.once.store(true, Ordering::Relaxed);
-        statements.execute(connection, table, operation, before, after)
     }
 }
 
@@ -218,27 +205,28 @@ impl Replicate for SqliteReplicate {
         self.committed.get(&origin).copied().unwrap_or_default()
     }
 
-    fn apply(&mut self, change: &Change, origin: u64) -> Result<Applied> {
+    fn apply(
+        &mut self,
+        changes: &[Change],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
         let own_identity = self.onward.as_ref().and_then(|onward| onward.identity);
-        if own_identity.is_some_and(|own| change.route.chunks(own.len()).any(|hop| hop == own)) {
-            return Ok(Applied::Echo);
-        }
-        self.set_route(&change.route, origin);
-        let width = change.table.columns.len();
-        let before = change
-            .before
-            .to_cells(if change.operation == Operation::Insert {
-                0
+        let has_been_here = |change: &Change| {
+            own_identity.is_some_and(|own| change.route.chunks(own.len()).any(|hop| hop == own))
+        };
+        let mut writer = self.row_writer(trace);
+        for change in changes {
+            if has_been_here(change) {
+                results.outcomes.push(Applied::Echo);
             } else {
-                width
-            });
-        self.write_row(
-            &change.table,
-            change.operation,
-            &before,
-            &change.after.to_cells(width),
-        )?;
-        Ok(Applied::Done)
+                writer.apply(change, origin)?;
+                results.outcomes.push(Applied::Done);
+            }
+        }
+        results.statements += writer.runner.statements_run;
+        Ok(())
     }
 
     fn advance(&mut self, from: Position, to: &Commit, origin_name: &str) -> Result<()> {
@@ -271,8 +259,8 @@ impl Replicate for SqliteReplicate {
             self.created.insert(name, created);
             self.has_changed_schema = true;
         } else if empty {
-            self.set_route(&[], target.origin);
-            connection.execute(
+            self.row_writer(None).set_route(&[], target.origin);
+            self.database.connection.execute(
                 &format!("delete from main.{}", quote(&target.table.name)),
                 [],
             )?;
@@ -286,8 +274,9 @@ impl Replicate for SqliteReplicate {
         row: &[Option<Value<'_>>],
         origin: u64,
     ) -> Result<()> {
-        self.set_route(&[], origin);
-        self.write_row(table, Operation::Insert, &[], row)
+        let mut writer = self.row_writer(None);
+        writer.set_route(&[], origin);
+        writer.write(table, Operation::Insert, &[], row)
     }
 
     fn finish_table(

@@ -1,10 +1,11 @@
 //! The SQL that applies one row change. Values are always bound, never written into the text.
 
-use foldhash::HashMap;
-use rusqlite::{Connection, Statement};
+use std::sync::Arc;
 
+use foldhash::HashMap;
+
+use super::runner::Runner;
 use crate::change::{Operation, Table, TypeClass, Value};
-use crate::db::sqlite::file::to_sqlite;
 use crate::db::sqlite::schema::{Operand, Shape, UniqueKey};
 use crate::db::sqlite::sql::{all_of, quote};
 use crate::error::{Code, Error, Result};
@@ -34,9 +35,9 @@ pub struct Statements {
 }
 
 struct Plan {
-    sql: String,
+    sql: Arc<str>,
     /// Finds the rowid, from a given one on, when `sql` takes that in place of `matched`.
-    search: Option<String>,
+    search: Option<Arc<str>>,
     /// The columns to bind: these from the after image, then `matched` from the before image.
     written: Vec<usize>,
     matched: Vec<usize>,
@@ -69,7 +70,7 @@ impl Statements {
 
     pub fn execute(
         &mut self,
-        connection: &Connection,
+        runner: &mut Runner<'_>,
         table: &Table,
         operation: Operation,
         before: &[Option<Value<'_>>],
@@ -95,24 +96,17 @@ impl Statements {
             .filter_map(|&index| before[index])
             .collect();
         if let Some(search) = &plan.search {
-            let onward = find_row(connection, search, &matched, self.last_found)?;
+            let onward = find_row(runner, search, &matched, self.last_found)?;
             let found = onward.map_or_else(
-                || find_row(connection, search, &matched, i64::MIN),
+                || find_row(runner, search, &matched, i64::MIN),
                 |rowid| Ok(Some(rowid)),
             )?;
             self.last_found = found.ok_or_else(|| wrong_count(0))?;
             matched = vec![Value::Integer(self.last_found)];
         }
 
-        let mut statement = connection.prepare_cached(&plan.sql)?;
-        bind(
-            &mut statement,
-            plan.written
-                .iter()
-                .filter_map(|&index| after[index])
-                .chain(matched),
-        )?;
-        match statement.raw_execute()? {
+        let written = plan.written.iter().filter_map(|&index| after[index]);
+        match runner.execute(&plan.sql, written.chain(matched))? {
             1 => Ok(()),
             count => Err(wrong_count(count)),
         }
@@ -181,8 +175,9 @@ impl Statements {
             Operation::Delete => format!("delete from {table} where {target}"),
         };
         Plan {
-            sql,
-            search: search.filter(|_| operation != Operation::Insert),
+            sql: sql.into(),
+            search: search
+.filter(|_| operation != Operation::Insert).map(Arc::from),
             written,
             matched,
         }
@@ -263,25 +258,13 @@ impl Statements {
 }
 
 fn find_row(
-    connection: &Connection,
-    search: &str,
+    runner: &mut Runner<'_>,
+    search: &Arc<str>,
     values: &[Value<'_>],
     from: i64,
 ) -> Result<Option<i64>> {
-    let mut statement = connection.prepare_cached(search)?;
-    bind(
-        &mut statement,
-        std::iter::once(Value::Integer(from)).chain(values.iter().copied()),
-    )?;
-    let mut rows = statement.raw_query();
-    Ok(rows.next()?.map(|row| row.get(0)).transpose()?)
-}
-
-fn bind<'a>(statement: &mut Statement<'_>, values: impl Iterator<Item = Value<'a>>) -> Result<()> {
-    for (number, value) in (1..).zip(values) {
-        statement.raw_bind_parameter::<usize, _>(number, to_sqlite(value))?;
-    }
-    Ok(())
+    let from = std::iter::once(Value::Integer(from));
+    runner.query(search, from.chain(values.iter().copied()))
 }
 
 fn wrong_count(count: usize) -> Error {

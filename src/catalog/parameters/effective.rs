@@ -1,0 +1,98 @@
+//! The parameters that have an effect.
+
+use super::Values::{Delay, Integer, OneOf};
+use super::values::ON_OFF;
+use super::{INT_MAX, PER_CONNECTION, Parameter, SERVER_ONLY};
+
+macro_rules! parameters {
+    ($($constant:ident: $name:literal, $scope:ident, $values:expr, $default:literal, $description:literal;)*) => {
+        $(
+            #[doc = $description]
+            pub const $constant: Parameter = Parameter {
+                name: $name,
+                per_connection: $scope,
+                values: $values,
+                default: $default,
+                has_effect: true,
+                description: $description,
+            };
+        )*
+
+        pub const EFFECTIVE: &[Parameter] = &[$($constant,)*];
+    };
+}
+
+parameters! {
+    BATCH: "batch", PER_CONNECTION, ON_OFF, "on",
+        "The executor sends a transaction's changes in batches. Off sends them one by one.";
+    CMD_DIRECT_REPLICATE: "cmd_direct_replicate", PER_CONNECTION, ON_OFF, "on",
+        "The agent hands its commands to the sorter in memory too, which saves decoding them.";
+    DIST_DIRECT_CACHE_READ: "dist_direct_cache_read", PER_CONNECTION, ON_OFF, "on",
+        "The distributor takes transactions from the sorter's cache. Off caches nothing, and reads \
+         each from the queue again.";
+    DIST_SQT_MAX_CACHE_SIZE: "dist_sqt_max_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "0",
+        "Bytes of open transactions that an inbound queue's sorter holds. 0 stands for \
+         sqt_max_cache_size.";
+    DSI_CMD_BATCH_SIZE: "dsi_cmd_batch_size", PER_CONNECTION, Integer(1, INT_MAX), "65536",
+        "Most bytes of row data in a batch. A larger change is a batch by itself.";
+    DSI_MAX_CMDS_IN_BATCH: "dsi_max_cmds_in_batch", PER_CONNECTION, Integer(1, 1000), "100",
+        "Most row changes in a batch.";
+    DSI_MAX_XACTS_IN_GROUP: "dsi_max_xacts_in_group", PER_CONNECTION, Integer(1, 1000), "1000",
+        "Most transactions that the DSI commits together. A group never waits for more to arrive.";
+    DSI_SQT_MAX_CACHE_SIZE: "dsi_sqt_max_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "0",
+        "Bytes that the DSI reads ahead of its executor. 0 stands for sqt_max_cache_size.";
+    DSI_TIMER: "dsi_timer", PER_CONNECTION, Delay, "00:00",
+        "How long after its commit at the primary a transaction is applied. It waits in the \
+         outbound queue.";
+    DSI_XACT_GROUP_SIZE: "dsi_xact_group_size", PER_CONNECTION, Integer(-1, INT_MAX), "4194304",
+        "Bytes of row data after which a group takes no further transaction. -1 turns grouping off.";
+    EXEC_CMDS_PER_TIMESLICE: "exec_cmds_per_timeslice", PER_CONNECTION, Integer(1, INT_MAX), "2147483647",
+        "Commands after which the agent lets other threads have the processor.";
+    EXEC_SQM_WRITE_REQUEST_LIMIT: "exec_sqm_write_request_limit", PER_CONNECTION, Integer(16384, INT_MAX), "16777216",
+        "Bytes in the inbound queue that may be unsynced before the agent waits for the disk.";
+    INIT_SQM_WRITE_DELAY: "init_sqm_write_delay", PER_CONNECTION, Integer(0, 86_400_000), "0",
+        "Milliseconds for which an inbound queue's part-filled block waits for a further commit.";
+    INIT_SQM_WRITE_MAX_DELAY: "init_sqm_write_max_delay", PER_CONNECTION, Integer(0, 86_400_000), "10000",
+        "Most milliseconds for which that block waits in all, however many commits join it.";
+    LOG_MAX_SIZE: "log_max_size", SERVER_ONLY, Integer(4096, INT_MAX), "10485760",
+        "Bytes at which the server log becomes repsh.log.1, in place of the one before.";
+    MEMORY_LIMIT: "memory_limit", SERVER_ONLY, Integer(1, INT_MAX), "2047",
+        "Megabytes for the server. Its caches together get half, and beyond that use the queues' \
+         files. The rest is for threads and the rows at hand, which are never refused.";
+    POLL_SLEEP_TIMER: "poll_sleep_timer", PER_CONNECTION, Integer(1, 3_600_000), "50",
+        "Longest wait, in milliseconds, between two looks at an idle primary.";
+    REPLICATE_MINIMAL_COLUMNS: "replicate_minimal_columns", PER_CONNECTION, ON_OFF, "on",
+        "An update carries only its key and the changed columns. Off at either end sends whole rows.";
+    SCHEDULE_ENABLE: "schedule_enable", SERVER_ONLY, ON_OFF, "on",
+        "Schedules run. Off holds them all back, and what falls due meanwhile is not run later.";
+    SCHEDULE_TIMEOUT: "schedule_timeout", SERVER_ONLY, Integer(1, 86_400), "300",
+        "Seconds after which a scheduled script or command is stopped.";
+    SQM_CMD_CACHE_SIZE: "sqm_cmd_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "4194304",
+        "Bytes of commands that may wait in memory for the sorter, under cmd_direct_replicate.";
+    SQM_WRITE_FLUSH: "sqm_write_flush", PER_CONNECTION, OneOf(&["on", "off", "dio"]), "on",
+        "Queue blocks are forced to disk before anything relies on them. Off survives a crash of \
+         repsh, but not of the machine. dio is the same as on.";
+    SQT_MAX_CACHE_SIZE: "sqt_max_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "20971520",
+        "Bytes of open transactions that the sorter holds. A larger one is read from the queue twice.";
+    STATS_DAEMON_SLEEP_TIME: "stats_daemon_sleep_time", SERVER_ONLY, Integer(1, 31_536_000), "120",
+        "Seconds between two flushes of the counters to the RSSD.";
+    STATS_FLUSH_RSSD: "stats_flush_rssd", SERVER_ONLY, ON_OFF, "off",
+        "The counters are flushed to rs_statrun and rs_statdetail.";
+    STATS_INTRUSIVE_COUNTER: "stats_intrusive_counter", SERVER_ONLY, ON_OFF, "off",
+        "The intrusive counters count too. It is off again after a restart.";
+    STATS_RESET_AFTERFLUSH: "stats_reset_afterflush", SERVER_ONLY, ON_OFF, "on",
+        "Each flush resets the counters, and holds its own interval. Off holds all since the last \
+         reset.";
+    STATS_RESET_RSSD: "stats_reset_rssd", SERVER_ONLY, ON_OFF, "off",
+        "A saving run of admin stats first empties rs_statrun and rs_statdetail.";
+    STATS_RETENTION: "stats_retention", SERVER_ONLY, Integer(1, INT_MAX), "5040",
+        "Samples that rs_statrun and rs_statdetail keep. The default is a week of flushes.";
+    STATS_SAMPLING: "stats_sampling", SERVER_ONLY, ON_OFF, "on",
+        "The counters count. Off stops all but those with the must_sample status.";
+    STATS_SHOW_ZERO_COUNTERS: "stats_show_zero_counters", SERVER_ONLY, ON_OFF, "off",
+        "admin stats also lists the counters that have no observations.";
+    STS_CACHESIZE: "sts_cachesize", SERVER_ONLY, Integer(1, INT_MAX), "1000",
+        "Rows of rs_config that are kept in memory. Threads read their parameters from there.";
+    STS_FULL_CACHE_RS_CONFIG: "sts_full_cache_rs_config", SERVER_ONLY, ON_OFF, "off",
+        "All of rs_config is kept in memory, whatever sts_cachesize is.";
+}

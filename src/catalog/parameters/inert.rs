@@ -1,0 +1,166 @@
+//! RCL's parameters that have no effect here, each with the reason. The defaults are RCL's own.
+
+use super::Values::{self, Integer, IntegerOr, ListOf, OneOf, Text};
+use super::values::ON_OFF;
+use super::{INT_MAX, PER_CONNECTION, Parameter, SERVER_ONLY};
+
+const COUNT: Values = Integer(0, INT_MAX);
+const POSITIVE: Values = Integer(1, INT_MAX);
+const OR_MINUS_ONE: Values = Integer(-1, INT_MAX);
+const PERCENT: Values = Integer(1, 100);
+const SERIALIZATION_METHODS: Values = OneOf(&[
+    "no_wait",
+    "wait_for_start",
+    "wait_for_commit",
+    "wait_after_commit",
+    "none",
+    "isolation_level_3",
+    "single_transaction_per_origin",
+]);
+
+/// Parameters that share a reason stand under it, each with its scope, values and default.
+macro_rules! parameters {
+    ($($reason:literal { $($name:literal, $scope:ident, $values:expr, $default:literal;)+ })*) => {
+        &[$($(Parameter {
+            name: $name,
+            per_connection: $scope,
+            values: $values,
+            default: $default,
+            has_effect: false,
+            description: concat!("No effect here: ", $reason),
+        },)+)*]
+    };
+}
+
+pub const FULL_CACHE_OF_ANOTHER_TABLE: Parameter = Parameter {
+    name: "sts_full_cache_<table>",
+    per_connection: SERVER_ONLY,
+    values: ON_OFF,
+    default: "on",
+    has_effect: false,
+    description: "No effect here: of the system tables that repsh has, all but rs_config are \
+                  always held whole.",
+};
+
+pub const ALL: &[Parameter] = parameters! {
+    "threads, locks and messages are made as they are needed, on every processor." {
+        "num_client_connections", SERVER_ONLY, POSITIVE, "30";
+        "num_concurrent_subs", SERVER_ONLY, POSITIVE, "10";
+        "num_msgqueues", SERVER_ONLY, POSITIVE, "300";
+        "num_msgs", SERVER_ONLY, POSITIVE, "91136";
+        "num_mutexes", SERVER_ONLY, POSITIVE, "1024";
+        "num_stable_queues", SERVER_ONLY, POSITIVE, "32";
+        "num_threads", SERVER_ONLY, POSITIVE, "150";
+        "smp_enable", SERVER_ONLY, ON_OFF, "on";
+    }
+    "memory_limit is always enforced." {
+        "memory_control", SERVER_ONLY, ON_OFF, "on";
+    }
+    "a connection to a database stays open for as long as its thread needs it." {
+        "cm_fadeout_time", SERVER_ONLY, OR_MINUS_ONE, "300";
+        "cm_max_connections", SERVER_ONLY, POSITIVE, "64";
+        "dsi_fadeout_time", PER_CONNECTION, OR_MINUS_ONE, "600";
+    }
+    "each thread tries again by itself, with back-off." {
+        "command_retry", PER_CONNECTION, COUNT, "3";
+        "rec_daemon_sleep_time", SERVER_ONLY, POSITIVE, "120";
+        "sub_daemon_sleep_time", SERVER_ONLY, POSITIVE, "120";
+    }
+    "the sorter is woken as soon as there is something to read." {
+        "sqt_init_read_delay", SERVER_ONLY, Integer(0, 86_400_000), "1";
+        "sqt_max_read_delay", SERVER_ONLY, Integer(0, 86_400_000), "1";
+    }
+    "the queues share the home's disk, and the log warns when that is full." {
+        "disk_affinity", PER_CONNECTION, Text("a partition's name, or off"), "off";
+        "sqm_warning_thr1", SERVER_ONLY, PERCENT, "75";
+        "sqm_warning_thr2", SERVER_ONLY, PERCENT, "90";
+        "sqm_warning_thr_ind", SERVER_ONLY, PERCENT, "70";
+    }
+    "blocks are 16 KB, and each queue keeps its newest 2 MB of them in memory." {
+        "block_size", SERVER_ONLY, OneOf(&["16", "32", "64", "128", "256"]), "16";
+        "sqm_cache_enable", SERVER_ONLY, ON_OFF, "on";
+        "sqm_cache_size", SERVER_ONLY, Integer(1, 4096), "16";
+        "sqm_page_size", SERVER_ONLY, Integer(1, 64), "4";
+        "sqm_reader_first", SERVER_ONLY, ON_OFF, "off";
+    }
+    "only sqm_cmd_cache_size bounds the command cache." {
+        "sqm_max_cmd_in_block", PER_CONNECTION, Integer(0, 4096), "320";
+    }
+    "a segment is deleted as soon as it has been delivered." {
+        "save_interval", PER_CONNECTION, IntegerOr(0, INT_MAX, "strict"), "0";
+    }
+    "the agent reads rows, not text, and queues them in a compact form." {
+        "ascii_pack_ibq", PER_CONNECTION, ON_OFF, "off";
+        "async_parser", PER_CONNECTION, ON_OFF, "off";
+        "exec_prs_num_threads", PER_CONNECTION, Integer(0, 20), "0";
+    }
+    "a SQLite primary's change log never shows work that was rolled back." {
+        "rollback_look_ahead", PER_CONNECTION, COUNT, "0";
+    }
+    "the distributor is one thread, which writes each outbound block itself." {
+        "dist_cmd_direct_replicate", PER_CONNECTION, ON_OFF, "on";
+        "md_sqm_write_request_limit", PER_CONNECTION, Integer(16384, INT_MAX), "1048576";
+        "parallel_dist", PER_CONNECTION, ON_OFF, "off";
+    }
+    "changes always go to a replicate as prepared statements, with quoted names." {
+        "batch_begin", PER_CONNECTION, ON_OFF, "on";
+        "db_packet_size", PER_CONNECTION, Integer(512, 16384), "512";
+        "dsi_cmd_prefetch", PER_CONNECTION, ON_OFF, "on";
+        "dsi_cmd_separator", PER_CONNECTION, Text("a character"), "newline";
+        "dsi_quoted_identifier", PER_CONNECTION, ON_OFF, "off";
+        "dynamic_sql", PER_CONNECTION, ON_OFF, "off";
+        "dynamic_sql_cache_size", PER_CONNECTION, POSITIVE, "100";
+    }
+    "each replicate has one executor, which applies transactions in order." {
+        "dsi_commit_check_locks_intrvl", PER_CONNECTION, Integer(0, 86_400_000), "1000";
+        "dsi_commit_check_locks_log", PER_CONNECTION, Integer(1, 1_000_000), "200";
+        "dsi_commit_check_locks_max", PER_CONNECTION, Integer(1, 1_000_000), "400";
+        "dsi_commit_control", PER_CONNECTION, ON_OFF, "on";
+        "dsi_ignore_underscore_names", PER_CONNECTION, ON_OFF, "on";
+        "dsi_isolation_level", PER_CONNECTION, Integer(0, 3), "1";
+        "dsi_large_xact_size", PER_CONNECTION, Integer(1, u32::MAX as i64), "100";
+        "dsi_num_large_xact_threads", PER_CONNECTION, Integer(0, 254), "0";
+        "dsi_num_threads", PER_CONNECTION, Integer(1, 255), "1";
+        "dsi_partitioning_rule", PER_CONNECTION,
+            ListOf(&["user", "time", "name", "origin", "origin_sessid"]), "none";
+        "dsi_serialization_method", PER_CONNECTION, SERIALIZATION_METHODS, "wait_for_commit";
+        "parallel_dsi", PER_CONNECTION, ON_OFF, "off";
+    }
+    "every change is applied as it is, one row at a time." {
+        "dsi_bulk_copy", PER_CONNECTION, ON_OFF, "off";
+        "dsi_bulk_threshold", PER_CONNECTION, POSITIVE, "20";
+        "dsi_cdb_max_size", PER_CONNECTION, COUNT, "1024";
+        "dsi_command_convert", PER_CONNECTION,
+            ListOf(&["i2none", "u2none", "d2none", "t2none", "i2di", "u2di"]), "none";
+        "dsi_compile_enable", PER_CONNECTION, ON_OFF, "off";
+        "dsi_compile_max_cmds", PER_CONNECTION, POSITIVE, "10000";
+        "dsi_compile_retry_threshold", PER_CONNECTION, COUNT, "100";
+    }
+    "a change that does not find exactly one row always suspends the connection." {
+        "dsi_row_count_validation", PER_CONNECTION, ON_OFF, "on";
+    }
+    "the replicate's triggers never fire for replicated changes." {
+        "dsi_keep_triggers", PER_CONNECTION, ON_OFF, "off";
+    }
+    "what is applied to a primary is always replicated onward." {
+        "dsi_replication", PER_CONNECTION, ON_OFF, "on";
+    }
+    "there is no exceptions log." {
+        "dsi_max_cmds_to_log", PER_CONNECTION, OR_MINUS_ONE, "-1";
+    }
+    "only row changes are replicated: no tickets, dumps or procedures." {
+        "deferred_name_resolution", PER_CONNECTION, ON_OFF, "off";
+        "dsi_rs_ticket_report", PER_CONNECTION, ON_OFF, "on";
+        "dump_load", PER_CONNECTION, ON_OFF, "off";
+    }
+    "there are no logins." {
+        "password_expiration", SERVER_ONLY, Integer(0, 32767), "0";
+    }
+    "there are no routes." {
+        "rsi_batch_size", SERVER_ONLY, Integer(1024, 128 << 20), "262144";
+        "rsi_fadeout_time", SERVER_ONLY, OR_MINUS_ONE, "-1";
+        "rsi_packet_size", SERVER_ONLY, Integer(1024, 16384), "4096";
+        "rsi_sync_interval", SERVER_ONLY, POSITIVE, "60";
+        "rsi_xact_with_large_msg", SERVER_ONLY, OneOf(&["skip", "shutdown"]), "shutdown";
+    }
+};

@@ -1,0 +1,119 @@
+//! The counters of capture.
+
+use crate::counters::declaration::module;
+use crate::counters::status::*;
+
+module! {
+    RepAgentCounters "REPAGENT", "Takes committed changes from a primary.";
+
+    commands: Events {
+        58000 "CmdsTotal" Total, SYSMON | MUST_SAMPLE | KEEP_OLD, "Commands received",
+            "Commands taken from the primary: its load. Zero while the application writes means \
+             that capture is stopped or looks too seldom; see poll_sleep_timer.";
+    }
+    data_commands: Events {
+        58001 "CmdsApplied" Total, SYSMON, "Applied commands",
+            "Row changes, with their begins and commits, written to the inbound queue. Well below \
+             CmdsTotal means many looks that found nothing to replicate; see CmdsSystem.";
+    }
+    position_records: Events {
+        58003 "CmdsSystem" Total, NONE, "System commands",
+            "Records that only say how far the primary's log was read. High means that the \
+             application often writes without changing anything; see EmptyUpdates.";
+    }
+    purges: Events {
+        58006 "CmdsPurgeOpen" Total, NONE, "Purge open commands",
+            "Times that capture restarted inside a transaction, which it then sent afresh. More \
+             than a few means that capture keeps being interrupted; see the log.";
+    }
+    trims: Events {
+        58009 "UpdsRslocater" Total, SYSMON, "Truncation point updates",
+            "Times that the primary's change log was trimmed. Each is a write there. Zero for long \
+             under load means that the log is growing; see LogRowsTrimmed.";
+    }
+    pieces: Amount {
+        58011 "BytesReceived" Total, SYSMON | KEEP_OLD, "Bytes received",
+            "Bytes of row data read from the primary's change log. High for few commands means \
+             wide rows; replicate_minimal_columns keeps most of that out of the queues.";
+        58012 "PacketSize" Last, NONE, "Packet size",
+            "Bytes in the latest read of the primary's change log. About 512 KB means a backlog \
+             there; small means that capture keeps up.";
+    }
+    pieces_read: Events {
+        58010 "PacketsReceived" Total, SYSMON, "Packets received",
+            "Reads of the primary's change log that found rows. Far above BuffersReceived means \
+             large transactions, or a backlog at the primary.";
+    }
+    fruitful_looks: Events {
+        58013 "BuffersReceived" Total, NONE, "Buffers received",
+            "Looks at the primary that found changes. Low for many commands means a busy primary, \
+             or long waits between looks; see poll_sleep_timer.";
+    }
+    yields: Events {
+        58015 "RAYields" Total, SYSMON, "Processor yields",
+            "Times that the agent gave up the processor. High costs capture speed; raise \
+             exec_cmds_per_timeslice.";
+    }
+    yield_time: Amount {
+        58016 "RAYieldTimeAve" Average, DURATION | INTRUSIVE, "Average yield time",
+            "Mean time that a yield took. High means that other threads want the processor; \
+             raising exec_cmds_per_timeslice favours capture.";
+    }
+    write_waits: Events {
+        58018 "RAWriteWaits" Total, SYSMON, "Waits for queue writes",
+            "Times that the agent waited for the inbound queue to reach the disk. High means a slow \
+             disk, or too low an exec_sqm_write_request_limit.";
+    }
+    write_wait_time: Amount {
+        58019 "RAWriteWaitsTimeAve" Average, DURATION | SYSMON, "Average wait for queue writes",
+            "Mean length of such a wait. High means that the queues' disk syncs slowly; see \
+             exec_sqm_write_request_limit and sqm_write_flush.";
+    }
+    log_rows_read: Events {
+        58500 "LogRowsRead" Total, NONE, "Change log rows read",
+            "Rows read from the primary's change log. Far above CmdsTotal means wide tables, or \
+             many conflicts and updates that change nothing.";
+    }
+    log_rows_trimmed: Events {
+        58502 "LogRowsTrimmed" Total, NONE, "Change log rows trimmed",
+            "Rows deleted from the primary's change log once they were safe in the queue. Far \
+             below LogRowsRead for long means that the primary is too busy to be trimmed.";
+    }
+    changes_reordered: Events {
+        58503 "ChangesReordered" Total, NONE, "Changes put back in order",
+            "Changes that a trigger or cascade had logged out of order, and that capture put back. \
+             High means much work in the application's triggers, and does no harm.";
+    }
+    rows_displaced: Events {
+        58504 "RowsDisplaced" Total, NONE, "Rows displaced by REPLACE",
+            "Rows that a REPLACE removed, sent on as deletes. High means two changes for each of \
+             many writes, where an upsert would make one.";
+    }
+    empty_updates: Events {
+        58505 "EmptyUpdates" Total, NONE, "Updates that changed nothing",
+            "Updates that changed no value and were not sent. High means that the application \
+             fills the change log for nothing.";
+    }
+    looks: Events {
+        58506 "Polls" Total, NONE, "Looks at the primary",
+            "Looks at the primary. Far above BuffersReceived means a mostly idle primary, which a \
+             higher poll_sleep_timer would spare.";
+    }
+    delays_cut_short: Events {
+        58507 "WritesMaxDelay" Total, NONE, "Writes at the longest delay",
+            "Part-filled blocks that were held for all of init_sqm_write_max_delay. High means \
+             that commits come closer together than init_sqm_write_delay, and wait the longest.";
+    }
+    _: Nothing {
+        58002 "CmdsRequest" Total, NONE, "Request commands",
+            "repsh has no request functions, so no command runs as the original user.";
+        58004 "CmdsMiniAbort" Total, NONE, "Partial rollbacks",
+            "a SQLite primary's change log never shows work that was rolled back.";
+        58005 "CmdsDumpLoadDB" Total, NONE, "Dump and load records",
+            "a primary's backups leave no record in its change log.";
+        58007 "CmdsRouteRCL" Total, NONE, "Route commands",
+            "no route command travels through a primary's log.";
+        58008 "CmdsEnRepMarker" Total, NONE, "Enable replication markers",
+            "a subscription starts at a position in the log, and needs no marker.";
+    }
+}

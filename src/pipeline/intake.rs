@@ -1,0 +1,210 @@
+//! The agent's writing to its inbound queue: when to publish, when to wait, and when to yield.
+//!
+//! Invariant: what is dropped unpublished is captured again, since capture goes on from the
+//! queue's last commit.
+
+use std::time::{Duration, Instant};
+
+use super::Inbound;
+use super::stage::Run;
+use crate::catalog::Catalog;
+use crate::catalog::parameters::{
+    CMD_DIRECT_REPLICATE, EXEC_CMDS_PER_TIMESLICE, EXEC_SQM_WRITE_REQUEST_LIMIT,
+    INIT_SQM_WRITE_DELAY, INIT_SQM_WRITE_MAX_DELAY, SQM_CMD_CACHE_SIZE,
+};
+use crate::change::Record;
+use crate::error::Result;
+use crate::queue::Writer;
+
+/// A large transaction is published in pieces of this size, so that syncing keeps pace with it.
+const UNPUBLISHED_BYTES_MAX: u64 = 1024 * 1024;
+
+struct Tuning {
+    write_delay: Duration,
+    write_delay_max: Duration,
+    unsynced_bytes_max: u64,
+    commands_per_timeslice: u64,
+    /// `None` if commands are not handed over in memory.
+    command_cache_bytes: Option<usize>,
+}
+
+impl Tuning {
+    fn read(catalog: &Catalog, id: u64) -> Result<Self> {
+        let command_cache_bytes = catalog.number(&SQM_CMD_CACHE_SIZE, id)? as usize;
+        Ok(Tuning {
+            write_delay: catalog.duration(&INIT_SQM_WRITE_DELAY, id)?,
+            write_delay_max: catalog.duration(&INIT_SQM_WRITE_MAX_DELAY, id)?,
+            unsynced_bytes_max: catalog.number(&EXEC_SQM_WRITE_REQUEST_LIMIT, id)?,
+            commands_per_timeslice: catalog.number(&EXEC_CMDS_PER_TIMESLICE, id)?,
+            command_cache_bytes: catalog
+                .is_on(&CMD_DIRECT_REPLICATE, id)?
+                .then_some(command_cache_bytes),
+        })
+    }
+}
+
+/// When the first and the last of the commits that wait in a part-filled block were written.
+#[derive(Clone, Copy)]
+struct Held {
+    first: Instant,
+    last: Instant,
+}
+
+pub struct Intake<'a> {
+    run: &'a Run<'a>,
+    connection: u64,
+    inbound: &'a Inbound,
+    tuning: Tuning,
+    rewinds: u64,
+    /// Kept for as long as anything is unpublished.
+    writer: Option<Writer<'a>>,
+    held: Option<Held>,
+    /// The last run of the agent left a transaction open in the queue.
+    must_void: bool,
+    is_in_transaction: bool,
+    commands_in_timeslice: u64,
+    /// Row changes, begins and commits that are still to be counted.
+    data_commands: u64,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(run: &'a Run<'a>, connection: u64, inbound: &'a Inbound) -> Result<Self> {
+        let queue = &inbound.spool.queue;
+        Ok(Intake {
+            run,
+            connection,
+            inbound,
+            tuning: Tuning::read(&run.pipeline.catalog, connection)?,
+            rewinds: queue.rewinds(),
+            writer: None,
+            held: None,
+            must_void: !queue.published().open.is_empty(),
+            is_in_transaction: false,
+            commands_in_timeslice: 0,
+            data_commands: 0,
+        })
+    }
+
+    /// Fails if the queue has taken back anything since this was made.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.tuning = Tuning::read(&self.run.pipeline.catalog, self.connection)?;
+        self.inbound.spool.queue.check_not_rewound(self.rewinds)
+    }
+
+    pub fn write(&mut self, record: Record) -> Result<()> {
+        let counters = &self.inbound.agent_counters;
+        if std::mem::take(&mut self.must_void) {
+            self.append(Record::VoidOpen)?;
+            counters.commands.increment();
+            counters.purges.increment();
+        }
+
+        let is_commit = matches!(record, Record::Commit { .. });
+        let unpublished_bytes = self.append(record)?;
+        if is_commit && !self.is_in_transaction {
+            counters.commands.increment();
+            counters.position_records.increment();
+        } else {
+            self.data_commands += 1;
+        }
+        self.is_in_transaction = !is_commit;
+
+        if unpublished_bytes >= UNPUBLISHED_BYTES_MAX.min(self.tuning.unsynced_bytes_max) {
+            self.publish()?;
+            self.refresh()?;
+        } else if is_commit {
+            self.count();
+            let last = Instant::now();
+            let first = self.held.map_or(last, |held| held.first);
+            self.held = Some(Held { first, last });
+            self.publish_if_due()?;
+        }
+        self.yield_if_due();
+        Ok(())
+    }
+
+    /// Between transactions. Returns how much longer the commits at hand may wait, if any do.
+    pub fn publish_if_due(&mut self) -> Result<Option<Duration>> {
+        let Some(Held { first, last }) = self.held else {
+            return Ok(None);
+        };
+        let left = self.tuning.write_delay.saturating_sub(last.elapsed());
+        let left_in_all = self.tuning.write_delay_max.saturating_sub(first.elapsed());
+        if !left.is_zero() && !left_in_all.is_zero() {
+            return Ok(Some(left.min(left_in_all)));
+        }
+        if !left.is_zero() {
+            self.inbound.agent_counters.delays_cut_short.increment();
+        }
+        self.publish().map(|()| None)
+    }
+
+    /// Publishes the commits that wait, unless part of a later transaction is mixed in with them.
+    pub fn publish_held(&mut self) -> Result<()> {
+        if self.held.is_some() && !self.is_in_transaction {
+            self.publish()?;
+        }
+        Ok(())
+    }
+
+    /// Returns how many bytes are unpublished.
+    fn append(&mut self, record: Record) -> Result<u64> {
+        let queue = &self.inbound.spool.queue;
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            None => {
+                let writer = queue.writer(self.run.stop)?;
+                // Holding the writer keeps the queue from being rewound until the next publish.
+                queue.check_not_rewound(self.rewinds)?;
+                self.writer.insert(writer)
+            }
+        };
+        match self.tuning.command_cache_bytes {
+            Some(bytes_max) => writer.append_and_hand_over(record, bytes_max)?,
+            None => writer.append(&record)?,
+        }
+        Ok(writer.unpublished_bytes())
+    }
+
+    fn publish(&mut self) -> Result<()> {
+        self.count();
+        self.held = None;
+        // Letting go of the writer allows a failed sync to take its blocks back while we wait.
+        if let Some(mut writer) = self.writer.take() {
+            writer.publish()?;
+        }
+
+        let (queue, counters) = (&self.inbound.spool.queue, &self.inbound.agent_counters);
+        let bytes_max = self.tuning.unsynced_bytes_max;
+        if queue.unsynced_bytes() < bytes_max {
+            return Ok(());
+        }
+        counters.write_waits.increment();
+        counters
+            .write_wait_time
+            .time(|| queue.wait_for_sync(bytes_max, self.run.stop))
+    }
+
+    fn yield_if_due(&mut self) {
+        self.commands_in_timeslice += 1;
+        if self.commands_in_timeslice >= self.tuning.commands_per_timeslice {
+            self.commands_in_timeslice = 0;
+            let counters = &self.inbound.agent_counters;
+            counters.yields.increment();
+            counters.yield_time.time(std::thread::yield_now);
+        }
+    }
+
+    fn count(&mut self) {
+        let (counters, commands) = (&self.inbound.agent_counters, self.data_commands);
+        counters.commands.add(commands);
+        counters.data_commands.add(commands);
+        self.data_commands = 0;
+    }
+}
+
+impl Drop for Intake<'_> {
+    fn drop(&mut self) {
+        self.count();
+    }
+}
