@@ -2,6 +2,19 @@
 
 use jiff::ZonedDateTime;
 
+/// For work that waits for a time of day, so that a test can supply the time.
+pub trait Clock: Send + Sync {
+    fn now(&self) -> ZonedDateTime;
+}
+
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> ZonedDateTime {
+        local_now()
+    }
+}
+
 pub fn local_now() -> ZonedDateTime {
     ZonedDateTime::now()
 }

@@ -46,7 +46,7 @@ codes! {
     PrimaryGap = 14301, 16, "The primary's change log does not continue where capture left off.";
     AlreadyCaptured = 14302, 16, "Another connection or home already captures this database.";
     NotSupported = 15001, 12, "The command or clause is valid RCL that repsh does not carry out.";
-    UnknownObject = 15002, 12, "A connection, definition, subscription, table, column or parameter does not exist.";
+    UnknownObject = 15002, 12, "A connection, definition, subscription, schedule, table, column or parameter does not exist.";
     AlreadyExists = 15003, 12, "The name is taken.";
     InUse = 15004, 12, "Another subscription uses this object, or already feeds this table.";
     BadValue = 15005, 12, "A value or clause is not allowed here.";
@@ -61,6 +61,7 @@ codes! {
     AlreadyRunning = 15014, 16, "An engine already runs in the home.";
     NewerFormat = 15015, 20, "Stored data, or the running engine, comes from a newer repsh.";
     Io = 15016, 16, "A file could not be read or written.";
+    ScriptFailed = 15030, 16, "A scheduled script could not be started, or did not exit with status 0.";
     Internal = 15099, 20, "A fault in repsh itself. The stage stops and nothing is skipped.";
 }
 

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Code, Error, Result};
 
+/// Set for a scheduled script. A repsh that finds it attaches to that home, or fails.
+pub const ONLY_HOME_VARIABLE: &str = "REPSH_ONLY_HOME";
+
 #[derive(Clone, Debug)]
 pub struct Home {
     root: PathBuf,
@@ -37,6 +40,11 @@ impl Home {
 
     pub fn queues(&self) -> PathBuf {
         self.root.join("queues")
+    }
+
+    /// The only directory whose files a schedule may run.
+    pub fn scripts(&self) -> PathBuf {
+        self.root.join("sched")
     }
 
     /// Emptied whenever an engine starts.

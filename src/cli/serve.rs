@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::home::Home;
-use crate::session::Host;
+use crate::session::{Host, Tenure};
 use crate::shell::{Interrupts, notify};
 
 /// A shell that runs its own engine for one command is gone within this time.
@@ -16,6 +16,7 @@ const HOME_WAIT_MAX: Duration = Duration::from_secs(1);
 const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn run(home: &Path, name: Option<&str>) -> Result<ExitCode> {
+    super::server::refuse_in_scheduled_script()?;
     let interrupts = Interrupts::watch()?;
     let home = Home::at(home)?;
     let host = take_home(&home, name)?;
@@ -35,7 +36,7 @@ pub fn run(home: &Path, name: Option<&str>) -> Result<ExitCode> {
 fn take_home(home: &Home, name: Option<&str>) -> Result<Arc<Host>> {
     let began = Instant::now();
     while began.elapsed() < HOME_WAIT_MAX {
-        if let Some(host) = Host::start(home, name, notify)? {
+        if let Some(host) = Host::start(home, name, Tenure::Lasting, notify)? {
             return Ok(host);
         }
         thread::sleep(RECHECK_INTERVAL);

@@ -10,7 +10,7 @@ use super::flags::LoginFlags;
 use super::settings::{Settings, user_directories};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::home::Home;
+use crate::home::{Home, ONLY_HOME_VARIABLE};
 use crate::shell::Rules;
 
 /// The home to work in when no server is named. It may not exist yet.
@@ -24,6 +24,46 @@ pub fn default_home(flag: Option<&Path>, settings: &Settings) -> Result<PathBuf>
             Error::new(Code::Io, "This user has no data directory.")
                 .with_hint("Name a directory with --home or REPSH_HOME.")
         })
+}
+
+/// In a scheduled script, the home of the engine that runs it.
+pub fn only_home() -> Option<PathBuf> {
+    let home = env::var_os(ONLY_HOME_VARIABLE).filter(|value| !value.is_empty());
+    home.map(PathBuf::from)
+}
+
+/// Refuses flags that ask for any server but the one in `home`.
+pub fn check_is_only_home(home: &Path, home_flag: Option<&Path>, login: &LoginFlags) -> Result<()> {
+    if let Some(other) = home_flag.filter(|flag| !is_same_directory(flag, home)) {
+        let text = format!("Could not connect to the server in '{}'.", other.display());
+        return Err(confined(Error::new(Code::NotRunning, text), home));
+    }
+    if let Some(name) = &login.server {
+        let resident = catalog::stored_server_name(&Home::at(home)?.rssd())?;
+        if !resident.is_some_and(|resident| resident.eq_ignore_ascii_case(name)) {
+            return Err(confined(cannot_connect(name), home));
+        }
+    }
+    Ok(())
+}
+
+pub fn refuse_in_scheduled_script() -> Result<()> {
+    let Some(home) = only_home() else {
+        return Ok(());
+    };
+    let error = Error::new(Code::BadValue, "Could not start an engine.");
+    Err(confined(error, &home))
+}
+
+fn confined(error: Error, home: &Path) -> Error {
+    error
+        .with_detail(format!(
+            "A scheduled script reaches only the engine that runs it, in '{}'.",
+            home.display()
+        ))
+        .with_hint(format!(
+            "If another is meant, start the command with: env -u {ONLY_HOME_VARIABLE}"
+        ))
 }
 
 /// A DBA's profile sets `$DSQUERY` for other programs, so it counts only in a call made as to isql.

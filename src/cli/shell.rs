@@ -24,16 +24,24 @@ enum Input<'a> {
 
 pub fn run(home_flag: Option<&Path>, flags: &ShellFlags) -> Result<ExitCode> {
     flags.security.refuse_any()?;
-    let settings = Settings::load()?;
+    let only_home = server::only_home();
+    let settings = match only_home {
+        Some(_) => Settings::default(),
+        None => Settings::load()?,
+    };
     let rules = rules_for_program_name();
 
     let server_name = server::requested_name(&flags.login, rules);
-    let home = match &server_name {
-        None => server::default_home(home_flag, &settings)?,
-        Some(name) => match server::home_of(name, home_flag, &settings) {
-            Ok(home) => home,
-            Err(error) => return Ok(no_connection(&error)),
-        },
+    let found = match (&only_home, &server_name) {
+        (Some(home), _) => {
+            server::check_is_only_home(home, home_flag, &flags.login).map(|()| home.clone())
+        }
+        (None, Some(name)) => server::home_of(name, home_flag, &settings),
+        (None, None) => Ok(server::default_home(home_flag, &settings)?),
+    };
+    let home = match found {
+        Ok(home) => home,
+        Err(error) => return Ok(no_connection(&error)),
     };
     let logs_in = server_name.is_some() || flags.login.user.is_some();
     let password_is_piped = logs_in
@@ -59,6 +67,7 @@ pub fn run(home_flag: Option<&Path>, flags: &ShellFlags) -> Result<ExitCode> {
     }
 
     let start = match input {
+        _ if only_home.is_some() => Start::Never,
         Input::Terminal => Start::AtOnce,
         Input::Script(_) | Input::Text(_) => Start::OnDemand,
     };

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Call, Engine, admin, configure, connection, definition, resync, subscription, switches, wait,
+    Call, Engine, admin, configure, connection, definition, not_supported, resync, schedules,
+    subscription, switches, wait,
 };
 use crate::cancel::Cancel;
 use crate::db::{Gateway, Url};
@@ -180,6 +181,13 @@ impl Conversation {
                 subscription,
                 table,
             } => call.reconfigure(|call| resync::run(call, &subscription, table.as_deref())),
+            Command::CreateSchedule(create) => {
+                call.reconfigure(|call| schedules::create(call, &create))
+            }
+            Command::AlterSchedule { name, is_on } => {
+                call.reconfigure(|call| schedules::alter(call, &name, is_on))
+            }
+            Command::DropSchedule(name) => call.reconfigure(|call| schedules::drop(call, &name)),
             Command::WaitForReplication {
                 replicate,
                 timeout_seconds,
@@ -191,11 +199,7 @@ impl Conversation {
                 self.wants_shutdown = true;
                 Ok(())
             }
-            Command::Unsupported(what) => Err(Error::new(
-                Code::NotSupported,
-                format!("'{what}' is not supported."),
-            )
-            .with_hint("'help' lists the commands that repsh carries out.")),
+            Command::Unsupported(what) => Err(not_supported(&what)),
         }
     }
 

@@ -6,9 +6,11 @@ mod admin;
 mod configure;
 mod connection;
 mod conversation;
+mod daemon;
 mod definition;
 mod names;
 mod resync;
+mod schedules;
 mod subscription;
 mod switches;
 mod wait;
@@ -19,13 +21,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use unicode_width::UnicodeWidthStr;
 
 pub use conversation::{Conversation, ROLLED_BACK, Request, Standing};
 pub use names::Names;
+pub use schedules::Tenure;
 
 use crate::cancel::Cancel;
 use crate::catalog::parameters::LOG_MAX_SIZE;
 use crate::catalog::{Catalog, Contents, SERVER};
+use crate::clock::{Clock, SystemClock};
 use crate::db::Patience;
 use crate::disk::RealDisk;
 use crate::error::{Code, Error, Result};
@@ -33,6 +38,8 @@ use crate::home::{self, Home};
 use crate::log::Log;
 use crate::pipeline::Pipeline;
 use crate::reply::{Cell, Column, Reply, Sink};
+use daemon::Daemon;
+use schedules::Scheduler;
 
 /// How long a command waits for another program's lock on a database.
 pub const COMMAND_LOCK_WAIT_MAX: Duration = Duration::from_secs(30);
@@ -42,6 +49,7 @@ pub struct Engine {
     /// Held by a command that changes the catalog or the threads.
     reconfiguring: Mutex<()>,
     stopping: Cancel,
+    scheduler: Scheduler,
     /// The open sessions by spid, each with the flag of the batch that it is running.
     users: Mutex<BTreeMap<u64, Option<Cancel>>>,
 }
@@ -49,6 +57,14 @@ pub struct Engine {
 impl Engine {
     /// The caller must hold the home's lock. `name`, if given, becomes the server's name.
     pub fn start(home: Home, name: Option<&str>) -> Result<Arc<Self>> {
+        Engine::start_with_clock(home, name, Arc::new(SystemClock))
+    }
+
+    fn start_with_clock(
+        home: Home,
+        name: Option<&str>,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Arc<Self>> {
         let catalog = Catalog::open(&home.rssd())?;
         if let Some(name) = name {
             catalog.change(|draft| {
@@ -59,6 +75,7 @@ impl Engine {
         home::remove_directory(&home.scratch())?;
         home::create_private_directory(&home.scratch())?;
         home::create_private_directory(&home.queues())?;
+        home::create_private_directory(&home.scripts())?;
 
         let contents = catalog.contents();
         let log = Log::new(home.log(), catalog.number(&LOG_MAX_SIZE, SERVER)?);
@@ -70,12 +87,27 @@ impl Engine {
 
         let pipeline = Pipeline::new(catalog, log, home, Arc::new(RealDisk));
         pipeline.start().inspect_err(|_| pipeline.stop())?;
-        Ok(Arc::new(Engine {
+        let engine = Arc::new(Engine {
             pipeline,
             reconfiguring: Mutex::default(),
             stopping: Cancel::default(),
+            scheduler: Scheduler::new(clock),
             users: Mutex::default(),
-        }))
+        });
+        for daemon in engine.daemons() {
+            daemon.start(&engine).inspect_err(|_| engine.stop())?;
+        }
+        Ok(engine)
+    }
+
+    /// Each starts and stops with the engine, and has a row in `admin who`.
+    fn daemons(&self) -> impl Iterator<Item = &Arc<Daemon>> {
+        [&self.scheduler.daemon].into_iter()
+    }
+
+    /// To be called once shells can attach. `shut_down` is what a scheduled `shutdown` calls.
+    pub fn run_schedules(&self, tenure: Tenure, shut_down: impl Fn() + Send + Sync + 'static) {
+        self.scheduler.allow_runs(tenure, shut_down);
     }
 
     /// Cancels what the sessions are running, and stops every thread.
@@ -86,6 +118,10 @@ impl Engine {
             .values()
             .flatten()
             .for_each(Cancel::request);
+        self.scheduler.stop_runs();
+        for daemon in self.daemons() {
+            daemon.join();
+        }
         let _alone = self.reconfiguring.lock();
         self.pipeline.stop();
         self.pipeline.log.info("Server is stopped.");
@@ -99,6 +135,11 @@ impl Engine {
         !self.pipeline.catalog.contents().subscriptions.is_empty()
     }
 
+    pub fn has_schedules_on(&self) -> bool {
+        let schedules = self.pipeline.catalog.schedules().unwrap_or_default();
+        schedules.iter().any(|schedule| schedule.is_on)
+    }
+
     fn check_running(&self) -> Result<()> {
         if self.stopping.is_requested() {
             return Err(Error::new(
@@ -108,6 +149,11 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+fn not_supported(what: &str) -> Error {
+    Error::new(Code::NotSupported, format!("'{what}' is not supported."))
+        .with_hint("'help' lists the commands that repsh carries out.")
 }
 
 /// One command being run: what it can reach, and where its answer goes.
@@ -147,6 +193,16 @@ impl Call<'_> {
         self.sink.send(Reply::Done {
             rows_affected: None,
         });
+    }
+
+    /// Like `table`, with each column widened to hold its widest value.
+    fn fitted_table(&mut self, mut columns: Vec<Column>, rows: Vec<Vec<Cell>>) {
+        for row in &rows {
+            for (column, cell) in columns.iter_mut().zip(row) {
+                column.width = column.width.max(cell.to_string().width());
+            }
+        }
+        self.table(columns, rows);
     }
 
     /// Runs a command that may pause threads. However it ends, those that should run then do.

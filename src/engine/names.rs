@@ -60,6 +60,9 @@ impl Engine {
                 replicate: database(subscription.replicate),
             });
         }
+        for schedule in self.pipeline.catalog.schedules().unwrap_or_default() {
+            names.schedules.push(schedule.name);
+        }
         names
     }
 }

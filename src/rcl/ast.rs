@@ -26,6 +26,12 @@ pub enum Command {
         subscription: SubscriptionName,
         table: Option<String>,
     },
+    CreateSchedule(CreateSchedule),
+    AlterSchedule {
+        name: String,
+        is_on: bool,
+    },
+    DropSchedule(String),
     WaitForReplication {
         replicate: Option<DatabaseName>,
         timeout_seconds: Option<u64>,
@@ -73,6 +79,8 @@ pub enum Admin {
     LogName,
     Pid,
     DiskSpace,
+    /// `admin schedule [, name]`.
+    Schedule(Option<String>),
     /// `admin statistics, module [, counter]`; no module stands for `all_modules`.
     Statistics {
         module: Option<String>,
@@ -199,6 +207,28 @@ pub enum Materialization {
     None,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateSchedule {
+    pub name: String,
+    pub times: String,
+    pub is_on: bool,
+    pub task: Task,
+}
+
+/// What a schedule runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    pub kind: TaskKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskKind {
+    /// A script's name, and its arguments.
+    Exec,
+    Rcl,
+}
+
 /// A subscription's `where`. `Display` writes RCL that `FromStr` reads back unchanged.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
@@ -238,6 +268,22 @@ pub enum Literal {
     Real(f64),
     Text(String),
     Binary(Vec<u8>),
+}
+
+impl Task {
+    /// The text as it may be shown or logged.
+    pub fn without_secrets(&self) -> String {
+        super::cut_at_secret(&self.text, super::Language::Rcl).into_owned()
+    }
+}
+
+impl TaskKind {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            TaskKind::Exec => "exec",
+            TaskKind::Rcl => "rcl",
+        }
+    }
 }
 
 /// Writes the name as it must be typed, so that a hint can be pasted.

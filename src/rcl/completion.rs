@@ -13,7 +13,6 @@ use super::{Language, commands};
 #[rustfmt::skip]
 const ARGUMENTS: &[(&str, &[Slot])] = &[
     ("admin compare", &[Slot::Connection, Slot::Database]),
-    ("admin schedule", &[Slot::Schedule]),
     ("admin stats", &[Slot::Module, Slot::Counter]),
     ("admin stats_config_connection", &[Slot::Connection, Slot::Database, Slot::Module]),
     ("admin stats_config_module", &[Slot::Module]),

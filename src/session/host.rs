@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 
 use super::protocol::{self, ToEngine, ToShell};
 use crate::cancel::Cancel;
-use crate::engine::{Conversation, Engine};
+use crate::engine::{Conversation, Engine, Tenure};
 use crate::error::{Error, Result};
 use crate::home::{Home, HomeLock};
 use crate::reply::{Reply, Sink};
@@ -43,7 +43,12 @@ struct Guests {
 
 impl Host {
     /// Starts the engine, unless another process holds the home.
-    pub fn start(home: &Home, name: Option<&str>, notify: fn(&str)) -> Result<Option<Arc<Self>>> {
+    pub fn start(
+        home: &Home,
+        name: Option<&str>,
+        tenure: Tenure,
+        notify: fn(&str),
+    ) -> Result<Option<Arc<Self>>> {
         let Some(lock) = home.try_lock()? else {
             return Ok(None);
         };
@@ -70,6 +75,13 @@ impl Host {
         spawned
             .map_err(|cause| Error::io("listen in", home.root(), cause))
             .inspect_err(|_| host.stop())?;
+
+        let held = Arc::downgrade(&host);
+        host.engine.run_schedules(tenure, move || {
+            if let Some(host) = held.upgrade() {
+                host.stop();
+            }
+        });
         Ok(Some(host))
     }
 

@@ -12,7 +12,7 @@ use super::attached::{Attachment, Delivery};
 use super::{Batch, Host, Session, Start};
 use crate::cancel::Cancel;
 use crate::catalog::DEFAULT_SERVER_NAME;
-use crate::engine::{Conversation, Names, ROLLED_BACK, Request};
+use crate::engine::{Conversation, Names, ROLLED_BACK, Request, Tenure};
 use crate::error::{Code, Error, Result};
 use crate::home::Home;
 use crate::rcl::{Admin, Command, Language, Parser, Statement};
@@ -29,6 +29,7 @@ pub fn open_local(home: &Path, start: Start, notify: fn(&str)) -> Result<Box<dyn
         home: Home::at(home)?,
         directory: std::env::current_dir()
             .map_err(|cause| Error::io("find", Path::new("."), cause))?,
+        start,
         notify,
         link: None,
         server_name: DEFAULT_SERVER_NAME.to_owned(),
@@ -51,6 +52,7 @@ enum Link {
 struct LocalSession {
     home: Home,
     directory: PathBuf,
+    start: Start,
     notify: fn(&str),
     link: Option<Link>,
     server_name: String,
@@ -89,6 +91,9 @@ impl Session for LocalSession {
                 self.connect(false)?;
             }
             if self.link.is_none() {
+                if self.start == Start::Never {
+                    return Err(self.not_running());
+                }
                 if !self.answer_without_engine(batch, &mut answered, sink) {
                     return Ok(());
                 }
@@ -122,6 +127,10 @@ impl Session for LocalSession {
 impl LocalSession {
     /// Attaches to the home's engine. If there is none, starts one when `may_start`.
     fn connect(&mut self, may_start: bool) -> Result<()> {
+        let tenure = match self.start {
+            Start::AtOnce => Tenure::Lasting,
+            Start::OnDemand | Start::Never => Tenure::Script,
+        };
         let began = Instant::now();
         loop {
             if let Some(attachment) = Attachment::open(&self.home, &self.directory)? {
@@ -132,7 +141,7 @@ impl LocalSession {
             if !may_start && !self.home.is_locked() {
                 return Ok(());
             }
-            if may_start && let Some(host) = Host::start(&self.home, None, self.notify)? {
+            if may_start && let Some(host) = Host::start(&self.home, None, tenure, self.notify)? {
                 self.server_name = host.engine.server_name();
                 let conversation =
                     Conversation::new(Arc::clone(&host.engine), self.directory.clone());
@@ -219,13 +228,15 @@ impl LocalSession {
             thread::sleep(RECHECK_INTERVAL);
         }
         host.leave();
-        if host.engine.has_subscriptions() {
-            let home = self.home.root().display();
-            (self.notify)(&format!(
-                "Replication stops with this shell. To keep it going, run: repsh serve --home \
-                 '{home}'"
-            ));
-        }
+        let home = self.home.root().display();
+        let engine = &host.engine;
+        let what_stops = match (engine.has_subscriptions(), engine.has_schedules_on()) {
+            (true, false) => "Replication stops with this shell. To keep it going",
+            (true, true) => "Replication stops with this shell, as do schedules. To keep it going",
+            (false, true) => "Schedules stop with this shell. To keep them going",
+            (false, false) => return,
+        };
+        (self.notify)(&format!("{what_stops}, run: repsh serve --home '{home}'"));
     }
 }
 

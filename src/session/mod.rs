@@ -8,7 +8,7 @@ mod host;
 mod local;
 mod protocol;
 
-pub use crate::engine::Names;
+pub use crate::engine::{Names, Tenure};
 pub use host::Host;
 pub use local::open_local;
 
@@ -49,4 +49,6 @@ pub enum Start {
     AtOnce,
     /// At the first command that is not a health check, which must never see a fresh engine.
     OnDemand,
+    /// For a scheduled script, which is meant for the engine that runs it.
+    Never,
 }

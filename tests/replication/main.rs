@@ -19,6 +19,7 @@ mod minimal_columns;
 mod property;
 mod queues;
 mod restore;
+mod schedules;
 mod schema_changes;
 mod subscriptions;
 mod support;

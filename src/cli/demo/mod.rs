@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 mod example_tests;
+mod scripts;
 mod workload;
 
 use std::io::{self, IsTerminal};
@@ -18,7 +19,7 @@ use crate::cancel::Cancel;
 use crate::error::{Code, Error, Result};
 use crate::rcl::string_literal;
 use crate::reply::Reply;
-use crate::session::{self, Batch, Host, Session, Start};
+use crate::session::{self, Batch, Host, Session, Start, Tenure};
 use crate::shell::{Echo, Interrupts, Options, Outcome, Output, Shell};
 use workload::Workload;
 
@@ -71,9 +72,10 @@ pub fn run() -> Result<ExitCode> {
     );
     let home = crate::home::Home::at(&scratch.path().join("home"))?;
 
+    scripts::install(&home)?;
     let workload = Workload::start(&primary)?;
-    let host =
-        Host::start(&home, Some(SERVER_NAME), |_| {})?.ok_or_else(|| home.held_by_another())?;
+    let host = Host::start(&home, Some(SERVER_NAME), Tenure::Lasting, |_| {})?
+        .ok_or_else(|| home.held_by_another())?;
     let outcome = show(home.root(), &primary, &replicate, workload, &interrupts);
     host.leave();
     outcome

@@ -7,7 +7,7 @@ mod threads;
 mod who;
 mod who_modules;
 
-use super::Call;
+use super::{Call, schedules};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::queue::SEGMENT_BYTES;
@@ -22,6 +22,7 @@ pub fn run(call: &mut Call<'_>, command: Admin) -> Result<()> {
         Admin::Statistics { module, counter } => {
             return statistics::show(call, module.as_deref(), counter.as_deref());
         }
+        Admin::Schedule(name) => return schedules::show(call, name.as_deref()),
         Admin::DiskSpace => return disk_space(call),
         Admin::Who {
             module: Some(module),

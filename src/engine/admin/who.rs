@@ -3,7 +3,9 @@
 use super::threads::{self, Site, State, ThreadRow};
 use crate::catalog::{FeedState, Role, Switch};
 use crate::engine::Call;
+use crate::engine::daemon::Daemon;
 use crate::error::Code;
+use crate::pipeline::Activity;
 use crate::reply::Column;
 
 pub fn info_width(no_trunc: bool) -> usize {
@@ -15,6 +17,7 @@ pub fn show(call: &mut Call<'_>, no_trunc: bool, is_shown: impl Fn(State) -> boo
         .iter()
         .flat_map(Site::threads)
         .collect();
+    threads.extend(call.engine.daemons().map(|daemon| daemon_row(daemon)));
     for (&spid, batch) in call.engine.users.lock().iter() {
         let state = if batch.is_some() || spid == call.spid {
             State::Active
@@ -46,12 +49,28 @@ pub fn show(call: &mut Call<'_>, no_trunc: bool, is_shown: impl Fn(State) -> boo
     call.table(columns, rows);
 }
 
+fn daemon_row(daemon: &Daemon) -> ThreadRow {
+    let state = match daemon.activity() {
+        Activity::Active => State::Active,
+        Activity::Idle => State::AwaitingWakeup,
+        Activity::Locked => State::GettingLock,
+        Activity::Retrying(_) | Activity::Stopped => State::Down,
+    };
+    ThreadRow {
+        spid: daemon.spid,
+        name: daemon.name,
+        state,
+        info: String::new(),
+    }
+}
+
 pub fn health(call: &mut Call<'_>) {
     let sites = threads::sites(call);
     let contents = call.contents();
     let all_up = sites
         .iter()
         .flat_map(Site::threads)
+        .chain(call.engine.daemons().map(|daemon| daemon_row(daemon)))
         .all(|thread| thread.state.is_up());
     let is_copying = contents
         .feeds

@@ -8,6 +8,7 @@ mod connection;
 mod database_definition;
 mod function_string;
 mod rssd;
+mod schedule;
 mod server;
 mod subscription;
 mod table_definition;
@@ -35,6 +36,7 @@ const COMMANDS: &[(&str, Body)] = &[
     ("admin health", Builds(admin::health)),
     ("admin log_name", Builds(admin::log_name)),
     ("admin pid", Builds(admin::pid)),
+    ("admin schedule", Builds(schedule::admin)),
     ("admin statistics", Builds(admin::statistics)),
     ("admin time", Builds(admin::time)),
     ("admin version", Builds(admin::version)),
@@ -48,7 +50,6 @@ const COMMANDS: &[(&str, Body)] = &[
     ("admin quiesce_check", Checks(nothing)),
     ("admin quiesce_force_rsi", Checks(nothing)),
     ("admin replicator_stats", Checks(admin::arguments::<0, 1>)),
-    ("admin schedule", Checks(admin::arguments::<0, 1>)),
     ("admin show_connections", Checks(admin::arguments::<0, 1>)),
     ("admin sqm_readers", Checks(admin::arguments::<2, 2>)),
     ("admin stats", Checks(admin::arguments::<0, 8>)),
@@ -105,9 +106,9 @@ const COMMANDS: &[(&str, Body)] = &[
     ("drop route", Checks(server::drop_route)),
     ("suspend route", Checks(server::suspend_or_resume_route)),
     ("resume route", Checks(server::suspend_or_resume_route)),
-    ("create schedule", Checks(server::create_schedule)),
-    ("alter schedule", Checks(server::alter_schedule)),
-    ("drop schedule", Checks(server::drop_schedule)),
+    ("create schedule", Builds(schedule::create)),
+    ("alter schedule", Builds(schedule::alter)),
+    ("drop schedule", Builds(schedule::drop)),
     ("create user", Checks(server::create_user)),
     ("alter user", Checks(server::alter_user)),
     ("drop user", Checks(server::drop_user)),

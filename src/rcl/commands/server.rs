@@ -1,4 +1,4 @@
-//! Commands about the server itself: waits, the gateway, routes, schedules, users and partitions.
+//! Commands about the server itself: waits, the gateway, routes, users and partitions.
 
 use std::time::Duration;
 
@@ -11,8 +11,7 @@ use super::connection::{assignment, set, setting};
 use crate::rcl::Command;
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
-    after, any_of, database_name, flag, ignored, integer, name, on_or_off, password, string,
-    symbol, words,
+    after, any_of, database_name, flag, ignored, integer, name, password, string, symbol, words,
 };
 
 const PERMISSIONS: &[&str] = &["sa", "create object", "primary subscribe", "connect source"];
@@ -69,21 +68,6 @@ pub fn drop_route(input: Input<'_>) -> Parsed<'_, ()> {
 
 pub fn suspend_or_resume_route(input: Input<'_>) -> Parsed<'_, ()> {
     ignored((any_of(&["to", "from"]), route)).parse(input)
-}
-
-pub fn create_schedule(input: Input<'_>) -> Parsed<'_, ()> {
-    let times = after("as", string(Slot::String));
-    let switch = opt(after("set", on_or_off));
-    let program = after("for exec", string(Slot::String));
-    ignored((name(Slot::Schedule), times, switch, program)).parse(input)
-}
-
-pub fn alter_schedule(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((name(Slot::Schedule), after("set", on_or_off))).parse(input)
-}
-
-pub fn drop_schedule(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(name(Slot::Schedule)).parse(input)
 }
 
 pub fn create_user(input: Input<'_>) -> Parsed<'_, ()> {
