@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Call, Engine, admin, configure, connection, definition, not_supported, resync, schedules,
-    subscription, switches, wait,
+    Call, Engine, admin, configure, connection, definition, not_supported, procedures, resync,
+    schedules, subscription, switches, wait,
 };
 use crate::cancel::Cancel;
 use crate::db::{Gateway, Url};
@@ -19,6 +19,9 @@ use crate::rcl::{Command, DatabaseName, Language, Parser, Statement, plain_sql};
 use crate::reply::{Reply, Sink};
 
 pub const ROLLED_BACK: &str = "The open transaction was never committed, and is rolled back.";
+
+/// No connection has this label, since theirs have a dot.
+const RSSD: &str = "rssd";
 
 #[derive(Serialize, Deserialize)]
 pub struct Request<'a> {
@@ -92,7 +95,7 @@ impl Conversation {
         }
 
         while !self.wants_shutdown
-            && let Some(statement) = parser.next(self.language())
+            && let Some(statement) = self.next_statement(&mut parser)
         {
             // The text after a `connect to` that failed is SQL, which must not be taken for RCL.
             let is_connect = matches!(statement, Ok(Statement::Command(Command::Connect(_))));
@@ -113,6 +116,13 @@ impl Conversation {
             }
         }
         self.engine.users.lock().insert(self.spid, None);
+    }
+
+    fn next_statement<'a>(&self, parser: &mut Parser<'a>) -> Option<Result<Statement<'a>>> {
+        match &self.gateway {
+            Some((label, _)) if label == RSSD => parser.next_in_rssd(),
+            _ => parser.next(self.language()),
+        }
     }
 
     fn run_statement(
@@ -188,6 +198,7 @@ impl Conversation {
                 call.reconfigure(|call| schedules::alter(call, &name, is_on))
             }
             Command::DropSchedule(name) => call.reconfigure(|call| schedules::drop(call, &name)),
+            Command::Procedure(procedure) => procedures::run(call, &procedure),
             Command::WaitForReplication {
                 replicate,
                 timeout_seconds,
@@ -215,7 +226,7 @@ impl Conversation {
                 )
             }
             None => (
-                "rssd".to_owned(),
+                RSSD.to_owned(),
                 Url::Sqlite(call.pipeline.home.rssd()).open_gateway(call.patience(), true)?,
             ),
         };

@@ -168,7 +168,7 @@ fn find_listed<'a>(tables: &'a [Listed], name: &str, primary: &Connection) -> Re
         })
 }
 
-fn list_tables(call: &Call<'_>, primary: &Connection) -> Result<Vec<Listed>> {
+pub fn list_tables(call: &Call<'_>, primary: &Connection) -> Result<Vec<Listed>> {
     primary
         .url
         .open_primary(primary.owner(), call.patience())?

@@ -9,6 +9,7 @@ mod conversation;
 mod daemon;
 mod definition;
 mod names;
+mod procedures;
 mod resync;
 mod schedules;
 mod subscription;

@@ -32,6 +32,7 @@ pub enum Command {
         is_on: bool,
     },
     DropSchedule(String),
+    Procedure(Procedure),
     WaitForReplication {
         replicate: Option<DatabaseName>,
         timeout_seconds: Option<u64>,
@@ -227,6 +228,31 @@ pub enum TaskKind {
     /// A script's name, and its arguments.
     Exec,
     Rcl,
+}
+
+/// A procedure of the RSSD.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Procedure {
+    /// `rs_helpdb [DS, db]`
+    Databases(Option<DatabaseName>),
+    /// `rs_helprep [name]`
+    TableDefinitions(Option<String>),
+    /// `rs_helpdbrep [name [, DS, db]]`
+    DatabaseDefinitions {
+        name: Option<String>,
+        primary: Option<DatabaseName>,
+    },
+    /// `rs_helpsub [name [, definition [, DS, db]]]`
+    TableSubscriptions(SubscriptionFilter),
+    /// `rs_helpdbsub [name [, DS, db]]`
+    DatabaseSubscriptions(SubscriptionFilter),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SubscriptionFilter {
+    pub name: Option<String>,
+    pub definition: Option<String>,
+    pub replicate: Option<DatabaseName>,
 }
 
 /// A subscription's `where`. `Display` writes RCL that `FromStr` reads back unchanged.

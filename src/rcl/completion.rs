@@ -17,11 +17,6 @@ const ARGUMENTS: &[(&str, &[Slot])] = &[
     ("admin stats_config_connection", &[Slot::Connection, Slot::Database, Slot::Module]),
     ("admin stats_config_module", &[Slot::Module]),
     ("sysadmin issue_ticket", &[Slot::Connection, Slot::Database]),
-    ("rs_helpdb", &[Slot::Connection, Slot::Database]),
-    ("rs_helpdbrep", &[Slot::DatabaseDefinition, Slot::Connection, Slot::Database]),
-    ("rs_helpdbsub", &[Slot::Subscription, Slot::Connection, Slot::Database]),
-    ("rs_helprep", &[Slot::Definition]),
-    ("rs_helpsub", &[Slot::Subscription, Slot::Definition, Slot::Connection, Slot::Database]),
 ];
 
 /// The word or string that the cursor is at the end of. It may be empty.

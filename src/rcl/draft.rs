@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::input::{Expected, Input, Trail};
 use super::lexer;
 use super::parser::sql_length;
-use super::{Command, Language, commands};
+use super::{Command, Language, commands, procedure_line};
 
 pub struct Draft {
     /// What the parser took the token at each offset for. One token may have several roles.
@@ -46,7 +46,13 @@ impl Draft {
         loop {
             start = text.len() - skip_separators(&text[start..]).len();
             if language == Language::Sql {
-                let end = start + sql_length(&text[start..]);
+                let mut end = start + sql_length(&text[start..]);
+                // The text does not always say whether the database is the RSSD, so assume it.
+                if end == text.len()
+                    && let Some(call) = procedure_line::start_of_open_call(&text[start..])
+                {
+                    end = start + call;
+                }
                 draft.sql.push(start..end);
                 start = end;
             }

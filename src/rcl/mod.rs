@@ -17,6 +17,7 @@ pub mod highlight;
 mod input;
 mod lexer;
 mod parser;
+mod procedure_line;
 mod redaction;
 #[cfg(test)]
 mod sample_tests;

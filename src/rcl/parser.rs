@@ -5,7 +5,7 @@
 
 use super::input::{Input, Trail};
 use super::lexer::{self, Kind};
-use super::{Language, Statement, commands, diagnosis, scanner};
+use super::{Language, Statement, commands, diagnosis, procedure_line, scanner};
 use crate::error::Result;
 
 /// Reads a batch one statement at a time, because `connect to` changes the language midway.
@@ -33,7 +33,22 @@ impl<'a> Parser<'a> {
                 return Some(Ok(Statement::Sql(sql.trim_end())));
             }
         }
-        Some(self.command())
+        Some(self.command(self.rest.len()))
+    }
+
+    /// Like `next` for SQL, except that a call of one of the RSSD's procedures is a command.
+    pub fn next_in_rssd(&mut self) -> Option<Result<Statement<'a>>> {
+        self.skip_separators();
+        let Some(line) = procedure_line::first_in(&self.rest[..sql_length(self.rest)]) else {
+            return self.next(Language::Sql);
+        };
+        if line.sql_length > 0 {
+            let (sql, rest) = self.rest.split_at(line.sql_length);
+            self.rest = rest;
+            return Some(Ok(Statement::Sql(sql.trim_end())));
+        }
+        self.rest = &self.rest[line.call.start..];
+        Some(self.command(line.call.len()))
     }
 
     fn skip_separators(&mut self) {
@@ -43,18 +58,19 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn command(&mut self) -> Result<Statement<'a>> {
+    /// Reads a command from the next `length` bytes.
+    fn command(&mut self, length: usize) -> Result<Statement<'a>> {
         let trail = Trail::new();
-        match commands::whole_command(Input::new(self.rest, &trail)) {
+        match commands::whole_command(Input::new(&self.rest[..length], &trail)) {
             Ok((after, command)) => {
-                self.rest = &self.rest[self.rest.len() - after.rest.len()..];
+                self.rest = &self.rest[length - after.rest.len()..];
                 Ok(Statement::Command(command))
             }
             Err(_) => {
                 let start = self.text.len() - self.rest.len();
                 self.rest = "";
-                let furthest = trail.into_furthest();
-                Err(diagnosis::syntax_error(self.text, start, furthest))
+                let (text, furthest) = (&self.text[..start + length], trail.into_furthest());
+                Err(diagnosis::syntax_error(text, start, furthest))
             }
         }
     }

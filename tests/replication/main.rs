@@ -16,6 +16,7 @@ mod home;
 mod initial_copy;
 mod late_triggers;
 mod minimal_columns;
+mod procedures;
 mod property;
 mod queues;
 mod restore;

@@ -24,9 +24,7 @@ pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         }
     }
 
-    let is_copying = feeds
-        .iter()
-        .any(|feed| feed.is_waiting_for_copy() && feed.state != FeedState::Adopt);
+    let is_copying = feeds.iter().any(|feed| is_being_copied(feed));
     let status = if is_copying { "ACTIVATING" } else { "VALID" };
     for side in ["Replicate", "Primary"] {
         call.say(format!(
@@ -58,6 +56,10 @@ pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         call.say(format!("It is not moving at present. {}", halt.text));
     }
     Ok(())
+}
+
+pub fn is_being_copied(feed: &Feed) -> bool {
+    feed.is_waiting_for_copy() && feed.state != FeedState::Adopt
 }
 
 pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {

@@ -1,6 +1,9 @@
 //! The procedures and tables of the system database that belong at the RCL prompt.
 
-use super::{Entry, ONLY_PARSED};
+use super::{CARRIED_OUT, Entry, ONLY_PARSED};
+
+const SUBSCRIPTION_STATUSES: &str = "`DS, db` is the replicate. The status is VALID, ACTIVATING \
+    until a copy is done, or INVALID while a table needs `resync subscription`.";
 
 pub const ENTRIES: &[Entry] = &[
     Entry {
@@ -19,35 +22,42 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Lists the databases.",
         syntax: &["rs_helpdb [DS, db]"],
         example: &["rs_helpdb pds01, tpcc"],
-        ..ONLY_PARSED
+        notes: &[
+            "The status names each thread that was suspended, or stopped by an error. The class \
+             columns are NULL.",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helprep",
         meaning: "Lists the definitions of tables.",
         syntax: &["rs_helprep [NAME]"],
         example: &["rs_helprep"],
-        ..ONLY_PARSED
+        notes: &["With a name, it also reads the table's columns and key from the primary."],
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helpsub",
         meaning: "Lists the subscriptions to tables.",
         syntax: &["rs_helpsub [NAME [, DEFINITION [, DS, db]]]"],
         example: &["rs_helpsub"],
-        ..ONLY_PARSED
+        notes: &[SUBSCRIPTION_STATUSES, "A/C and Dynamic SQL are NULL."],
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helpdbrep",
         meaning: "Lists the definitions of databases.",
-        syntax: &["rs_helpdbrep [NAME]"],
+        syntax: &["rs_helpdbrep [NAME [, DS, db]]"],
         example: &["rs_helpdbrep tpcc"],
-        ..ONLY_PARSED
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helpdbsub",
         meaning: "Lists the subscriptions to databases.",
-        syntax: &["rs_helpdbsub [NAME]"],
+        syntax: &["rs_helpdbsub [NAME [, DS, db]]"],
         example: &["rs_helpdbsub tpcc_copy"],
-        ..ONLY_PARSED
+        notes: &[SUBSCRIPTION_STATUSES],
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helproute",

@@ -38,6 +38,7 @@ pub const ENTRIES: &[Entry] = &[
         ],
         notes: &[
             "The RSSD is read-only. A failed SQL statement ends the SQL that was sent with it.",
+            "The `rs_` procedures work in the RSSD too, each on a line of its own or after a `;`.",
         ],
         ..CARRIED_OUT
     },

@@ -177,12 +177,12 @@ fn no_trunc(input: Input<'_>) -> Parsed<'_, bool> {
 }
 
 /// `DS, db`
-fn database(input: Input<'_>) -> Parsed<'_, DatabaseName> {
+pub fn database(input: Input<'_>) -> Parsed<'_, DatabaseName> {
     (name(Slot::Connection), next(name(Slot::Database)))
         .map(|(server, database)| DatabaseName { server, database })
         .parse(input)
 }
 
-fn next<'a, T>(item: impl Rule<'a, T>) -> impl Rule<'a, T> {
+pub fn next<'a, T>(item: impl Rule<'a, T>) -> impl Rule<'a, T> {
     preceded(comma, item)
 }

@@ -3,13 +3,15 @@
 //! Any other SQL needs `connect to`, so that a query pasted by mistake is a syntax error.
 
 use nom::Parser as _;
-use nom::combinator::opt;
+use nom::combinator::{cond, opt};
 use nom::multi::many0;
 
+use super::admin::{database, next};
 use super::{is_at_boundary, starts_command};
 use crate::rcl::input::{Expected, Input, Parsed, Slot};
 use crate::rcl::lexer::{Kind, Token};
-use crate::rcl::tokens::{any_of, argument, comma, ignored};
+use crate::rcl::tokens::{Rule, any_of, argument, comma, ignored, name};
+use crate::rcl::{Command, Procedure, SubscriptionFilter};
 
 const STATISTICS_TABLES: &[&str] = &["rs_statrun", "rs_statdetail", "rs_statcounters"];
 
@@ -18,6 +20,46 @@ const ENDS_TABLE_LIST: &[&str] = &["select", "where", "group", "having", "order"
 
 /// The words after which `select` goes on with the same query.
 const JOINS_QUERIES: &[&str] = &["union", "all", "except", "intersect"];
+
+pub fn helpdb(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = first(database).parse(input)?;
+    Ok((input, Command::Procedure(Procedure::Databases(name))))
+}
+
+pub fn helprep(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = first(name(Slot::Definition)).parse(input)?;
+    Ok((input, Command::Procedure(Procedure::TableDefinitions(name))))
+}
+
+pub fn helpdbrep(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = first(name(Slot::DatabaseDefinition)).parse(input)?;
+    let (input, primary) = following(&name, database).parse(input)?;
+    let procedure = Procedure::DatabaseDefinitions { name, primary };
+    Ok((input, Command::Procedure(procedure)))
+}
+
+pub fn helpsub(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, subscription) = first(name(Slot::Subscription)).parse(input)?;
+    let (input, definition) = following(&subscription, name(Slot::Definition)).parse(input)?;
+    let (input, replicate) = following(&definition, database).parse(input)?;
+    let procedure = Procedure::TableSubscriptions(SubscriptionFilter {
+        name: subscription,
+        definition,
+        replicate,
+    });
+    Ok((input, Command::Procedure(procedure)))
+}
+
+pub fn helpdbsub(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = first(name(Slot::Subscription)).parse(input)?;
+    let (input, replicate) = following(&name, database).parse(input)?;
+    let procedure = Procedure::DatabaseSubscriptions(SubscriptionFilter {
+        name,
+        definition: None,
+        replicate,
+    });
+    Ok((input, Command::Procedure(procedure)))
+}
 
 pub fn procedure_arguments(input: Input<'_>) -> Parsed<'_, ()> {
     if input.peek().is_some_and(starts_command) {
@@ -79,6 +121,25 @@ pub fn select(mut input: Input<'_>) -> Parsed<'_, ()> {
         return input.expected(Expected::Keyword("from"));
     }
     Ok((input, ()))
+}
+
+/// An optional first argument. A word that can open a command is taken for the next command.
+fn first<'a, T>(argument: impl Rule<'a, T>) -> impl Rule<'a, Option<T>> {
+    let mut argument = opt(argument);
+    move |input: Input<'a>| {
+        if input.peek().is_some_and(starts_command) {
+            return Ok((input, None));
+        }
+        argument.parse(input)
+    }
+}
+
+/// An optional argument that can be given only if the one before it was.
+fn following<'a, T, R: Rule<'a, T>>(
+    previous: &Option<String>,
+    argument: R,
+) -> impl Rule<'a, Option<T>> + use<'a, T, R> {
+    cond(previous.is_some(), opt(next(argument))).map(Option::flatten)
 }
 
 /// A blank, not a comma, comes before the first argument of a procedure.

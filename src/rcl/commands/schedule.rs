@@ -3,10 +3,10 @@
 use nom::Parser as _;
 use nom::branch::alt;
 use nom::combinator::opt;
-use nom::sequence::preceded;
 
+use super::admin::next;
 use crate::rcl::input::{Input, Parsed, Slot};
-use crate::rcl::tokens::{after, argument, comma, name, on_or_off, string, words};
+use crate::rcl::tokens::{after, argument, name, on_or_off, string, words};
 use crate::rcl::{Admin, Command, CreateSchedule, Task, TaskKind};
 
 pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
@@ -40,6 +40,6 @@ pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
 }
 
 pub fn admin(input: Input<'_>) -> Parsed<'_, Command> {
-    let (input, name) = opt(preceded(comma, argument(Slot::Schedule))).parse(input)?;
+    let (input, name) = opt(next(argument(Slot::Schedule))).parse(input)?;
     Ok((input, Command::Admin(Admin::Schedule(name))))
 }

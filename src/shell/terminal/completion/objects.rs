@@ -66,7 +66,7 @@ fn connections(request: &Request<'_>) -> Vec<Candidate> {
 fn fits(name: &DatabaseName, is_primary: bool, request: &Request<'_>) -> bool {
     let (names, outlook) = (&request.situation.names, &request.outlook);
 
-    if outlook.ends_with("primary at") {
+    if outlook.ends_with("primary at") || outlook.starts_with("rs_helpdbrep") {
         let is_its_primary = names.definitions.iter().any(|definition| {
             definition.primary == *name
                 && agrees(request, Slot::DatabaseDefinition, &definition.name)
@@ -76,7 +76,10 @@ fn fits(name: &DatabaseName, is_primary: bool, request: &Request<'_>) -> bool {
             None => is_primary,
         };
     }
-    if outlook.ends_with("replicate at") && given(request, Slot::Subscription).is_some() {
+    let wants_replicate = outlook.ends_with("replicate at")
+        || outlook.starts_with("rs_helpsub")
+        || outlook.starts_with("rs_helpdbsub");
+    if wants_replicate && given(request, Slot::Subscription).is_some() {
         return names.subscriptions.iter().any(|subscription| {
             subscription.replicate == *name
                 && agrees(request, Slot::Subscription, &subscription.name)
@@ -119,12 +122,23 @@ fn definitions(request: &Request<'_>, is_for_database: bool) -> Vec<Candidate> {
 fn subscriptions(request: &Request<'_>) -> Vec<Candidate> {
     let subscriptions = request.situation.names.subscriptions.iter();
     subscriptions
+        .filter(|subscription| is_of_the_kind_asked_for(&subscription.definition, request))
         .map(|subscription| {
             let (definition, replicate) = (&subscription.definition, &subscription.replicate);
             Candidate::name(&subscription.name, request.partial.quote)
                 .described(format!("for {definition} at {replicate}"))
         })
         .collect()
+}
+
+/// Subscriptions to tables and to databases are listed by different procedures.
+fn is_of_the_kind_asked_for(definition: &str, request: &Request<'_>) -> bool {
+    let is_for_database = request.outlook.starts_with("rs_helpdbsub");
+    if !is_for_database && !request.outlook.starts_with("rs_helpsub") {
+        return true;
+    }
+    let mut definitions = request.situation.names.definitions.iter();
+    definitions.any(|known| known.name == definition && known.is_for_database == is_for_database)
 }
 
 /// The name of an existing object that the command has given for `slot`.

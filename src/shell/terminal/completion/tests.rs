@@ -161,7 +161,26 @@ fn live_names() {
             &["RDS.copy"],
         ),
         ("drop schedule ", &["nightly"]),
+        ("admin schedule, ", &["nightly"]),
     ]);
+}
+
+#[test]
+fn the_arguments_of_procedures_here_and_in_the_rssd() {
+    for before in ["", "connect to rssd\nrs_helpdb\nselect 1\nexec "] {
+        for (call, expected) in [
+            ("rs_helpdb R", &["RDS, copy"][..]),
+            ("rs_helprep ", &["items_rd", "orders_rd"]),
+            ("rs_helpdbrep ", &["everything"]),
+            ("rs_helpdbrep everything, ", &["PDS, shop"]),
+            ("rs_helpsub ", &["items_sub"]),
+            ("rs_helpsub items_sub, ", &["items_rd"]),
+            ("rs_helpsub items_sub, items_rd, ", &["RDS, copy"]),
+            ("rs_helpdbsub i", &[]),
+        ] {
+            check(&[(&format!("{before}{call}"), expected)]);
+        }
+    }
 }
 
 #[test]

@@ -1,0 +1,128 @@
+//! `rs_helpsub` and `rs_helpdbsub`.
+
+use super::definitions::{self, Kind};
+use super::text_columns;
+use crate::catalog::{Contents, FeedState, Subscription, unknown};
+use crate::engine::{Call, subscription};
+use crate::error::Result;
+use crate::rcl::{self, SubscriptionFilter};
+use crate::reply::Cell;
+
+pub fn to_tables(call: &mut Call<'_>, filter: &SubscriptionFilter) -> Result<()> {
+    let contents = call.contents();
+    let columns = text_columns(&[
+        "Subscription Name",
+        "Rep. Def. Name",
+        "Replicate DS.DB",
+        "A/C",
+        "Status at RRS",
+        "Status at PRS",
+        "Dynamic SQL",
+    ]);
+
+    let mut rows = Vec::new();
+    for subscription in find(&contents, Kind::Table, filter)? {
+        let definition = &contents.definitions[&subscription.definition];
+        let replicate = &contents.connections[&subscription.replicate];
+        let status = status(&contents, subscription);
+        rows.push(vec![
+            subscription.name.as_str().into(),
+            definition.name.as_str().into(),
+            replicate.name.to_string().into(),
+            Cell::Null,
+            status.into(),
+            status.into(),
+            Cell::Null,
+        ]);
+    }
+    call.fitted_table(columns, rows);
+    Ok(())
+}
+
+pub fn to_databases(call: &mut Call<'_>, filter: &SubscriptionFilter) -> Result<()> {
+    let contents = call.contents();
+    let columns = text_columns(&[
+        "Subscription Name",
+        "DB Rep.Def.Name",
+        "Primary DS.DB",
+        "Replicate DS.DB",
+        "Status at RRS",
+        "Status at PRS",
+    ]);
+
+    let mut rows = Vec::new();
+    for subscription in find(&contents, Kind::Database, filter)? {
+        let definition = &contents.definitions[&subscription.definition];
+        let replicate = &contents.connections[&subscription.replicate];
+        let status = status(&contents, subscription);
+        rows.push(vec![
+            subscription.name.as_str().into(),
+            definition.name.as_str().into(),
+            contents.primary_of(definition.id).name.to_string().into(),
+            replicate.name.to_string().into(),
+            status.into(),
+            status.into(),
+        ]);
+    }
+    call.fitted_table(columns, rows);
+    Ok(())
+}
+
+/// One server is both ends of a subscription, so both have the same status.
+fn status(contents: &Contents, subscription: &Subscription) -> &'static str {
+    let feeds = || contents.feeds_of(subscription.definition, subscription.replicate);
+    if feeds().any(|feed| matches!(feed.state, FeedState::Stale(_))) {
+        "INVALID"
+    } else if feeds().any(|feed| subscription::is_being_copied(feed)) {
+        "ACTIVATING"
+    } else {
+        "VALID"
+    }
+}
+
+/// In the order of their names. A name that matches none is an error.
+fn find<'a>(
+    contents: &'a Contents,
+    kind: Kind,
+    filter: &SubscriptionFilter,
+) -> Result<Vec<&'a Subscription>> {
+    let mut all: Vec<&Subscription> = contents.subscriptions.values().map(AsRef::as_ref).collect();
+    let mut narrowing = Vec::new();
+    if let Some(name) = &filter.definition {
+        let definitions = definitions::find(contents, kind, Some(name), None)?;
+        all.retain(|it| definitions.iter().any(|found| found.id == it.definition));
+        narrowing.push(format!("for {}", rcl::identifier(name)));
+    }
+    if let Some(name) = &filter.replicate {
+        let id = contents.connection(name)?.id;
+        all.retain(|subscription| subscription.replicate == id);
+        narrowing.push(format!("with replicate at {name}"));
+    }
+    all.sort_by_key(|subscription| subscription.name.to_lowercase());
+    let (mut alike, others): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|it| Kind::of(&contents.definitions[&it.definition]) == kind);
+    let Some(name) = &filter.name else {
+        return Ok(alike);
+    };
+
+    let is_named = |subscription: &&Subscription| subscription.name.eq_ignore_ascii_case(name);
+    if alike.iter().any(is_named) {
+        alike.retain(is_named);
+        return Ok(alike);
+    }
+    let (label, other_procedure) = match kind {
+        Kind::Table => ("Table subscription", "rs_helpdbsub"),
+        Kind::Database => ("Database subscription", "rs_helpsub"),
+    };
+    let names = alike.iter().map(|it| it.name.clone()).collect();
+    let remedy = format!("There are none. '{other_procedure}' lists those of the other kind.");
+    let mut error = unknown(label, name, names, &remedy);
+    if others.iter().any(is_named) {
+        error = error.with_hint(format!("Run: {other_procedure} {}", rcl::identifier(name)));
+    }
+    if !narrowing.is_empty() {
+        error = error.with_detail(format!("Only those {} were searched.", narrowing.join(" ")));
+    }
+    Err(error)
+}

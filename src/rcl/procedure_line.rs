@@ -1,0 +1,68 @@
+//! Finds the RSSD's procedures among the plain SQL that follows `connect to rssd`.
+//!
+//! A call starts a statement or a line. SQL may follow it with no separator, so it ends at a `;`
+//! or with its line, unless that ends in a comma.
+
+use std::ops::Range;
+
+use super::lexer::{self, Token};
+use super::{Language, commands};
+
+pub struct ProcedureLine {
+    /// How much of the text is SQL.
+    pub sql_length: usize,
+    /// The procedure's name and arguments, without any `exec` before them.
+    pub call: Range<usize>,
+}
+
+pub fn first_in(sql: &str) -> Option<ProcedureLine> {
+    let mut may_start = true;
+    let mut exec_offset = None;
+
+    for (offset, token) in lexer::tokens(sql, Language::Sql) {
+        if token.is_trivia() {
+            may_start |= token.text.contains('\n');
+            continue;
+        }
+        if (may_start || exec_offset.is_some()) && is_procedure(token) {
+            return Some(ProcedureLine {
+                sql_length: exec_offset.unwrap_or(offset),
+                call: offset..offset + call_length(&sql[offset..]),
+            });
+        }
+        let is_exec = may_start && (token.is("exec") || token.is("execute"));
+        exec_offset = is_exec.then_some(offset);
+        may_start = token.is(";");
+    }
+    None
+}
+
+/// Where the call starts that `sql` stops in the middle or at the end of, if there is one.
+pub fn start_of_open_call(sql: &str) -> Option<usize> {
+    let mut searched = 0;
+    loop {
+        let call = first_in(&sql[searched..])?.call;
+        if searched + call.end == sql.len() {
+            return Some(searched + call.start);
+        }
+        searched += call.end;
+    }
+}
+
+fn is_procedure(token: Token<'_>) -> bool {
+    commands::first_words().any(|word| word.starts_with("rs_") && token.is(word))
+}
+
+fn call_length(text: &str) -> usize {
+    let mut follows_comma = false;
+    for (offset, token) in lexer::tokens(text, Language::Rcl) {
+        let ends_line = token.is_trivia() && token.text.contains('\n');
+        if token.is(";") || (ends_line && !follows_comma) {
+            return offset;
+        }
+        if !token.is_trivia() {
+            follows_comma = token.is(",");
+        }
+    }
+    text.len()
+}
