@@ -19,6 +19,7 @@ mod home;
 mod json;
 mod log;
 mod memory;
+mod monitor;
 mod pipeline;
 mod queue;
 mod rcl;

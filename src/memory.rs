@@ -82,7 +82,10 @@ pub fn resident_regions() -> Result<Vec<u64>> {
     };
     let text = String::from_utf8_lossy(&bytes);
     let sizes = text.lines().filter_map(kibibytes);
-    Ok(sizes.filter(|&size| size > 0).map(|size| size * 1024).collect())
+    Ok(sizes
+        .filter(|&size| size > 0)
+        .map(|size| size * 1024)
+        .collect())
 }
 
 /// How many of the sizes round up to each power of two.

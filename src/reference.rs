@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use crate::catalog::parameters;
-use crate::counters::MODULES;
+use crate::counters::{MODULES, status};
 use crate::error::MEANINGS;
 use crate::help::table::{self, Entry};
 
@@ -74,8 +74,8 @@ fn the_page_of_commands_is_current() {
 #[test]
 fn the_page_of_support_is_current() {
     let introduction = "Every command here parses, so `repsh check` accepts it. One that is not carried out fails with\n\
-                        Msg 15001 and changes nothing. So does a command with one of the clauses listed beside it, a\n\
-                        URL other than `sqlite:`, or one of RCL's parameters that is not among [repsh's](parameters.md).\n\
+                        Msg 15001 and changes nothing. So does a command with one of the clauses listed beside it, or\n\
+                        a URL other than `sqlite:`. Every [parameter](parameters.md) can be set, but many have no effect.\n\
                         [commands.md](commands.md) describes what is carried out, and `help COMMAND` gives the syntax of\n\
                         any. LTL, the language of replication agents, does not parse.";
     let mut text = page("What is carried out", "src/help/table", introduction);
@@ -112,48 +112,59 @@ fn the_page_of_parameters_is_current() {
     let introduction = "`configure replication server set NAME to 'VALUE'` sets one for the server, and\n\
                         `alter connection to DS.db set NAME to 'VALUE'` for one connection. A change acts at once and\n\
                         is kept across restarts. `admin config` shows the values.\n\n\
-                        Case and underscores in a name do not count: `pollSleepTimer` is `poll_sleep_timer`. Another\n\
-                        of RCL's parameters, such as `num_mutexes`, fails with Msg 15001.";
-    let mut text = page("Parameters", "src/catalog/parameters.rs", introduction);
-    text.push_str("\n| Name | Scope | Values | Default | Meaning |\n|---|---|---|---|---|\n");
-    for parameter in parameters::ALL {
-        let scope = if parameter.per_connection {
-            "server, connection"
-        } else {
-            "server"
-        };
-        let (name, values, default) = (parameter.name, parameter.legal_values(), parameter.default);
-        writeln!(
-            text,
-            "| `{name}` | {scope} | {values} | {default} | {} |",
-            parameter.description
-        )
-        .unwrap();
+                        Case and underscores in a name do not count: `pollSleepTimer` is `poll_sleep_timer`.";
+    let mut text = page("Parameters", "src/catalog/parameters", introduction);
+    let sections = [
+        (
+            true,
+            "With an effect",
+            "[statistics.md](statistics.md#tuning) names the counter in which each shows.",
+        ),
+        (
+            false,
+            "With no effect",
+            "These are checked and stored, so that scripts which set them run. Setting one says why it does nothing.",
+        ),
+    ];
+    for (has_effect, title, introduction) in sections {
+        writeln!(text, "\n## {title}\n\n{introduction}\n").unwrap();
+        text.push_str("| Name | Scope | Values | Default | Meaning |\n|---|---|---|---|---|\n");
+        for parameter in parameters::all().filter(|it| it.has_effect == has_effect) {
+            let scope = if parameter.per_connection {
+                "server, connection"
+            } else {
+                "server"
+            };
+            let (name, values, default) = (parameter.name, parameter.values, parameter.default);
+            let meaning = parameter.description;
+            writeln!(
+                text,
+                "| `{name}` | {scope} | {values} | {default} | {meaning} |"
+            )
+            .unwrap();
+        }
     }
     check_current("docs/parameters.md", &text);
 }
 
 #[test]
 fn the_page_of_counters_is_current() {
-    let introduction = "`admin statistics, MODULE [, COUNTER]` and `admin statistics, all_modules` show the counters since\n\
-                        the engine started. A *command* is a row change, a begin or a commit. For a SQLite primary a\n\
-                        *transaction* is a [cut](sqlite.md#transactions), which may hold several of the application's.";
-    let mut text = page("Counters", "src/counters/table.rs", introduction);
+    let introduction = "[statistics.md](statistics.md) says how to read, sample and save the counters, and `rs_helpcounter`\n\
+                        gives this page at the prompt. A *command* is a row change, a begin or a commit. For a SQLite\n\
+                        primary a *transaction* is a [cut](sqlite.md#transactions), which may hold several of the application's.";
+    let mut text = page("Counters", "src/counters", introduction);
+    text.push_str("\n| Status | Bit | A counter that has it |\n|---|---|---|\n");
+    for (bit, name, effect) in status::ALL {
+        writeln!(text, "| {name} | 0x{bit:03X} | {effect} |").unwrap();
+    }
     for module in MODULES {
-        writeln!(
-            text,
-            "\n## {}\n\n| Id | Name | Type | Meaning |\n|---|---|---|---|",
-            module.name
-        )
-        .unwrap();
-        for counter in module.counters {
+        writeln!(text, "\n## {}\n\n{}\n", module.name, module.description).unwrap();
+        text.push_str("| Id | Name | Type | Status | Meaning |\n|---|---|---|---|---|\n");
+        for counter in module.by_id() {
             let (id, name, kind) = (counter.id, counter.name, counter.kind);
-            writeln!(
-                text,
-                "| {id} | {name} | {kind:?} | {} |",
-                counter.description
-            )
-            .unwrap();
+            let status = Vec::from_iter(counter.status_names()).join(", ");
+            let meaning = counter.description;
+            writeln!(text, "| {id} | {name} | {kind:?} | {status} | {meaning} |").unwrap();
         }
     }
     check_current("docs/counters.md", &text);

@@ -94,6 +94,17 @@ impl Column {
     }
 }
 
+impl Cell {
+    /// An integer if the value is whole.
+    pub fn number(value: f64) -> Self {
+        if value.fract() == 0.0 && value.abs() < i64::MAX as f64 {
+            Cell::Integer(value as i64)
+        } else {
+            Cell::Real(value)
+        }
+    }
+}
+
 /// The value as text, before any escaping or padding.
 impl std::fmt::Display for Cell {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

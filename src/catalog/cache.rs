@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::lookups::{Lookups, SystemTable};
 use super::Catalog;
+use super::lookups::{Lookups, SystemTable};
 use crate::error::Result;
 
 pub struct CachedTable {
@@ -100,5 +100,8 @@ fn describe<T>(objects: &BTreeMap<u64, Arc<T>>, key: impl Fn(&T) -> String) -> V
 fn differing<T: PartialEq>(held: &BTreeMap<u64, T>, stored: &BTreeMap<u64, T>) -> Vec<String> {
     let ids: BTreeSet<&u64> = held.keys().chain(stored.keys()).collect();
     let differs = |id: &&u64| held.get(id) != stored.get(id);
-    ids.into_iter().filter(differs).map(u64::to_string).collect()
+    ids.into_iter()
+        .filter(differs)
+        .map(u64::to_string)
+        .collect()
 }

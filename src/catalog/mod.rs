@@ -5,6 +5,7 @@
 
 mod cache;
 mod contents;
+pub mod history;
 mod lookups;
 mod objects;
 pub mod parameters;

@@ -102,6 +102,7 @@ impl Rssd {
         let transaction = database.transaction()?;
         if version == 0 {
             transaction.execute_batch(CREATE_TABLES)?;
+            transaction.execute_batch(super::history::CREATE_TABLES)?;
             transaction.execute_batch(super::schedules::CREATE_TABLES)?;
             transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
         }
@@ -149,7 +150,9 @@ impl Rssd {
 
     fn load_all<T: Stored>(&self) -> Result<BTreeMap<u64, Arc<T>>> {
         self.counters.selects.increment();
-        let mut statement = self.database.prepare(&format!("select * from {}", T::TABLE))?;
+        let mut statement = self
+            .database
+            .prepare(&format!("select * from {}", T::TABLE))?;
         let objects =
             statement.query_and_then([], |row| Ok((id(row, 0)?, Arc::new(T::from_row(row)?))))?;
         objects.collect()

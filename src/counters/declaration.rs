@@ -4,6 +4,10 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::meter::{Class, Reading, Sampling};
+use super::table::NEWER_NAMES;
+use super::tally::rounded;
+
+const NANOS_PER_HUNDREDTH: f64 = 1e7;
 
 /// The bits of `counter_status`.
 pub mod status {
@@ -83,10 +87,32 @@ impl Counter {
         self.status & bits != 0
     }
 
+    /// Also by the name that later releases of RCL gave it.
+    pub fn is_named(&self, name: &str) -> bool {
+        let is_newer =
+            |&(id, newer): &(u32, &str)| id == self.id && newer.eq_ignore_ascii_case(name);
+        self.name.eq_ignore_ascii_case(name) || NEWER_NAMES.iter().any(is_newer)
+    }
+
+    /// A meter's value as users see it, which for a time is in hundredths of a second.
+    pub fn in_unit(&self, value: f64) -> f64 {
+        if self.has(status::DURATION) {
+            rounded(value / NANOS_PER_HUNDREDTH)
+        } else {
+            rounded(value)
+        }
+    }
+
     /// The names of its status bits.
     pub fn status_names(&self) -> impl Iterator<Item = &'static str> {
         let set = status::ALL.iter().filter(|&&(bit, ..)| self.has(bit));
         set.map(|&(_, name, _)| name)
+    }
+}
+
+impl PartialEq for Module {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
     }
 }
 

@@ -17,5 +17,5 @@ pub use declaration::{Counter, Kind, Meters, Module, status};
 pub use meter::{Amount, Class, Events, Gauge, Observations, Stopwatch};
 pub use registry::{Label, Period, Registry, Report, Sample};
 pub use table::*;
-pub use tally::Tally;
+pub use tally::{Tally, rounded};
 pub use waits::WaitPoint;

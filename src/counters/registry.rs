@@ -45,7 +45,10 @@ impl Label {
 #[derive(Clone)]
 pub struct Report {
     pub began: Timestamp,
+    pub ended: Timestamp,
     pub length: Duration,
+    /// Whether the ordinary counters were counting at its end.
+    pub was_sampling: bool,
     /// In the order of their labels.
     pub samples: Vec<Sample>,
 }
@@ -169,23 +172,21 @@ impl Registry {
     pub fn reset(&self) {
         let mut state = self.collected();
         state.before_reset = Some(state.report(SINCE_RESET));
-        state.restart(SINCE_RESET, NO_RESET);
+        state.reset();
     }
 
     pub fn begin_period(self: &Arc<Self>) -> Period {
-        self.open_period(false)
+        self.new_period(false)
     }
 
     /// Begins a period during which sampling is on, whatever the parameter says.
     pub fn begin_sampled_period(self: &Arc<Self>) -> Period {
-        self.open_period(true)
+        self.new_period(true)
     }
 
-    fn open_period(self: &Arc<Self>, insists: bool) -> Period {
+    fn new_period(self: &Arc<Self>, insists: bool) -> Period {
         let mut state = self.collected();
-        let id = state.next_period;
-        state.next_period += 1;
-        state.restart(id, 0);
+        let id = state.open_period();
         state.insisting += u64::from(insists);
         self.sampling.set(state.level());
         Period {
@@ -203,26 +204,28 @@ impl Registry {
 }
 
 impl Period {
-    pub fn report(&self) -> Report {
-        self.registry.collected().report(self.id)
-    }
-
-    /// Reports, and begins again with nothing lost in between.
-    pub fn take_report(&self) -> Report {
+    /// Gives `take` the report so far, and begins again from there. If `take` fails, nothing is
+    /// lost: the next report covers this one's time too.
+    pub fn hand_over<E>(&self, take: impl FnOnce(&Report) -> Result<(), E>) -> Result<(), E> {
         let mut state = self.registry.collected();
         let report = state.report(self.id);
-        state.restart(self.id, 0);
-        report
+        let next = state.open_period();
+        drop(state);
+
+        let outcome = take(&report);
+        let mut state = self.registry.state.lock();
+        if outcome.is_ok() {
+            state.rename_period(next, self.id);
+        }
+        state.close_period(next);
+        outcome
     }
 }
 
 impl Drop for Period {
     fn drop(&mut self) {
         let mut state = self.registry.collected();
-        state.periods.remove(&self.id);
-        for instance in state.instances.values_mut() {
-            instance.tallies.remove(&self.id);
-        }
+        state.close_period(self.id);
         state.insisting -= u64::from(self.insists);
         self.registry.sampling.set(state.level());
     }
@@ -256,14 +259,36 @@ impl State {
         }
     }
 
-    /// Clears a period, apart from the counters that have one of the `kept` status bits.
-    fn restart(&mut self, period: u64, kept: u32) {
-        self.periods
-            .insert(period, (clock::now(), self.collected_at));
+    fn open_period(&mut self) -> u64 {
+        let id = self.next_period;
+        self.next_period += 1;
+        self.periods.insert(id, (clock::now(), self.collected_at));
+        id
+    }
+
+    fn close_period(&mut self, id: u64) {
+        self.periods.remove(&id);
         for instance in self.instances.values_mut() {
-            let tallies = instance.tallies.get_mut(&period).into_iter().flatten();
+            instance.tallies.remove(&id);
+        }
+    }
+
+    /// Puts the period `from` in the place of `to`.
+    fn rename_period(&mut self, from: u64, to: u64) {
+        self.periods.insert(to, self.periods[&from]);
+        for instance in self.instances.values_mut() {
+            let tallies = instance.tallies.remove(&from);
+            instance.tallies.insert(to, tallies.unwrap_or_default());
+        }
+    }
+
+    fn reset(&mut self) {
+        self.periods
+            .insert(SINCE_RESET, (clock::now(), self.collected_at));
+        for instance in self.instances.values_mut() {
+            let tallies = instance.tallies.get_mut(&SINCE_RESET).into_iter().flatten();
             for (tally, counter) in tallies.zip(instance.module.counters) {
-                if !counter.has(kept) {
+                if !counter.has(NO_RESET) {
                     *tally = Tally::default();
                 }
             }
@@ -279,7 +304,9 @@ impl State {
         };
         Report {
             began,
+            ended: clock::now(),
             length: self.collected_at - began_at,
+            was_sampling: self.level() >= Level::Ordinary,
             samples: self.instances.iter().map(sample).collect(),
         }
     }

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use super::meter::Observations;
-use super::status::{DURATION, NO_RESET, RATE};
+use super::status::{NO_RESET, RATE};
 use super::{Counter, Kind};
 
 /// A rate's last and highest values are taken over windows at least this long.
 const RATE_WINDOW_MIN: Duration = Duration::from_millis(900);
-const NANOS_PER_HUNDREDTH: f64 = 1e7;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
@@ -64,19 +63,14 @@ impl Tally {
     /// What the counter shows: a time in hundredths of a second, or a rate per second.
     pub fn value(&self, counter: &Counter) -> f64 {
         if counter.has(RATE) {
-            return self.rate_value(counter.kind);
+            return rounded(self.rate_value(counter.kind));
         }
-        let value = match counter.kind {
+        counter.in_unit(match counter.kind {
             Kind::Total => self.total as f64,
             Kind::Last => self.last as f64,
             Kind::Maximum => self.maximum as f64,
             Kind::Average => self.average(),
-        };
-        if counter.has(DURATION) {
-            value / NANOS_PER_HUNDREDTH
-        } else {
-            value
-        }
+        })
     }
 
     fn rate_value(&self, kind: Kind) -> f64 {
@@ -91,6 +85,16 @@ impl Tally {
             Kind::Total | Kind::Average => self.rate(),
         }
     }
+}
+
+/// Keeps every digit before the point, and at least four in all.
+pub fn rounded(value: f64) -> f64 {
+    if value <= 0.0 {
+        return 0.0;
+    }
+    let decimals = (3 - value.log10().floor() as i32).max(0);
+    let scale = 10_f64.powi(decimals);
+    (value * scale).round() / scale
 }
 
 fn per_second(total: f64, length: Duration) -> f64 {

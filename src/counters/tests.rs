@@ -14,6 +14,16 @@ fn value(report: &Report, name: &str) -> f64 {
     sample.tally(counter).value(counter)
 }
 
+fn take(period: &Period) -> Report {
+    let mut taken = None;
+    let keep = |report: &Report| {
+        taken = Some(report.clone());
+        Ok::<(), ()>(())
+    };
+    period.hand_over(keep).unwrap();
+    taken.unwrap()
+}
+
 fn all_counters() -> impl Iterator<Item = &'static Counter> {
     MODULES.iter().flat_map(|module| module.counters)
 }
@@ -30,15 +40,15 @@ fn overlapping_periods_have_their_own_totals_and_maxima() {
     sorter.transaction_bytes.observe(300);
     sorter.commands.add(10);
     registry.reset();
-    let first_report = first.report();
+    let first_report = take(&first);
     drop(first);
     sorter.transaction_bytes.observe(100);
     sorter.commands.add(100);
 
     for (report, commands, maximum, average) in [
         (first_report, 11.0, 900.0, 600.0),
-        (second.take_report(), 110.0, 300.0, 200.0),
-        (second.report(), 0.0, 0.0, 0.0),
+        (take(&second), 110.0, 300.0, 200.0),
+        (take(&second), 0.0, 0.0, 0.0),
         (registry.since_reset(), 100.0, 100.0, 100.0),
         (registry.before_reset().unwrap(), 11.0, 900.0, 600.0),
     ] {
@@ -47,6 +57,25 @@ fn overlapping_periods_have_their_own_totals_and_maxima() {
         assert_eq!(value(&report, "MemUsedAveTran"), average);
     }
     assert_eq!(sorter.commands.get(), 111);
+}
+
+#[test]
+fn nothing_is_lost_while_a_report_is_handed_over_or_if_that_fails() {
+    let registry = Registry::new();
+    let sorter = registry.meters::<SqtCounters>(Label::server());
+    let period = registry.begin_period();
+    let count_meanwhile = |commands, outcome| {
+        sorter.commands.add(commands);
+        registry.collect();
+        outcome
+    };
+
+    sorter.commands.add(1);
+    period.hand_over(|_| count_meanwhile(10, Ok(()))).unwrap();
+    period
+        .hand_over(|_| count_meanwhile(100, Err(())))
+        .unwrap_err();
+    assert_eq!(value(&take(&period), "CmdsTotal"), 110.0);
 }
 
 #[test]
@@ -70,7 +99,7 @@ fn a_level_stands_in_a_period_in_which_it_did_not_move() {
     let registry = Registry::new();
     let queue = registry.meters::<SqmCounters>(Label::server());
     queue.segments_active.observe(7);
-    assert_eq!(value(&registry.begin_period().report(), "SegsActive"), 7.0);
+    assert_eq!(value(&take(&registry.begin_period()), "SegsActive"), 7.0);
 }
 
 #[test]
@@ -83,7 +112,7 @@ fn each_counter_counts_from_its_own_level_of_sampling() {
         executor.changes_applied.increment();
         executor.inserts.increment();
         executor.send_time.observe(1);
-        let report = period.report();
+        let report = take(&period);
         ["CmdsApplied", "InsertsRead", "SendTimeAvg"].map(|name| value(&report, name) > 0.0)
     };
     assert_eq!(counted(true, true), [true, true, true]);

@@ -62,11 +62,9 @@ impl Url {
         )?))
     }
 
-    pub fn open_gateway(&self, patience: Patience, read_only: bool) -> Result<Box<dyn Gateway>> {
+    pub fn open_gateway(&self, patience: Patience) -> Result<Box<dyn Gateway>> {
         let Url::Sqlite(path) = self;
-        Ok(Box::new(sqlite::SqliteGateway::open(
-            path, patience, read_only,
-        )?))
+        Ok(Box::new(sqlite::SqliteGateway::open(path, patience)?))
     }
 
     /// Removes all that any repsh added to the database, and returns the names of what went.

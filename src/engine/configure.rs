@@ -1,27 +1,32 @@
 //! Setting parameters, for the server or for one connection.
 
 use super::Call;
-use crate::catalog::parameters::{self, LOG_MAX_SIZE};
+use crate::catalog::parameters::{self, SQM_WRITE_FLUSH};
 use crate::catalog::{Contents, SERVER};
 use crate::error::{Code, Error, Result};
 use crate::rcl::Setting;
 
 pub fn server(call: &mut Call<'_>, setting: &Setting) -> Result<()> {
-    let notice = call
-        .pipeline
+    let pipeline = call.pipeline;
+    let (notice, caveat) = pipeline
         .catalog
         .change(|draft| set(draft, SERVER, setting))?;
-    call.pipeline
-        .log
-        .set_bytes_max(call.contents().number(&LOG_MAX_SIZE, SERVER));
     call.say(notice);
-    Ok(())
+    call.notices.extend(caveat);
+    // The daemon would do this too, but what the user does next must fall in the first interval.
+    call.engine.monitor.follow_parameters(pipeline).map(drop)
 }
 
-/// Sets a parameter for `owner`, a connection or the server, and returns what to tell the user.
-pub fn set(draft: &mut Contents, owner: u64, setting: &Setting) -> Result<String> {
+/// Sets a parameter for `owner`, a connection or the server. Returns the words that say so, and
+/// anything more that the user must know.
+pub fn set(
+    draft: &mut Contents,
+    owner: u64,
+    setting: &Setting,
+) -> Result<(String, Option<String>)> {
     let parameter = parameters::find(&setting.name)?;
-    let (name, value) = (parameter.name, parameter.check(&setting.value)?);
+    let name = parameter.stored_name(&setting.name);
+    let value = parameter.check(&setting.value)?;
     if owner != SERVER && !parameter.per_connection {
         return Err(Error::new(
             Code::BadValue,
@@ -31,6 +36,19 @@ pub fn set(draft: &mut Contents, owner: u64, setting: &Setting) -> Result<String
             "Run: configure replication server set {name} to '{value}'"
         )));
     }
-    draft.settings.insert((owner, name.to_owned()), value);
-    Ok(format!("Config parameter '{name}' is modified."))
+
+    let caveat = if !parameter.has_effect {
+        let reason = parameter.description.split_once(": ").unwrap_or_default().1;
+        Some(format!("'{name}' has no effect here: {reason}"))
+    } else if parameter.name == SQM_WRITE_FLUSH.name && value == "off" {
+        Some(
+            "A power cut can now lose queued changes, and the tables then need fresh copies."
+                .to_owned(),
+        )
+    } else {
+        None
+    };
+    let notice = format!("Config parameter '{name}' is modified.");
+    draft.new_settings.insert((owner, name), value);
+    Ok((notice, caveat))
 }

@@ -55,9 +55,8 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
     // Tried on a copy first, so that a bad clause leaves no file behind.
     let mut trial = Contents::clone(&contents);
     for clause in &command.clauses {
-        let notice = apply(call, &mut trial, &mut connection, clause)?;
-        call.notices
-            .extend(notice.filter(|_| !matches!(clause, ConnectionChange::Parameter(_))));
+        let (_, caveat) = apply(call, &mut trial, &mut connection, clause)?;
+        call.notices.extend(caveat);
     }
     reach_database(call, &trial, &connection)?;
 
@@ -68,7 +67,7 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
             .create_queue(connection.id, Direction::Inbound)?;
     }
     call.pipeline.catalog.change(|draft| {
-        draft.settings = trial.settings;
+        draft.new_settings = trial.new_settings;
         draft
             .connections
             .insert(connection.id, Arc::new(connection));
@@ -80,8 +79,9 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     let mut trial = Contents::clone(&call.contents());
     let before = Arc::clone(trial.connection(name)?);
     let mut after = Connection::clone(&before);
-    let notice = apply(call, &mut trial, &mut after, change)?;
-    call.say(notice.unwrap_or_else(|| format!("Connection to '{}' is altered.", before.name)));
+    let (notice, caveat) = apply(call, &mut trial, &mut after, change)?;
+    call.say(notice);
+    call.notices.extend(caveat);
 
     let id = before.id;
     let gains_capture = after.log_transfer && !before.log_transfer;
@@ -99,7 +99,7 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
         call.pipeline.create_queue(id, Direction::Inbound)?;
     }
     call.pipeline.catalog.change(|draft| {
-        draft.settings = trial.settings;
+        draft.new_settings = trial.new_settings;
         draft.edit_connection(id, |connection| {
             connection.url = after.url;
             connection.username = after.username;
@@ -141,7 +141,6 @@ pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
         draft
             .definitions
             .retain(|_, definition| definition.primary != id);
-        draft.settings.retain(|(owner, _), _| *owner != id);
         Ok(())
     })?;
     for definition in contents
@@ -171,21 +170,20 @@ pub fn check_distinct(primary: &Connection, replicate: &Connection) -> Result<()
         .with_hint("Give the replicate a connection to another database."))
 }
 
-/// Applies one clause, and returns anything that is to be said about it.
+/// Applies one clause. Returns the words that say so, and anything more that the user must know.
 fn apply(
     call: &Call<'_>,
     draft: &mut Contents,
     connection: &mut Connection,
     change: &ConnectionChange,
-) -> Result<Option<String>> {
+) -> Result<(String, Option<String>)> {
+    let mut caveat = None;
     match change {
         ConnectionChange::Url(text) => connection.url = Url::parse(text, call.directory)?,
         ConnectionChange::LogTransfer(is_on) => connection.log_transfer = *is_on,
         ConnectionChange::Username(name) => connection.username = Some(name.clone()),
         ConnectionChange::Password(_) => {
-            return Ok(Some(
-                "SQLite has no logins, so the password is not kept.".to_owned(),
-            ));
+            caveat = Some("SQLite has no logins, so the password is not kept.".to_owned());
         }
         ConnectionChange::ErrorClass(class) | ConnectionChange::FunctionStringClass(class) => {
             if !class.to_ascii_lowercase().starts_with(STOCK_CLASS_PREFIX) {
@@ -199,10 +197,13 @@ fn apply(
             }
         }
         ConnectionChange::Parameter(setting) => {
-            return configure::set(draft, connection.id, setting).map(Some);
+            return configure::set(draft, connection.id, setting);
         }
     }
-    Ok(None)
+    Ok((
+        format!("Connection to '{}' is altered.", connection.name),
+        caveat,
+    ))
 }
 
 /// Checks that the url names a database that the connection may use, creating a missing replicate.

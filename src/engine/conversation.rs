@@ -8,11 +8,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Call, Engine, admin, configure, connection, definition, not_supported, procedures, resync,
-    schedules, subscription, switches, wait,
+    Call, Engine, admin, configure, connection, debug, definition, not_supported, procedures,
+    resync, rssd, schedules, statistics, subscription, switches, wait,
 };
 use crate::cancel::Cancel;
-use crate::db::{Gateway, Url};
+use crate::db::Gateway;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::next_spid;
 use crate::rcl::{Command, DatabaseName, Language, Parser, Statement, plain_sql};
@@ -29,6 +29,8 @@ pub struct Request<'a> {
     /// How many of its first commands have been answered already.
     pub answered: usize,
     pub stop_at_error: bool,
+    /// The rows are for a program to read, so a command with two layouts gives the plain table.
+    pub wants_data: bool,
 }
 
 /// How a batch leaves the session.
@@ -52,7 +54,12 @@ pub struct Conversation {
 impl Conversation {
     pub fn new(engine: Arc<Engine>, directory: PathBuf) -> Self {
         let spid = next_spid();
-        engine.users.lock().insert(spid, None);
+        let counters = &engine.pipeline.connection_counters;
+        let mut users = engine.users.lock();
+        users.insert(spid, None);
+        counters.sessions_opened.increment();
+        counters.sessions.observe(users.len() as u64);
+        drop(users);
         Conversation {
             engine,
             spid,
@@ -99,8 +106,8 @@ impl Conversation {
         {
             // The text after a `connect to` that failed is SQL, which must not be taken for RCL.
             let is_connect = matches!(statement, Ok(Statement::Command(Command::Connect(_))));
-            let Err(error) =
-                statement.and_then(|statement| self.run_statement(statement, cancel, sink))
+            let Err(error) = statement
+                .and_then(|statement| self.run_statement(statement, request, cancel, sink))
             else {
                 continue;
             };
@@ -128,6 +135,7 @@ impl Conversation {
     fn run_statement(
         &mut self,
         statement: Statement<'_>,
+        request: &Request<'_>,
         cancel: &Cancel,
         sink: &mut dyn Sink,
     ) -> Result<()> {
@@ -149,6 +157,7 @@ impl Conversation {
             directory: &directory,
             cancel,
             sink,
+            wants_data: request.wants_data,
             notices: Vec::new(),
         };
         self.run_command(&mut call, command)?;
@@ -161,6 +170,14 @@ impl Conversation {
     fn run_command(&mut self, call: &mut Call<'_>, command: Command) -> Result<()> {
         match command {
             Command::Admin(admin) => admin::run(call, admin),
+            Command::Statistics(command) => statistics::run(call, command),
+            Command::Trace {
+                is_on,
+                module,
+                flag,
+            } => debug::trace(call, is_on, &module, &flag),
+            Command::DebugCache(command) => debug::cache(call, &command),
+            Command::RssdSql(sql) => rssd::run(call, &sql),
             Command::Configure(setting) => {
                 call.reconfigure(|call| configure::server(call, &setting))
             }
@@ -222,13 +239,10 @@ impl Conversation {
                 let connection = Arc::clone(call.contents().connection(name)?);
                 (
                     connection.name.to_string(),
-                    connection.url.open_gateway(call.patience(), false)?,
+                    connection.url.open_gateway(call.patience())?,
                 )
             }
-            None => (
-                RSSD.to_owned(),
-                Url::Sqlite(call.pipeline.home.rssd()).open_gateway(call.patience(), true)?,
-            ),
+            None => (RSSD.to_owned(), rssd::open(call)?),
         };
         call.say(format!("Gateway connection to '{label}' is created."));
         self.gateway = Some((label, gateway));
@@ -252,7 +266,10 @@ impl Conversation {
 
 impl Drop for Conversation {
     fn drop(&mut self) {
-        self.engine.users.lock().remove(&self.spid);
+        let mut users = self.engine.users.lock();
+        users.remove(&self.spid);
+        let counters = &self.engine.pipeline.connection_counters;
+        counters.sessions.observe(users.len() as u64);
     }
 }
 

@@ -3,42 +3,46 @@
 //! The engine starts and stops the pipeline's threads, and never prints.
 
 mod admin;
+mod call;
 mod configure;
 mod connection;
 mod conversation;
 mod daemon;
+mod debug;
 mod definition;
 mod names;
 mod procedures;
 mod resync;
+mod rssd;
 mod schedules;
+mod statistics;
 mod subscription;
 mod switches;
 mod wait;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use unicode_width::UnicodeWidthStr;
 
 pub use conversation::{Conversation, ROLLED_BACK, Request, Standing};
+pub use debug::TRACE_FLAGS;
 pub use names::Names;
 pub use schedules::Tenure;
 
 use crate::cancel::Cancel;
 use crate::catalog::parameters::LOG_MAX_SIZE;
-use crate::catalog::{Catalog, Contents, SERVER};
+use crate::catalog::{Catalog, SERVER};
 use crate::clock::{Clock, SystemClock};
-use crate::db::Patience;
+use crate::counters::Registry;
 use crate::disk::RealDisk;
 use crate::error::{Code, Error, Result};
 use crate::home::{self, Home};
 use crate::log::Log;
+use crate::monitor::Monitor;
 use crate::pipeline::Pipeline;
-use crate::reply::{Cell, Column, Reply, Sink};
+use call::Call;
 use daemon::Daemon;
 use schedules::Scheduler;
 
@@ -51,6 +55,8 @@ pub struct Engine {
     reconfiguring: Mutex<()>,
     stopping: Cancel,
     scheduler: Scheduler,
+    monitor: Monitor,
+    statistics_daemon: Arc<Daemon>,
     /// The open sessions by spid, each with the flag of the batch that it is running.
     users: Mutex<BTreeMap<u64, Option<Cancel>>>,
 }
@@ -66,7 +72,8 @@ impl Engine {
         name: Option<&str>,
         clock: Arc<dyn Clock>,
     ) -> Result<Arc<Self>> {
-        let catalog = Catalog::open(&home.rssd())?;
+        let counters = Registry::new();
+        let catalog = Catalog::open(&home.rssd(), &counters)?;
         if let Some(name) = name {
             catalog.change(|draft| {
                 draft.set_server_name(name);
@@ -86,13 +93,17 @@ impl Engine {
             contents.server_name()
         ));
 
-        let pipeline = Pipeline::new(catalog, log, home, Arc::new(RealDisk));
+        let pipeline = Pipeline::new(catalog, log, home, Arc::new(RealDisk), counters);
         pipeline.start().inspect_err(|_| pipeline.stop())?;
         let engine = Arc::new(Engine {
             pipeline,
             reconfiguring: Mutex::default(),
             stopping: Cancel::default(),
             scheduler: Scheduler::new(clock),
+            monitor: Monitor::default(),
+            statistics_daemon: Daemon::new("dSTATS", |engine| {
+                engine.monitor.round(&engine.pipeline)
+            }),
             users: Mutex::default(),
         });
         for daemon in engine.daemons() {
@@ -103,7 +114,7 @@ impl Engine {
 
     /// Each starts and stops with the engine, and has a row in `admin who`.
     fn daemons(&self) -> impl Iterator<Item = &Arc<Daemon>> {
-        [&self.scheduler.daemon].into_iter()
+        [&self.scheduler.daemon, &self.statistics_daemon].into_iter()
     }
 
     /// To be called once shells can attach. `shut_down` is what a scheduled `shutdown` calls.
@@ -124,6 +135,9 @@ impl Engine {
             daemon.join();
         }
         let _alone = self.reconfiguring.lock();
+        if let Err(error) = self.monitor.finish(&self.pipeline) {
+            self.pipeline.log.error(self.statistics_daemon.name, &error);
+        }
         self.pipeline.stop();
         self.pipeline.log.info("Server is stopped.");
     }
@@ -155,75 +169,4 @@ impl Engine {
 fn not_supported(what: &str) -> Error {
     Error::new(Code::NotSupported, format!("'{what}' is not supported."))
         .with_hint("'help' lists the commands that repsh carries out.")
-}
-
-/// One command being run: what it can reach, and where its answer goes.
-struct Call<'a> {
-    engine: &'a Engine,
-    pipeline: &'a Arc<Pipeline>,
-    spid: u64,
-    /// The shell's working directory, against which a relative path is fixed.
-    directory: &'a Path,
-    cancel: &'a Cancel,
-    sink: &'a mut dyn Sink,
-    /// What a change of the configuration will say, once it has succeeded.
-    notices: Vec<String>,
-}
-
-impl Call<'_> {
-    fn contents(&self) -> Arc<Contents> {
-        self.pipeline.catalog.contents()
-    }
-
-    fn patience(&self) -> Patience {
-        Patience {
-            limit: COMMAND_LOCK_WAIT_MAX,
-            stop: self.cancel.clone(),
-        }
-    }
-
-    fn say(&mut self, text: impl Into<String>) {
-        self.notices.push(text.into());
-    }
-
-    fn table(&mut self, columns: Vec<Column>, rows: impl IntoIterator<Item = Vec<Cell>>) {
-        self.sink.send(Reply::Columns(columns));
-        for row in rows {
-            self.sink.send(Reply::Row(row));
-        }
-        self.sink.send(Reply::Done {
-            rows_affected: None,
-        });
-    }
-
-    /// Like `table`, with each column widened to hold its widest value.
-    fn fitted_table(&mut self, mut columns: Vec<Column>, rows: Vec<Vec<Cell>>) {
-        for row in &rows {
-            for (column, cell) in columns.iter_mut().zip(row) {
-                column.width = column.width.max(cell.to_string().width());
-            }
-        }
-        self.table(columns, rows);
-    }
-
-    /// Runs a command that may pause threads. However it ends, those that should run then do.
-    fn reconfigure(&mut self, command: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
-
-        let engine = self.engine;
-        let _alone = loop {
-            match engine.reconfiguring.try_lock_for(RECHECK_INTERVAL) {
-                Some(guard) => break guard,
-                None => self.cancel.check()?,
-            }
-        };
-        engine.check_running()?;
-        let outcome = command(self);
-        self.pipeline.start()?;
-        outcome?;
-        self.notices
-            .iter()
-            .for_each(|notice| self.pipeline.log.info(notice));
-        Ok(())
-    }
 }

@@ -62,7 +62,8 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
     empty_damaged_outbound_queue(call, replicate.id)?;
 
     call.pipeline.catalog.change(|draft| {
-        feeds::reconcile(draft, primary.id, &arrangement);
+        let delayed = feeds::delayed(&call.pipeline.catalog)?;
+        feeds::reconcile(draft, primary.id, &arrangement, &delayed);
         let chosen: Vec<Arc<Feed>> = draft
             .feeds
             .values()

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Call;
+use crate::catalog::parameters::DSI_TIMER;
 use crate::catalog::{Connection, Contents, Role, Switch};
+use crate::clock;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Activity, Spool, Stage};
+use crate::pipeline::{Activity, Spool, Stage, due_at, time_left};
 use crate::rcl::DatabaseName;
 use crate::reply::Reply;
 
@@ -173,6 +175,10 @@ impl Waiter<'_, '_> {
         for (connection, _) in threads_on(&self.paths, &[role]) {
             let mut asked: Option<(Arc<Stage>, u64)> = None;
             let mut interval = POLL_INTERVAL_MIN;
+            let outbound = self.call.pipeline.outbound(connection);
+            let newest_commit_at = outbound
+                .filter(|_| role == Role::Dsi)
+                .map(|outbound| outbound.spool.queue.published().newest_commit_at);
             loop {
                 let contents = self.check_can_go_on()?;
                 if !contents.connections.contains_key(&connection) {
@@ -188,6 +194,9 @@ impl Waiter<'_, '_> {
                     if let Some(error) = stage.trouble_since(question) {
                         return Err(error);
                     }
+                }
+                if let Some(committed_at) = newest_commit_at {
+                    self.check_delay(&contents.connections[&connection], committed_at)?;
                 }
                 self.check_time(&contents.connections[&connection], role)?;
                 self.show_progress();
@@ -226,6 +235,31 @@ impl Waiter<'_, '_> {
                     .map(|outbound| outbound.spool.clone()),
             )
         })
+    }
+
+    /// Fails at once if the replicate is holding back what cannot fall due in the time that is left.
+    fn check_delay(&self, replicate: &Connection, committed_at: i64) -> Result<()> {
+        let pipeline = self.call.pipeline;
+        let outbound = pipeline.outbound(replicate.id);
+        let is_holding = outbound.is_some_and(|outbound| outbound.held_until.lock().is_some());
+        let Some(seconds) = self.timeout_seconds.filter(|_| is_holding) else {
+            return Ok(());
+        };
+        let delay = pipeline.catalog.duration(&DSI_TIMER, replicate.id)?;
+        let allowed = Duration::from_secs(seconds).saturating_sub(self.began.elapsed());
+        if time_left(committed_at, delay).is_none_or(|left| left <= allowed) {
+            return Ok(());
+        }
+        let (name, due) = (
+            &replicate.name,
+            clock::local_text(due_at(committed_at, delay)),
+        );
+        let text = format!("Replication to {name} is delayed for longer than the timeout.");
+        Err(Error::new(Code::Timeout, text)
+            .with_detail(format!("dsi_timer holds the latest transaction back until {due}."))
+            .with_hint(format!(
+                "Wait longer, or apply it all now: alter connection to {name} set dsi_timer to '00:00'"
+            )))
     }
 
     fn check_time(&self, connection: &Connection, role: Role) -> Result<()> {

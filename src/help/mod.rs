@@ -39,16 +39,19 @@ pub fn topics() -> Vec<(&'static str, &'static str)> {
     topics.extend([
         (search::ALL_COMMANDS, "Lists every command."),
         (search::ALL_PARAMETERS, "Lists the parameters."),
-        (search::ALL_COUNTERS, "Lists the counters."),
+        (
+            search::ALL_COUNTERS,
+            "Lists the modules that have counters.",
+        ),
     ]);
     for group in table::groups() {
         topics.push((group.title, "Lists the commands of this group."));
     }
-    for parameter in parameters::ALL {
+    for parameter in parameters::all() {
         topics.push((parameter.name, parameter.description));
     }
     for module in MODULES {
-        topics.push((module.name, "Lists the counters of this module."));
+        topics.push((module.name, module.description));
         for counter in module.counters {
             topics.push((counter.name, counter.description));
         }

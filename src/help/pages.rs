@@ -1,19 +1,20 @@
 //! Words each kind of answer, as lines.
 
-use super::layout::{list, paragraph, section, two_columns};
+use super::layout::{fill, list, paragraph, section, two_columns};
 use super::table::{self, Entry};
 use crate::catalog::parameters::{self, Parameter};
-use crate::counters::{Declaration, MODULES, Module};
+use crate::counters::{Counter, MODULES, Module};
 
 const GROUP_COLUMN_WIDTH: usize = 15;
+const GROUP_LINES_MAX: usize = 2;
 
 const MORE_HELP: [&str; 3] = [
     "",
     "'go' on a line of its own, or ';' at the end of a command, sends it.",
-    "More: help COMMAND, help commands, help parameters, help counters",
+    "More: help COMMAND, help GROUP, help commands, help parameters, help counters",
 ];
 
-/// Only what is carried out, so that it fits a screen.
+/// Only what is carried out, and of a large group only the first, so that it fits a screen.
 pub fn overview() -> Vec<String> {
     let mut lines = Vec::new();
     for group in table::groups() {
@@ -24,13 +25,22 @@ pub fn overview() -> Vec<String> {
             .map(|entry| entry.name)
             .collect();
         if !names.is_empty() {
-            lines.extend(list(
+            lines.extend(abridged(
                 &format!("{:GROUP_COLUMN_WIDTH$}", group.title),
-                &names,
+                names,
             ));
         }
     }
     lines.extend(MORE_HELP.map(str::to_owned));
+    lines
+}
+
+fn abridged(label: &str, mut names: Vec<&str>) -> Vec<String> {
+    let mut lines = list(label, &names);
+    while lines.len() > GROUP_LINES_MAX {
+        names.pop();
+        lines = list(label, &[&names[..], &["..."]].concat());
+    }
     lines
 }
 
@@ -77,9 +87,16 @@ pub fn parameter(parameter: &Parameter) -> Vec<String> {
     let (name, default) = (parameter.name, parameter.default);
     let mut lines = paragraph("", &format!("{name}: {}", parameter.description));
     lines.push(String::new());
-    lines.push(format!("Values:  {}", parameter.legal_values()));
+    let values = parameter.values.to_string();
+    lines.extend(fill(
+        "Values:  ",
+        values.split_inclusive(',').map(str::trim),
+    ));
     lines.push(format!("Default: {default}"));
 
+    if !parameter.has_effect {
+        return lines;
+    }
     let setting = format!("set {name} to '{default}'");
     let for_server = format!("configure replication server {setting}");
     lines.extend(section("For the server:", &[&for_server, "go"]));
@@ -92,21 +109,31 @@ pub fn parameter(parameter: &Parameter) -> Vec<String> {
 }
 
 pub fn parameters() -> Vec<String> {
-    let rows: Vec<_> = parameters::ALL
+    let rows: Vec<_> = parameters::EFFECTIVE
         .iter()
         .map(|parameter| (parameter.name, parameter.description))
         .collect();
-    two_columns(&rows)
+    let inert = parameters::all().filter(|parameter| !parameter.has_effect);
+    let names: Vec<&str> = inert.map(|parameter| parameter.name).collect();
+
+    let mut lines = two_columns(&rows);
+    lines.push(String::new());
+    lines.extend(list("No effect here: ", &names));
+    lines
 }
 
-pub fn counter(namesakes: &[(&Module, &Declaration)]) -> Vec<String> {
+pub fn counter(namesakes: &[(&Module, &Counter)]) -> Vec<String> {
     let mut lines = Vec::new();
     for (module, counter) in namesakes {
         if !lines.is_empty() {
             lines.push(String::new());
         }
         let (module, name) = (module.name, counter.name);
-        let heading = format!("{name} ({module}, id {}, {:?})", counter.id, counter.kind);
+        let status: String = counter.status_names().map(|it| format!(", {it}")).collect();
+        let heading = format!(
+            "{name} ({module}, id {}, {:?}{status})",
+            counter.id, counter.kind
+        );
         lines.extend(paragraph(
             "",
             &format!("{heading}: {}", counter.description),
@@ -120,11 +147,13 @@ pub fn counter(namesakes: &[(&Module, &Declaration)]) -> Vec<String> {
 
 pub fn module(module: &Module) -> Vec<String> {
     let rows: Vec<_> = module
-        .counters
+        .by_id()
         .iter()
         .map(|counter| (counter.name, counter.description))
         .collect();
-    let mut lines = two_columns(&rows);
+    let mut lines = paragraph("", &format!("{}: {}", module.name, module.description));
+    lines.push(String::new());
+    lines.extend(two_columns(&rows));
 
     let command = format!("admin statistics, {}", module.name);
     lines.extend(section("To see them:", &[&command, "go"]));
@@ -132,11 +161,10 @@ pub fn module(module: &Module) -> Vec<String> {
 }
 
 pub fn modules() -> Vec<String> {
-    let mut rows = Vec::new();
-    for module in MODULES {
-        let names: Vec<&str> = module.counters.iter().map(|it| it.name).collect();
-        rows.push((module.name, names.join(", ")));
-    }
+    let rows: Vec<_> = MODULES
+        .iter()
+        .map(|module| (module.name, module.description))
+        .collect();
     let mut lines = two_columns(&rows);
     lines.extend(["", "More: help MODULE, help COUNTER"].map(str::to_owned));
     lines

@@ -2,7 +2,7 @@
 
 use super::table::{self, Entry};
 use crate::catalog::parameters::{self, Parameter};
-use crate::counters::{Declaration, MODULES, Module};
+use crate::counters::{Counter, MODULES, Module};
 use crate::error::{Code, Error, Result};
 use crate::rcl::nearest;
 
@@ -17,7 +17,7 @@ pub enum Subject {
     Parameter(&'static Parameter),
     Parameters,
     /// The counters of one name, each with its module.
-    Counter(Vec<(&'static Module, &'static Declaration)>),
+    Counter(Vec<(&'static Module, &'static Counter)>),
     Module(&'static Module),
     Modules,
 }
@@ -27,10 +27,8 @@ pub fn find(typed: &str) -> Result<Subject> {
     if let Some(subject) = named(&topic) {
         return Ok(subject);
     }
-    match parameters::find(&topic) {
-        Ok(parameter) => return Ok(Subject::Parameter(parameter)),
-        Err(error) if error.is(Code::NotSupported) => return Err(error),
-        Err(_) => {}
+    if let Ok(parameter) = parameters::find(&topic) {
+        return Ok(Subject::Parameter(parameter));
     }
     matching(&topic)
         .or_else(|| opening(&topic).map(Subject::Command))
@@ -69,7 +67,7 @@ fn named(topic: &str) -> Option<Subject> {
     let mut namesakes = Vec::new();
     for module in MODULES {
         let found = module.counters.iter().find(|it| is_topic(it.name));
-        namesakes.extend(found.map(|counter| (module, counter)));
+        namesakes.extend(found.map(|counter| (*module, counter)));
     }
     (!namesakes.is_empty()).then_some(Subject::Counter(namesakes))
 }

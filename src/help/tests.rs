@@ -11,12 +11,16 @@ fn text(topic: &str) -> String {
 }
 
 #[test]
-fn the_overview_fits_a_screen_and_names_all_that_is_carried_out() {
+fn the_overview_fits_a_screen_and_leads_to_all_that_is_carried_out() {
     let overview = text("");
     assert!(overview.lines().count() < SCREEN_LINES, "{overview}");
-    for entry in table::entries().filter(|entry| entry.is_carried_out) {
-        assert!(overview.contains(entry.name), "{}", entry.name);
+    for group in table::groups() {
+        for entry in group.entries.iter().filter(|entry| entry.is_carried_out) {
+            assert!(overview.contains(group.title), "{}", group.title);
+            assert!(text(group.title).contains(entry.name), "{}", entry.name);
+        }
     }
+    assert!(overview.contains("create subscription"));
     assert!(!overview.contains("create route"));
 }
 
@@ -96,7 +100,7 @@ fn parameters_and_counters_come_from_their_tables() {
     let namesakes = text("cmdstotal");
     assert!(namesakes.contains("admin statistics, REPAGENT, CmdsTotal"));
     assert!(namesakes.matches("To see it:").count() > 1);
-    assert!(answer("num_mutexes").unwrap_err().is(Code::NotSupported));
+    assert!(text("num_mutexes").contains("No effect here"));
 }
 
 #[test]

@@ -9,9 +9,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::handover::Parcel;
+use super::routing::{Destination, Routing};
 use super::sqt::{Batch, BatchEnd, Item, Sorter};
 use super::stage::{Activity, Consumer, Run};
-use super::routing::{Destination, Routing};
 use super::{Inbound, rep_agent};
 use crate::change::{Change, Commit, Operation, Position, Record, RowBuilder};
 use crate::counters::DistCounters;
@@ -147,7 +147,11 @@ impl<'a> Distributor<'a> {
     }
 
     /// Delivers a batch, and those that follow it until one ends between transactions.
-    fn deliver(&mut self, mut parcel: Parcel<Batch>, batches: &Receiver<Parcel<Batch>>) -> Result<()> {
+    fn deliver(
+        &mut self,
+        mut parcel: Parcel<Batch>,
+        batches: &Receiver<Parcel<Batch>>,
+    ) -> Result<()> {
         if !self.run.pipeline.catalog.is_current(&self.routing.contents) {
             self.routing = Routing::read(self.run.pipeline, self.primary)?;
         }

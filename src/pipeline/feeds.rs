@@ -54,7 +54,11 @@ pub fn sends_whole_rows(catalog: &Catalog, contents: &Contents, feed: &Feed) -> 
 }
 
 /// The tables, in lower case, for which the key and the changed columns may not be enough.
-pub fn whole_row_tables(catalog: &Catalog, contents: &Contents, primary: u64) -> Result<BTreeSet<String>> {
+pub fn whole_row_tables(
+    catalog: &Catalog,
+    contents: &Contents,
+    primary: u64,
+) -> Result<BTreeSet<String>> {
     let filtered: BTreeSet<u64> = contents
         .subscriptions_from(primary)
         .filter(|subscription| subscription.filter.is_some())
@@ -196,7 +200,12 @@ pub fn distrust_table(
 }
 
 /// Brings a primary's feeds in line with what it now captures, and returns what changed.
-pub fn reconcile(draft: &mut Contents, primary: u64, arrangement: &Arrangement, delayed: &Delayed) -> Vec<String> {
+pub fn reconcile(
+    draft: &mut Contents,
+    primary: u64,
+    arrangement: &Arrangement,
+    delayed: &Delayed,
+) -> Vec<String> {
     let by_name = |table| (lower_name(table), table);
     let captured: BTreeMap<String, &CapturedTable> =
         arrangement.tables.iter().map(by_name).collect();
@@ -227,7 +236,12 @@ fn lower_name(table: &CapturedTable) -> String {
     table.description.name.to_ascii_lowercase()
 }
 
-fn follow_table(draft: &mut Contents, feed: &Feed, table: &CapturedTable, delayed: &Delayed) -> Option<String> {
+fn follow_table(
+    draft: &mut Contents,
+    feed: &Feed,
+    table: &CapturedTable,
+    delayed: &Delayed,
+) -> Option<String> {
     if feed.table_version == table.version && !feed.gone {
         return None;
     }

@@ -57,5 +57,9 @@ pub fn handover(connection: &Connection, direction: Direction) -> Label {
         Direction::Inbound => (TO_DISTRIBUTOR, "SQT to DIST"),
         Direction::Outbound => (TO_EXECUTOR, "DSI to DSI EXEC"),
     };
-    label(connection, value, format!("{} {threads}", thread(connection).info))
+    label(
+        connection,
+        value,
+        format!("{} {threads}", thread(connection).info),
+    )
 }

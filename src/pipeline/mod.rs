@@ -66,7 +66,13 @@ pub struct Pipeline {
 
 /// The methods that start and stop threads are for one caller at a time.
 impl Pipeline {
-    pub fn new(catalog: Catalog, log: Log, home: Home, disk: Arc<dyn Disk>, counters: Arc<Registry>) -> Arc<Self> {
+    pub fn new(
+        catalog: Catalog,
+        log: Log,
+        home: Home,
+        disk: Arc<dyn Disk>,
+        counters: Arc<Registry>,
+    ) -> Arc<Self> {
         Arc::new(Pipeline {
             catalog,
             log,

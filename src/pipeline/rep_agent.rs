@@ -23,7 +23,8 @@ const IDLE_WAIT: Duration = Duration::from_secs(60);
 pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
     let contents = run.pipeline.catalog.contents();
     let connection = Arc::clone(&contents.connections[&id]);
-    let mut primary = run.connect(|patience| connection.url.open_primary(connection.owner(), patience))?;
+    let mut primary =
+        run.connect(|patience| connection.url.open_primary(connection.owner(), patience))?;
 
     // Whoever creates or drops a subscription restarts this thread.
     if contents.subscriptions_from(id).next().is_none() {

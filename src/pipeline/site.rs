@@ -8,7 +8,9 @@ use super::stage::{Stage, Thread};
 use super::{Pipeline, labels, sqm};
 use crate::catalog::Connection;
 use crate::change::Commit;
-use crate::counters::{DistCounters, DsiCounters, DsiExecCounters, RepAgentCounters, SqtCounters, WaitPoint};
+use crate::counters::{
+    DistCounters, DsiCounters, DsiExecCounters, RepAgentCounters, SqtCounters, WaitPoint,
+};
 use crate::error::Result;
 use crate::queue::{Attachments, Cursor, Direction, Queue};
 use crate::reply::Progress;
@@ -73,7 +75,12 @@ impl Spool {
             memory: pipeline.memory.share(),
         };
         let directory = pipeline.queue_directory(connection.id, direction);
-        let queue = Queue::open(directory, direction, Arc::clone(&pipeline.disk), attachments);
+        let queue = Queue::open(
+            directory,
+            direction,
+            Arc::clone(&pipeline.disk),
+            attachments,
+        );
 
         let (id, managed) = (connection.id, Arc::clone(&queue));
         Arc::clone(&manager).start(pipeline, None, move |run| {

@@ -226,7 +226,9 @@ impl<'a> Sorter<'a> {
                     self.batch.cached_changes += 1;
                 }
             }
-            None => is_split = self.read_again(transaction, open.begins_after, open.change_count)?,
+            None => {
+                is_split = self.read_again(transaction, open.begins_after, open.change_count)?
+            }
         }
         self.batch.items.push(Item::Commit);
         // The distributor reads the subscriptions as a batch begins, and a later transaction

@@ -79,7 +79,9 @@ impl Cache {
     }
 
     pub fn block_after(&self, cursor: Cursor) -> Option<Block> {
-        let found = self.blocks.binary_search_by_key(&cursor, |block| block.after);
+        let found = self
+            .blocks
+            .binary_search_by_key(&cursor, |block| block.after);
         self.blocks.get(found.ok()?).cloned()
     }
 

@@ -41,10 +41,18 @@ impl Extents {
 
     pub fn bytes_between(&self, from: Cursor, to: Cursor) -> u64 {
         if from.segment >= to.segment {
-            return if from < to { to.offset - from.offset } else { 0 };
+            return if from < to {
+                to.offset - from.offset
+            } else {
+                0
+            };
         }
         let rest_of = |(&segment, extent): (&u64, &Extent)| {
-            let skipped = if segment == from.segment { from.offset } else { 0 };
+            let skipped = if segment == from.segment {
+                from.offset
+            } else {
+                0
+            };
             extent.bytes.saturating_sub(skipped)
         };
         let closed = self.segments.range(from.segment..to.segment);

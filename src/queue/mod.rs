@@ -31,8 +31,10 @@ use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
 pub use reader::Reader;
-pub use segment::SEGMENT_BYTES;
+pub use segment::{BLOCK_BYTES, SEGMENT_BYTES};
 pub use writer::Writer;
+
+pub use crate::rcl::Direction;
 
 use crate::bell::Bell;
 use crate::change::{Mark, Record, Table};
@@ -43,15 +45,7 @@ use crate::memory::Share;
 use cache::Cache;
 use extents::Extents;
 use high_water::HighWater;
-use segment::{BLOCK_BYTES, Files};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// Read up to the durable point: a replicate must never get what a crash could take back.
-    Inbound = 1,
-    /// Read up to the published point: the inbound queue can always send it again.
-    Outbound = 0,
-}
+use segment::Files;
 
 /// A place between two blocks. The default is the start of an empty queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -292,7 +286,9 @@ impl State {
 
     fn readable(&self, direction: Direction) -> &Tail {
         match direction {
+            // A replicate must never get what a crash could take back.
             Direction::Inbound => &self.durable,
+            // The inbound queue can always send it again.
             Direction::Outbound => &self.published,
         }
     }

@@ -151,7 +151,9 @@ impl Reader {
         if cursor >= limit {
             return Ok(None);
         }
-        let parsed = self.is_foremost.then(|| state.cache.take_parsed_after(cursor));
+        let parsed = self
+            .is_foremost
+            .then(|| state.cache.take_parsed_after(cursor));
         let cached = match parsed.flatten() {
             Some(parsed) => Some(Source::Parsed(parsed)),
             None => state.cache.block_after(cursor).map(Source::Bytes),

@@ -11,8 +11,10 @@ use crate::cancel::Cancel;
 use crate::change::{
     Change, Collation, Commit, Operation, Position, Record, TableColumn, TypeClass, Value,
 };
+use crate::counters::{Label, Registry};
 use crate::disk::RealDisk;
 use crate::error::Code;
+use crate::memory::Budget;
 
 const ORIGIN: u64 = 7;
 
@@ -76,11 +78,21 @@ impl Fixture {
     }
 
     fn open(&self) -> Arc<Queue> {
-        let bells = Bells {
-            reader: Arc::default(),
-            syncer: Arc::default(),
+        let registry = Registry::new();
+        let attachments = Attachments {
+            reader_bell: Arc::default(),
+            sync_bell: Arc::default(),
+            counters: registry.meters(Label::server()),
+            reader_counters: registry.meters(Label::server()),
+            write_lock_waits: WaitPoint::new(&registry, Label::server()),
+            memory: Budget::unlimited().share(),
         };
-        Queue::open(self.path(), Direction::Outbound, self.disk.clone(), bells)
+        Queue::open(
+            self.path(),
+            Direction::Outbound,
+            self.disk.clone(),
+            attachments,
+        )
     }
 
     fn append(
@@ -276,12 +288,12 @@ fn segments_go_once_released_and_a_reader_can_start_inside_one() {
         .map(|number| fixture.write(&queue, number, 10, 10_000))
         .collect();
     queue.checkpoint().unwrap();
-    assert_eq!(queue.counters.segments_active.get(), 3);
+    assert_eq!(queue.counters.segments_active.last(), 3);
 
     queue.release(ends[24]);
     assert!(fixture.segment(1).exists());
     queue.checkpoint().unwrap();
-    assert_eq!(queue.counters.segments_active.get(), 1);
+    assert_eq!(queue.counters.segments_active.last(), 1);
     assert!(!fixture.segment(2).exists());
 
     let reopened = fixture.open();

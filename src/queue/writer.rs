@@ -114,7 +114,8 @@ impl Writer<'_> {
                 Entry::encode_description(&change.table, &mut draft.frame).map(|()| next_number)
             };
             let number = draft.tables.get_or_try_insert(&change.table, describe);
-            table_number = *number.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
+            table_number =
+                *number.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
         } else {
             draft.written.note(record);
         }

@@ -5,9 +5,20 @@
 
 use std::fmt;
 
+use super::{CacheDebug, CounterDetail, Statistics};
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     Admin(Admin),
+    Statistics(Statistics),
+    Trace {
+        is_on: bool,
+        module: String,
+        flag: String,
+    },
+    DebugCache(CacheDebug),
+    /// A `select` or a `truncate table` on the statistics tables, as it was typed.
+    RssdSql(String),
     Configure(Setting),
     CreateConnection(CreateConnection),
     AlterConnection(DatabaseName, ConnectionChange),
@@ -82,11 +93,6 @@ pub enum Admin {
     DiskSpace,
     /// `admin schedule [, name]`.
     Schedule(Option<String>),
-    /// `admin statistics, module [, counter]`; no module stands for `all_modules`.
-    Statistics {
-        module: Option<String>,
-        counter: Option<String>,
-    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,6 +101,13 @@ pub enum WhoModule {
     Dsi,
     Sqm,
     Sqt,
+}
+
+/// One of a connection's two queues. The numbers are their types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Inbound = 1,
+    Outbound = 0,
 }
 
 /// `set name to 'value'`
@@ -246,6 +259,10 @@ pub enum Procedure {
     TableSubscriptions(SubscriptionFilter),
     /// `rs_helpdbsub [name [, DS, db]]`
     DatabaseSubscriptions(SubscriptionFilter),
+    /// `rs_helpcounter [topic [, detail]]`
+    Counters(Option<String>, Option<CounterDetail>),
+    /// `rs_dump_stats [comment]`
+    DumpStatistics(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

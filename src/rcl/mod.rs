@@ -24,6 +24,7 @@ mod sample_tests;
 mod scanner;
 mod secrets;
 mod spelling;
+mod statistics;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -36,6 +37,7 @@ pub use redaction::conceal_secrets;
 pub use redaction::{CUT_MARK, cut_at_secret};
 pub use scanner::Scanner;
 pub use spelling::{identifier, nearest, string_literal};
+pub use statistics::*;
 pub use typography::plain_sql;
 
 /// What a session reads its text as: RCL, or plain SQL after `connect to`.

@@ -136,17 +136,17 @@ fn admin_arguments_may_be_bare_or_quoted() {
         no_trunc: false,
         filter: vec!["101".into(), "db".into()],
     };
-    let statistics = Admin::Statistics {
-        module: None,
-        counter: None,
-    };
+    let statistics = Statistics::Counters(CounterRequest {
+        subject: Subject::All,
+        ..CounterRequest::sysmon(Layout::Wide)
+    });
     assert_eq!(
         commands(
             "ADMIN who,'SQM',101,\"db\"; admin statistics, all_modules wait for delay '0:1:2'"
         ),
         [
             Command::Admin(who),
-            Command::Admin(statistics),
+            Command::Statistics(statistics),
             Command::WaitForDelay(Duration::from_secs(62))
         ]
     );
@@ -182,12 +182,7 @@ fn a_clause_that_changes_the_meaning_is_never_dropped() {
         (&create, "where @p = 1", "@parameter"),
         (DEFINITION, "(a int map to char(3))", "map to"),
         ("admin who", ", rsi", "admin who, rsi"),
-        (
-            "admin statistics",
-            ", sysmon, 60",
-            "admin statistics, sysmon",
-        ),
-        ("admin statistics", ", sqm, Bytes, 101", "one instance"),
+        ("admin stats", ", mem_detail_stats", "mem_detail_stats"),
         ("admin config", ", route, RS", "route"),
     ] {
         let parsed = command(&format!("{start} {rest}"));

@@ -76,6 +76,20 @@ pub fn option(keyword: &'static str) -> impl Fn(Input<'_>) -> Parsed<'_, ()> + C
     }
 }
 
+/// What the first of these options that is there stands for.
+pub fn one_of<T: Clone>(
+    options: &'static [(&'static str, T)],
+) -> impl Fn(Input<'_>) -> Parsed<'_, T> + Copy {
+    move |input| {
+        for (keyword, meaning) in options {
+            if let Ok((rest, ())) = option(keyword)(input) {
+                return Ok((rest, meaning.clone()));
+            }
+        }
+        Err(nom::Err::Error(()))
+    }
+}
+
 pub fn symbol(spelling: &'static str) -> impl Fn(Input<'_>) -> Parsed<'_, ()> + Copy {
     move |input| {
         token(input, Expected::Symbol(spelling), |found| {

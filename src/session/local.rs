@@ -105,6 +105,7 @@ impl Session for LocalSession {
                 text: batch.text,
                 answered,
                 stop_at_error: batch.stop_at_error,
+                wants_data: batch.wants_data,
             };
             let delivery = self.deliver(request, sink);
             if let Ok(Delivery::Finished(standing)) = delivery {

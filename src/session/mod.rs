@@ -21,6 +21,8 @@ pub struct Batch<'a> {
     pub text: &'a str,
     /// Leave the remaining commands unrun once one has failed.
     pub stop_at_error: bool,
+    /// The rows will be printed for a program to read.
+    pub wants_data: bool,
     pub cancel: &'a Cancel,
 }
 

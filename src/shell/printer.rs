@@ -79,6 +79,10 @@ impl Printer {
         })
     }
 
+    pub fn is_for_programs(&self) -> bool {
+        matches!(self.chosen_format, Some(FormatName::Csv | FormatName::Json))
+    }
+
     pub fn choose_format(&mut self, name: FormatName) {
         self.chosen_format = Some(name);
         self.open_format();

@@ -120,6 +120,7 @@ impl Shell<'_> {
         let request = Batch {
             text: batch.text(),
             stop_at_error: self.options.stop_at_error,
+            wants_data: self.printer.is_for_programs(),
             cancel: &cancel,
         };
         self.printer.set_server_name(self.session.server_name());

@@ -24,7 +24,7 @@ const LAYOUTS: &[(&str, &str)] = &[
          IgnoringStatus, Xacts_Sec_ignored, GroupingStatus, TriggerStatus, ReplStatus, \
          NumThreads, NumLargeThreads, LargeThreshold, CacheSize, Serialization, \
          Max_Xacts_in_group, Xacts_retried_blk, CommitControl, CommitMaxChecks, CommitLogChecks, \
-         CommitCheckIntvl, IsolationLevel, RSTicket, dsi_rs_ticket_report",
+         CommitCheckIntvl, IsolationLevel, RSTicket, dsi_rs_ticket_report, dsi_timer, Held_until",
     ),
     (
         "admin who, sqm",

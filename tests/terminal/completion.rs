@@ -42,8 +42,8 @@ fn counters_are_listed_with_descriptions_that_fit_the_window() {
     let console = Console::open(&site);
 
     console.press("admin statistics, sqm, b\t");
-    console.await_text("BlocksWritten    Blocks written to the queue.");
-    console.await_text("BlocksFullWrite  Blocks written because they were full.");
+    console.await_text("BlocksWritten     Blocks written to the queue.");
+    console.await_text("BlocksFullWrite   Blocks written because they were full.");
     console.await_line("1> admin statistics, sqm, b");
     let screen = console.screen();
     let cut = screen.lines().find(|row| row.starts_with("BytesWritten"));

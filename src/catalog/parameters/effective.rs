@@ -85,8 +85,8 @@ parameters! {
          reset.";
     STATS_RESET_RSSD: "stats_reset_rssd", SERVER_ONLY, ON_OFF, "off",
         "A saving run of admin stats first empties rs_statrun and rs_statdetail.";
-    STATS_RETENTION: "stats_retention", SERVER_ONLY, Integer(1, INT_MAX), "5040",
-        "Samples that rs_statrun and rs_statdetail keep. The default is a week of flushes.";
+    STATS_RETENTION: "stats_retention", SERVER_ONLY, Integer(1, INT_MAX), "2160",
+        "Samples that rs_statrun and rs_statdetail keep. The default is three days of flushes.";
     STATS_SAMPLING: "stats_sampling", SERVER_ONLY, ON_OFF, "on",
         "The counters count. Off stops all but those with the must_sample status.";
     STATS_SHOW_ZERO_COUNTERS: "stats_show_zero_counters", SERVER_ONLY, ON_OFF, "off",

@@ -107,7 +107,10 @@ mod tests {
     fn every_default_is_legal_and_no_name_repeats() {
         let mut names = std::collections::HashSet::new();
         for parameter in all() {
-            assert_eq!(parameter.check(parameter.default).unwrap(), parameter.default);
+            assert_eq!(
+                parameter.check(parameter.default).unwrap(),
+                parameter.default
+            );
             assert!(names.insert(parameter.name), "{}", parameter.name);
         }
     }

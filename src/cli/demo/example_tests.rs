@@ -47,6 +47,7 @@ impl Demo {
             text,
             answered: 0,
             stop_at_error: false,
+            wants_data: false,
         };
         let mut replies = Vec::new();
         self.conversation
@@ -104,7 +105,7 @@ fn each_command_that_only_parses_says_so_and_nothing_else() {
 
 #[test]
 fn the_examples_for_parameters_and_counters_succeed() {
-    let mut topics: Vec<&str> = parameters::ALL.iter().map(|it| it.name).collect();
+    let mut topics: Vec<&str> = parameters::EFFECTIVE.iter().map(|it| it.name).collect();
     for module in MODULES {
         topics.push(module.name);
         topics.extend(module.counters.iter().map(|counter| counter.name));

@@ -155,6 +155,7 @@ fn run_quietly(session: &mut dyn Session, text: &str) -> Result<()> {
         &Batch {
             text,
             stop_at_error: true,
+            wants_data: false,
             cancel: &Cancel::default(),
         },
         &mut replies,

@@ -20,7 +20,7 @@ pub use routes::RsiCounters;
 pub use server::{CmCounters, StsCounters, SyncCounters, SyncElementCounters};
 pub use sorter::SqtCounters;
 
-use super::Module;
+use super::{Counter, Module};
 
 /// The stages in the order of a change's way, and then the rest.
 pub const MODULES: &[&Module] = &[
@@ -37,3 +37,21 @@ pub const MODULES: &[&Module] = &[
     SyncCounters::MODULE,
     SyncElementCounters::MODULE,
 ];
+
+/// What later releases of RCL call some of them. Commands take either name.
+pub(super) const NEWER_NAMES: &[(u32, &str)] = &[
+    (5030, "DSICmdsRead"),
+    (24000, "CmdsRead"),
+    (30000, "CmdsRead"),
+    (57041, "SendTime"),
+    (57067, "DSIEResultTime"),
+    (57081, "DSIEOCmdCount"),
+    (58000, "CmdsRecv"),
+];
+
+pub fn find_counter(id: u32) -> Option<(&'static Module, &'static Counter)> {
+    MODULES.iter().find_map(|&module| {
+        let counter = module.counters.iter().find(|counter| counter.id == id)?;
+        Some((module, counter))
+    })
+}

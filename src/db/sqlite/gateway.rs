@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::types::ValueRef;
 use rusqlite::{Batch, Connection, OpenFlags, Statement};
 
 use super::file::{Database, set_patience};
-use super::{capture, sql};
+use super::{capture, dialect, sql};
 use crate::cancel::Cancel;
 use crate::db::{Gateway, Patience};
 use crate::error::{Code, Error, Result};
@@ -22,19 +23,75 @@ const STEPS_BETWEEN_CANCEL_CHECKS: i32 = 10_000;
 pub struct SqliteGateway {
     database: Database,
     patience: Patience,
+    /// For a system database, which `database` can only read: the way to its writable tables.
+    /// It takes no `begin`, so no user can keep the engine waiting for the write lock.
+    writer: Option<(Database, &'static [&'static str])>,
 }
 
 impl SqliteGateway {
-    pub fn open(path: &Path, patience: Patience, read_only: bool) -> Result<Self> {
-        let flags = if read_only {
-            OpenFlags::SQLITE_OPEN_READ_ONLY
-        } else {
-            OpenFlags::SQLITE_OPEN_READ_WRITE
-        };
+    pub fn open(path: &Path, patience: Patience) -> Result<Self> {
         Ok(SqliteGateway {
-            database: Database::open_with(path, patience.clone(), flags)?,
+            database: Database::open(path, patience.clone())?,
             patience,
+            writer: None,
         })
+    }
+
+    /// Opens a database of which only `writable` may be changed, and that takes some Transact-SQL.
+    pub fn open_system(
+        path: &Path,
+        patience: Patience,
+        writable: &'static [&'static str],
+    ) -> Result<Self> {
+        let mut writer = Database::open(path, patience.clone())?;
+        writer
+            .connection
+            .authorizer(Some(|context: AuthContext<'_>| match context.action {
+                AuthAction::Insert { table_name }
+                | AuthAction::Update { table_name, .. }
+                | AuthAction::Delete { table_name }
+                    if writable.contains(&table_name) =>
+                {
+                    Authorization::Allow
+                }
+                AuthAction::Select | AuthAction::Read { .. } | AuthAction::Function { .. } => {
+                    Authorization::Allow
+                }
+                _ => Authorization::Deny,
+            }))?;
+        let read_only = OpenFlags::SQLITE_OPEN_READ_ONLY;
+        Ok(SqliteGateway {
+            database: Database::open_with(path, patience.clone(), read_only)?,
+            patience,
+            writer: Some((writer, writable)),
+        })
+    }
+
+    fn run_statement(
+        &self,
+        mut statement: Statement<'_>,
+        cancel: &Cancel,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let Some((writer, writable)) = self.writer.as_ref().filter(|_| !statement.readonly())
+        else {
+            return answer(&self.database.connection, &mut statement, cancel, sink);
+        };
+        match writer
+            .connection
+            .prepare(&statement.expanded_sql().unwrap_or_default())
+        {
+            Ok(mut allowed) => answer(&writer.connection, &mut allowed, cancel, sink),
+            // It may yet be a write to a temporary table.
+            Err(_) => {
+                answer(&self.database.connection, &mut statement, cancel, sink).map_err(|error| {
+                    error.with_hint(format!(
+                        "Only these tables can be changed: {}.",
+                        writable.join(", ")
+                    ))
+                })
+            }
+        }
     }
 }
 
@@ -44,19 +101,19 @@ impl Gateway for SqliteGateway {
     }
 
     fn run(&mut self, text: &str, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
-        let connection = &mut self.database.connection;
-        set_patience(
-            connection,
-            Patience {
+        let writer = self.writer.as_mut().map(|(writer, _)| writer);
+        for database in writer.into_iter().chain([&mut self.database]) {
+            let patience = Patience {
                 limit: self.patience.limit,
                 stop: cancel.clone(),
-            },
-        )?;
-        let interrupt = cancel.clone();
-        connection.progress_handler(
-            STEPS_BETWEEN_CANCEL_CHECKS,
-            Some(move || interrupt.is_requested()),
-        )?;
+            };
+            set_patience(&mut database.connection, patience)?;
+            let interrupt = cancel.clone();
+            database.connection.progress_handler(
+                STEPS_BETWEEN_CANCEL_CHECKS,
+                Some(move || interrupt.is_requested()),
+            )?;
+        }
         if text.contains('\0') {
             return Err(Error::new(
                 Code::BadValue,
@@ -64,16 +121,27 @@ impl Gateway for SqliteGateway {
             ));
         }
 
-        let mut statements = Batch::new(connection, text);
-        while let Some(mut statement) = statements.next()? {
+        let rewritten = self.writer.as_ref().map(|_| dialect::to_sqlite(text));
+        let text = rewritten.as_deref().unwrap_or(text);
+        let mut statements = Batch::new(&self.database.connection, text);
+        while let Some(statement) = statements.next()? {
             cancel.check()?;
-            if statement.column_count() > 0 {
-                send_rows(&mut statement, cancel, sink)?;
-            } else {
-                execute(connection, &mut statement, sink)?;
-            }
+            self.run_statement(statement, cancel, sink)?;
         }
         Ok(())
+    }
+}
+
+fn answer(
+    connection: &Connection,
+    statement: &mut Statement<'_>,
+    cancel: &Cancel,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    if statement.column_count() > 0 {
+        send_rows(statement, cancel, sink)
+    } else {
+        execute(connection, statement, sink)
     }
 }
 

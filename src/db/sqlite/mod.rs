@@ -1,6 +1,7 @@
 //! SQLite as a primary, by triggers that write to a log table, and as a replicate.
 
 mod capture;
+mod dialect;
 mod file;
 mod gateway;
 mod own_tables;

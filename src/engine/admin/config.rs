@@ -1,10 +1,13 @@
 //! `admin config`: the parameters of the server or of one connection.
 
-use super::fitted;
-use crate::catalog::{SERVER, parameters};
+use std::collections::BTreeMap;
+
+use crate::catalog::SERVER;
+use crate::catalog::parameters::{self, Parameter};
 use crate::engine::Call;
 use crate::error::Result;
 use crate::rcl::DatabaseName;
+use crate::reply::Column;
 
 const HEADINGS: [&str; 7] = [
     "Configuration",
@@ -17,6 +20,8 @@ const HEADINGS: [&str; 7] = [
 ];
 const ACTS_AT_ONCE: &str = "dynamic";
 
+type Row = [String; HEADINGS.len()];
+
 /// `name` picks the parameters whose names contain it.
 pub fn show(
     call: &mut Call<'_>,
@@ -28,47 +33,36 @@ pub fn show(
         .map(|name| contents.connection(name))
         .transpose()?;
     let owner = connection.map_or(SERVER, |connection| connection.id);
+    let settings = call.pipeline.catalog.stored_settings()?;
 
-    let mut rows = Vec::new();
-    for parameter in parameters::ALL
+    let mut named: BTreeMap<String, &Parameter> = parameters::all()
+        .map(|parameter| (parameter.name.to_owned(), parameter))
+        .collect();
+    // One parameter stands for many tables, and each that was set or asked for gets its own row.
+    for typed in settings.keys().map(|(_, name)| name.as_str()).chain(name) {
+        if let Ok(parameter) = parameters::find(typed) {
+            named.insert(parameter.stored_name(typed), parameter);
+        }
+    }
+    let mut rows: Vec<Row> = named
         .iter()
-        .filter(|parameter| owner == SERVER || parameter.per_connection)
-    {
-        let inherited = if owner == SERVER {
-            parameter.default
-        } else {
-            "<server default>"
-        };
-        let configured = contents
-            .configured(parameter.name, owner)
-            .unwrap_or(inherited);
-        let (running, legal) = (contents.value(parameter, owner), parameter.legal_values());
+        .filter(|(_, parameter)| owner == SERVER || parameter.per_connection)
+        .map(|(name, parameter)| row(name, parameter, owner, &settings))
+        .collect();
+    if let Some(connection) = connection {
+        let url = connection.url.to_string();
         let row = [
-            parameter.name,
-            configured,
-            running,
-            parameter.default,
-            &legal,
-            parameter.datatype(),
+            "url",
+            &url,
+            &url,
+            "none",
+            "sqlite:PATH",
+            "string",
             ACTS_AT_ONCE,
         ];
         rows.push(row.map(str::to_owned));
     }
-    if let Some(connection) = connection {
-        let url = connection.url.to_string();
-        rows.push(
-            [
-                "url",
-                &url,
-                &url,
-                "none",
-                "sqlite:PATH",
-                "string",
-                ACTS_AT_ONCE,
-            ]
-            .map(str::to_owned),
-        );
-    }
+
     if let Some(name) = name {
         let mut wanted = name.to_ascii_lowercase();
         if !rows.iter().any(|row| row[0].contains(&wanted)) {
@@ -76,14 +70,42 @@ pub fn show(
         }
         rows.retain(|row| row[0].contains(&wanted));
     }
-
-    let column = |(index, heading): (usize, &&str)| {
-        fitted(heading, rows.iter().map(|row| row[index].as_str()))
-    };
-    let columns = HEADINGS.iter().enumerate().map(column).collect();
-    call.table(
-        columns,
-        rows.into_iter().map(|row| row.map(Into::into).to_vec()),
-    );
+    let columns = HEADINGS.map(|heading| Column::text(heading, 0)).to_vec();
+    let rows = rows.into_iter().map(|row| row.map(Into::into).to_vec());
+    call.fitted_table(columns, rows.collect());
     Ok(())
+}
+
+fn row(
+    name: &str,
+    parameter: &Parameter,
+    owner: u64,
+    settings: &BTreeMap<(u64, String), String>,
+) -> Row {
+    let setting = |owner: u64| settings.get(&(owner, name.to_owned())).map(String::as_str);
+    let running = setting(owner)
+        .or(setting(SERVER))
+        .unwrap_or(parameter.default);
+    let inherited = if owner == SERVER {
+        parameter.default
+    } else {
+        "<server default>"
+    };
+    let status = if !parameter.has_effect {
+        "no effect"
+    } else if parameter.is_transient() {
+        "dynamic, until restart"
+    } else {
+        ACTS_AT_ONCE
+    };
+    [
+        name,
+        setting(owner).unwrap_or(inherited),
+        running,
+        parameter.default,
+        &parameter.values.to_string(),
+        parameter.values.datatype(),
+        status,
+    ]
+    .map(str::to_owned)
 }

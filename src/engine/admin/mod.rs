@@ -2,9 +2,9 @@
 //! widths of the columns are part of the interface.
 
 mod config;
-mod statistics;
 mod threads;
 mod who;
+mod who_dsi;
 mod who_modules;
 
 use super::{Call, schedules};
@@ -19,16 +19,13 @@ pub fn run(call: &mut Call<'_>, command: Admin) -> Result<()> {
         Admin::Config { connection, name } => {
             return config::show(call, connection.as_ref(), name.as_deref());
         }
-        Admin::Statistics { module, counter } => {
-            return statistics::show(call, module.as_deref(), counter.as_deref());
-        }
         Admin::Schedule(name) => return schedules::show(call, name.as_deref()),
         Admin::DiskSpace => return disk_space(call),
         Admin::Who {
             module: Some(module),
             no_trunc,
             filter,
-        } => who_modules::show(call, module, no_trunc, &filter),
+        } => return who_modules::show(call, module, no_trunc, &filter),
         Admin::Who {
             module: None,
             no_trunc,
@@ -54,7 +51,7 @@ pub fn run(call: &mut Call<'_>, command: Admin) -> Result<()> {
 }
 
 /// Scripts look for "Replication Server" in it.
-fn version() -> String {
+pub fn version() -> String {
     use std::env::consts::{ARCH, OS};
 
     format!(
@@ -64,15 +61,7 @@ fn version() -> String {
 }
 
 fn one_text(call: &mut Call<'_>, name: &str, text: String) {
-    call.table(vec![fitted(name, [text.as_str()])], [vec![text.into()]]);
-}
-
-/// A text column as wide as its widest value.
-fn fitted<'a>(name: &str, values: impl IntoIterator<Item = &'a str>) -> Column {
-    let widths = values
-        .into_iter()
-        .map(unicode_width::UnicodeWidthStr::width);
-    Column::text(name, widths.max().unwrap_or(0))
+    call.fitted_table(vec![Column::text(name, 0)], vec![vec![text.into()]]);
 }
 
 /// The queues share one partition: the disk that the home is on.
@@ -95,7 +84,7 @@ fn disk_space(call: &mut Call<'_>) -> Result<()> {
 
     let path = directory.display().to_string();
     let columns = vec![
-        fitted("Partition", [path.as_str()]),
+        Column::text("Partition", 0),
         Column::text("Logical", 7),
         Column::number("Part.Id", 7),
         Column::number("Total Segs", 10),
@@ -110,6 +99,6 @@ fn disk_space(call: &mut Call<'_>) -> Result<()> {
         used.into(),
         "ON-LINE///".into(),
     ];
-    call.table(columns, [row]);
+    call.fitted_table(columns, vec![row]);
     Ok(())
 }

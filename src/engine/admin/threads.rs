@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::{Connection, Role, Switch};
 use crate::engine::Call;
-use crate::pipeline::{Activity, Inbound, Outbound, Spool, Stage, Thread};
+use crate::pipeline::{Activity, Inbound, Outbound, Spool, Stage, Thread, labels};
 use crate::queue::Direction;
 use crate::reply::Cell;
 
@@ -17,6 +17,8 @@ pub enum State {
     /// The disk of the queues is full.
     AwaitingSpace,
     GettingLock,
+    /// The DSI holds a transaction back until `dsi_timer` has passed.
+    Delaying,
     Suspended,
     Down,
 }
@@ -34,6 +36,7 @@ impl State {
             State::AwaitingWakeup => "Awaiting Wakeup",
             State::AwaitingSpace => "Awaiting Space",
             State::GettingLock => "Getting Lock",
+            State::Delaying => "Active, DSI timer",
             State::Suspended => "Suspended",
             State::Down => "Down",
         }
@@ -116,7 +119,7 @@ impl Site {
     }
 
     pub fn executor(&self) -> ThreadRow {
-        let (outbound, Connection { id, name, .. }) = (&self.outbound, &*self.connection);
+        let outbound = &self.outbound;
         let state = self.state(
             Role::Dsi,
             &outbound.scheduler,
@@ -127,23 +130,26 @@ impl Site {
             spid: outbound.executor.spid(),
             name: "DSI EXEC",
             state,
-            info: format!("{id}(1) {name}"),
+            info: labels::executor(&self.connection).info,
         }
     }
 
     pub fn scheduler(&self) -> ThreadRow {
-        let (stage, Connection { id, name, .. }) = (&self.outbound.scheduler, &*self.connection);
-        let state = self.state(Role::Dsi, stage, &stage.thread, State::AwaitingCommand);
+        let stage = &self.outbound.scheduler;
+        let when_idle = match *self.outbound.held_until.lock() {
+            Some(_) => State::Delaying,
+            None => State::AwaitingCommand,
+        };
+        let state = self.state(Role::Dsi, stage, &stage.thread, when_idle);
         ThreadRow {
             spid: stage.thread.spid(),
             name: "DSI",
             state,
-            info: format!("{id} {name}"),
+            info: labels::thread(&self.connection).info,
         }
     }
 
     pub fn distributor(&self, inbound: &Inbound) -> ThreadRow {
-        let Connection { id, name, .. } = &*self.connection;
         let state = self.state(
             Role::Distributor,
             &inbound.sorter,
@@ -154,12 +160,12 @@ impl Site {
             spid: inbound.distributor.spid(),
             name: "DIST",
             state,
-            info: format!("{id} {name}"),
+            info: labels::thread(&self.connection).info,
         }
     }
 
     pub fn sorter(&self, inbound: &Inbound) -> ThreadRow {
-        let (stage, Connection { id, name, .. }) = (&inbound.sorter, &*self.connection);
+        let stage = &inbound.sorter;
         let state = self.state(
             Role::Distributor,
             stage,
@@ -170,7 +176,7 @@ impl Site {
             spid: stage.thread.spid(),
             name: "SQT",
             state,
-            info: format!("{id}:1  DIST {name}"),
+            info: labels::sorter(&self.connection, Direction::Inbound).info,
         }
     }
 
@@ -181,12 +187,12 @@ impl Site {
             spid: stage.thread.spid(),
             name: "REP AGENT",
             state,
-            info: self.connection.name.to_string(),
+            info: labels::agent(&self.connection).info,
         }
     }
 
     pub fn queue_manager(&self, direction: Direction, spool: &Spool) -> ThreadRow {
-        let (thread, Connection { id, name, .. }) = (&spool.manager.thread, &*self.connection);
+        let thread = &spool.manager.thread;
         let state = match thread.activity() {
             Activity::Retrying(_) | Activity::Stopped => State::Down,
             _ if spool.queue.status().full => State::AwaitingSpace,
@@ -197,7 +203,7 @@ impl Site {
             spid: thread.spid(),
             name: "SQM",
             state,
-            info: format!("{id}:{} {name}", direction as u8),
+            info: labels::queue(&self.connection, direction).info,
         }
     }
 

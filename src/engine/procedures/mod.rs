@@ -1,8 +1,10 @@
 //! The RSSD's procedures. Scripts read their results by position, so a column that repsh has
 //! nothing for is kept, and is NULL.
 
+mod counters;
 mod databases;
 mod definitions;
+mod dump;
 mod subscriptions;
 
 use super::Call;
@@ -19,6 +21,8 @@ pub fn run(call: &mut Call<'_>, procedure: &Procedure) -> Result<()> {
         }
         Procedure::TableSubscriptions(filter) => subscriptions::to_tables(call, filter),
         Procedure::DatabaseSubscriptions(filter) => subscriptions::to_databases(call, filter),
+        Procedure::Counters(topic, detail) => counters::show(call, topic.as_deref(), *detail),
+        Procedure::DumpStatistics(comment) => dump::run(call, comment),
     }
 }
 

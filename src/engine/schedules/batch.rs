@@ -58,6 +58,7 @@ pub fn run(
         text: &task.text,
         answered: 0,
         stop_at_error: true,
+        wants_data: false,
     };
     let mut sink = LogSink {
         transcript,

@@ -68,6 +68,7 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     let primary = contents.primary_of(subscription.definition);
 
     call.pipeline.pause(primary.id, Role::Agent);
+    let delayed = feeds::delayed(&call.pipeline.catalog)?;
     call.pipeline.catalog.change(|draft| {
         let feeds: Vec<Arc<Feed>> = draft
             .feeds_of(subscription.definition, subscription.replicate)
@@ -79,7 +80,7 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
             == 1;
         for feed in &feeds {
             match heir_of(draft, feed).filter(|_| is_last) {
-                Some(definition) => hand_back(draft, feed, definition),
+                Some(definition) => hand_back(draft, feed, definition, &delayed),
                 None => {
                     // The rows that it leaves behind are no longer any subscription's.
                     feeds::protect_target(draft, feed);
@@ -150,7 +151,7 @@ fn heir_of(contents: &Contents, feed: &Feed) -> Option<u64> {
     Some(heir.definition)
 }
 
-fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64) {
+fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64, delayed: &feeds::Delayed) {
     let mut inherited = Feed {
         definition,
         uses_own_key: true,
@@ -175,6 +176,7 @@ fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64) {
         draft,
         &inherited,
         "the subscription that had it to itself was dropped",
+        delayed,
     );
 }
 

@@ -10,12 +10,15 @@ pub const ENTRIES: &[Entry] = &[
         name: "rs_helpcounter",
         meaning: "Describes counters, by module, name or status.",
         syntax: &[
-            "rs_helpcounter [STATUS | {MODULE | KEYWORD} [, type | short | long]]",
+            "rs_helpcounter [{STATUS | MODULE | KEYWORD} [, type | short | long]]",
             "STATUS := intrusive | sysmon | rate | duration | internal | must_sample",
             "    | no_reset | keep_old | configure",
         ],
         example: &["rs_helpcounter sqm, short"],
-        ..ONLY_PARSED
+        notes: &[
+            "A KEYWORD is an id, or is looked for in the names, and failing that in the descriptions.",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helpdb",
@@ -106,20 +109,26 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Prints the saved samples of the counters.",
         syntax: &["rs_dump_stats ['comment']"],
         example: &["rs_dump_stats 'before tuning'"],
-        ..ONLY_PARSED
+        notes: &[
+            "It prints a series of lines for each counter. With `--format csv` or `json` it gives \
+             one table, with a row for each value.",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "select",
         meaning: "Queries the statistics tables. Other SQL needs `connect to`.",
         syntax: &["select [top N] ... from {rs_statrun | rs_statdetail | rs_statcounters} ..."],
         example: &["select top 5 * from rs_statrun"],
-        ..ONLY_PARSED
+        notes: &["The SQL is SQLite's, with `top N` added. run_date is in UTC."],
+        ..CARRIED_OUT
     },
     Entry {
         name: "truncate table",
         meaning: "Empties a statistics table.",
-        syntax: &["truncate table {rs_statrun | rs_statdetail | rs_statcounters}"],
+        syntax: &["truncate table {rs_statrun | rs_statdetail}"],
         example: &["truncate table rs_statdetail"],
-        ..ONLY_PARSED
+        notes: &["rs_statcounters describes this release's counters, and cannot be emptied."],
+        ..CARRIED_OUT
     },
 ];

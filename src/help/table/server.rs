@@ -37,7 +37,8 @@ pub const ENTRIES: &[Entry] = &[
             "disconnect",
         ],
         notes: &[
-            "The RSSD is read-only. A failed SQL statement ends the SQL that was sent with it.",
+            "The RSSD is read-only, apart from rs_statrun and rs_statdetail, and takes `select top N` \
+             and `truncate table`. A failed SQL statement ends the SQL that was sent with it.",
             "The `rs_` procedures work in the RSSD too, each on a line of its own or after a `;`.",
         ],
         ..CARRIED_OUT
@@ -83,7 +84,12 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Switches a kind of diagnostic line in the server log.",
         syntax: &["trace {'on' | 'off'}, 'MODULE', 'FLAG'"],
         example: &["trace 'on', 'dsi', 'dsi_buf_dump'"],
-        ..ONLY_PARSED
+        notes: &[
+            "'dsi', 'dsi_buf_dump' logs each statement that applies a change, with its values. \
+             'sts', 'sts_cachestats' counts what `debug stscache, hitrate` shows. A restart \
+             switches both off.",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "debug stscache",
@@ -93,6 +99,10 @@ pub const ENTRIES: &[Entry] = &[
             "ACTION := help | print | invalidate | stats | fillcache | hitrate | check",
         ],
         example: &["debug stscache, stats"],
-        ..ONLY_PARSED
+        notes: &[
+            "The rows of rs_config are cached, up to sts_cachesize of them. The other tables are \
+             held whole. The answer gives the log's path.",
+        ],
+        ..CARRIED_OUT
     },
 ];

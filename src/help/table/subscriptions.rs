@@ -105,7 +105,7 @@ pub const ENTRIES: &[Entry] = &[
         notes: &[
             "It returns when every copy is done and all that was committed before the call is \
              applied, along chains of replicates too. It fails at once if a thread on the way is \
-             stopped. On a terminal it shows a copy's progress.",
+             stopped, or if dsi_timer outlasts the timeout. On a terminal it shows a copy's progress.",
         ],
         ..CARRIED_OUT
     },

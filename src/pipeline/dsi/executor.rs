@@ -20,7 +20,11 @@ pub struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     /// On an error, `failed_group` is how many transactions could be tried again one by one.
-    pub fn execute(&self, batches: &Receiver<Parcel<Vec<Step>>>, failed_group: &mut u64) -> Result<()> {
+    pub fn execute(
+        &self,
+        batches: &Receiver<Parcel<Vec<Step>>>,
+        failed_group: &mut u64,
+    ) -> Result<()> {
         let mut session = None;
         let outcome = self.execute_steps(batches, &mut session);
         *failed_group = session.map_or(0, |session| session.separable_transactions());

@@ -188,7 +188,10 @@ impl<'a> Scheduler<'a> {
         if self.checks.is_empty() && self.is_check_due() {
             self.add_check();
         }
-        while self.checks.front().is_some_and(|(_, tail)| read_to >= tail.end)
+        while self
+            .checks
+            .front()
+            .is_some_and(|(_, tail)| read_to >= tail.end)
             && let Some((question, tail)) = self.checks.pop_front()
         {
             self.send_check(question, tail.commits)?;
@@ -198,7 +201,9 @@ impl<'a> Scheduler<'a> {
 
     fn send_check(&mut self, question: u64, commits: BTreeMap<u64, Mark>) -> Result<()> {
         self.last_check = Some(Instant::now());
-        self.close_group(Some(&self.outbound.scheduler_counters.closed_by_nothing_waiting));
+        self.close_group(Some(
+            &self.outbound.scheduler_counters.closed_by_nothing_waiting,
+        ));
         self.steps.push(Step::Check { question, commits });
         self.send(true)
     }
@@ -213,7 +218,8 @@ impl<'a> Scheduler<'a> {
                 counters.delayed.increment();
                 self.end_group(Some(&counters.closed_by_nothing_waiting))?;
             }
-            *outbound.held_until.lock() = Some(delay::due_at(commit.committed_at, self.tuning.delay));
+            *outbound.held_until.lock() =
+                Some(delay::due_at(commit.committed_at, self.tuning.delay));
             if self.is_check_due() {
                 // It answers no question, but lets the executor make the copies that are waiting.
                 self.send_check(0, BTreeMap::new())?;
@@ -229,7 +235,10 @@ impl<'a> Scheduler<'a> {
     }
 
     fn begin(&mut self, commit: Commit) {
-        self.outbound.scheduler_counters.transactions_read.increment();
+        self.outbound
+            .scheduler_counters
+            .transactions_read
+            .increment();
         self.outbound.sorter_counters.note_begin();
         self.transaction = Some(Transaction::default());
         self.push(Step::Begin(commit), size_of::<Step>());

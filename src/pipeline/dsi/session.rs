@@ -237,7 +237,10 @@ impl<'a> Session<'a> {
 
     fn store_positions(&mut self) -> Result<()> {
         for (origin, stored) in std::mem::take(&mut self.group.stored) {
-            let (commit, name) = (&self.group.commits[&origin], self.ledger.origin_name(origin));
+            let (commit, name) = (
+                &self.group.commits[&origin],
+                self.ledger.origin_name(origin),
+            );
             let check_time = &self.executor.outbound.executor_counters.commit_check_time;
             check_time.time(|| self.replicate.advance(stored, commit, &name))?;
         }
@@ -272,11 +275,12 @@ impl<'a> Session<'a> {
         if let Some(latest) = group.latest_commit() {
             *outbound.last_applied.lock() = Some(latest);
         }
-        self.unreleased.extend(group.resume.map(|resume| Unreleased {
-            resume,
-            transactions: group.transactions_read,
-            commits: group.commits.into_values().collect(),
-        }));
+        self.unreleased
+            .extend(group.resume.map(|resume| Unreleased {
+                resume,
+                transactions: group.transactions_read,
+                commits: group.commits.into_values().collect(),
+            }));
         let is_durable =
             |commit: &Commit| self.replicate.durable(commit.origin) >= commit.mark.position;
         while let Some(oldest) = self.unreleased.front()

@@ -1,4 +1,4 @@
-//! `admin`, `sysadmin` and `trace`: the commands whose arguments are separated by commas.
+//! `admin` and `sysadmin`: the commands whose arguments are separated by commas.
 
 use nom::Parser as _;
 use nom::branch::alt;
@@ -7,32 +7,8 @@ use nom::multi::{many_m_n, many0};
 use nom::sequence::preceded;
 
 use crate::rcl::input::{Input, Parsed, Slot};
-use crate::rcl::tokens::{
-    Rule, argument, comma, ignored, integer, name, on_or_off, option, string, unsupported,
-};
+use crate::rcl::tokens::{Rule, argument, comma, ignored, name, option, unsupported};
 use crate::rcl::{Admin, Command, DatabaseName, WhoModule};
-
-/// The first arguments of `admin statistics` that name a report or an action, not a module.
-const STATISTICS_FORMS: &[(&str, &str)] = &[
-    ("all", "admin statistics, all"),
-    ("backlog", "admin statistics, backlog"),
-    ("bps", "admin statistics, bps"),
-    ("cancel", "admin statistics, cancel"),
-    ("cps", "admin statistics, cps"),
-    ("flush_status", "admin statistics, flush_status"),
-    ("md", "admin statistics, md"),
-    ("mem", "admin statistics, mem"),
-    ("mem_detail_stats", "admin statistics, mem_detail_stats"),
-    ("mem_in_use", "admin statistics, mem_in_use"),
-    ("reset", "admin statistics, reset"),
-    ("status", "admin statistics, status"),
-    ("sysmon", "admin statistics, sysmon"),
-    ("tps", "admin statistics, tps"),
-    ("display", "admin statistics, display"),
-    ("save", "admin statistics, save"),
-    ("inbound", "admin statistics, inbound"),
-    ("outbound", "admin statistics, outbound"),
-];
 
 /// From `MIN` to `MAX` arguments, each behind a comma.
 pub fn arguments<const MIN: usize, const MAX: usize>(input: Input<'_>) -> Parsed<'_, ()> {
@@ -119,47 +95,6 @@ pub fn who_is_up(input: Input<'_>) -> Parsed<'_, Command> {
 pub fn who_is_down(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, no_trunc) = no_trunc(input)?;
     Ok((input, Command::Admin(Admin::WhoIsDown { no_trunc })))
-}
-
-pub fn statistics(input: Input<'_>) -> Parsed<'_, Command> {
-    let module = alt((
-        statistics_form.map(|()| None),
-        option("all_modules").map(|()| None),
-        name(Slot::Module).map(Some),
-    ));
-    let counter = alt((
-        statistics_form.map(|()| None),
-        name(Slot::Counter).map(Some),
-    ));
-    let narrowing = unsupported("admin statistics for one instance", arguments::<1, 6>);
-
-    let (input, module) = opt(next(module)).parse(input)?;
-    let Some(module) = module else {
-        // With no argument the report is sysmon.
-        let command = Command::Unsupported("admin statistics, sysmon".to_owned());
-        return Ok((input, command));
-    };
-    let (input, counter) = opt(next(counter)).map(Option::flatten).parse(input)?;
-    let (input, _) = opt(narrowing).parse(input)?;
-    Ok((input, Command::Admin(Admin::Statistics { module, counter })))
-}
-
-pub fn sysmon(input: Input<'_>) -> Parsed<'_, ()> {
-    let period = alt((ignored(integer), ignored(string(Slot::String))));
-    ignored(opt((opt(comma), period))).parse(input)
-}
-
-pub fn trace(input: Input<'_>) -> Parsed<'_, ()> {
-    let module = next(name(Slot::Module));
-    ignored((on_or_off, module, arguments::<1, 1>)).parse(input)
-}
-
-fn statistics_form(input: Input<'_>) -> Parsed<'_, ()> {
-    STATISTICS_FORMS
-        .iter()
-        .map(|&(word, description)| unsupported(description, option(word)).parse(input))
-        .find(Result::is_ok)
-        .unwrap_or(Err(nom::Err::Error(())))
 }
 
 /// Taken for a name, a late `no_trunc` would match no thread, and an empty result looks healthy.

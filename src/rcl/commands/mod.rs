@@ -10,6 +10,7 @@ mod function_string;
 mod rssd;
 mod schedule;
 mod server;
+mod statistics;
 mod subscription;
 mod table_definition;
 
@@ -37,7 +38,13 @@ const COMMANDS: &[(&str, Body)] = &[
     ("admin log_name", Builds(admin::log_name)),
     ("admin pid", Builds(admin::pid)),
     ("admin schedule", Builds(schedule::admin)),
-    ("admin statistics", Builds(admin::statistics)),
+    ("admin statistics", Builds(statistics::statistics)),
+    ("admin stats", Builds(statistics::stats)),
+    ("admin stats_config_connection", Builds(statistics::config_connection)),
+    ("admin stats_config_module", Builds(statistics::config_module)),
+    ("admin stats_config_route", Builds(statistics::config_route)),
+    ("admin stats_intrusive_counter", Builds(statistics::intrusive_counter)),
+    ("admin stats_intrusive_counters", Builds(statistics::intrusive_counter)),
     ("admin time", Builds(admin::time)),
     ("admin version", Builds(admin::version)),
     ("admin who", Builds(admin::who)),
@@ -52,12 +59,6 @@ const COMMANDS: &[(&str, Body)] = &[
     ("admin replicator_stats", Checks(admin::arguments::<0, 1>)),
     ("admin show_connections", Checks(admin::arguments::<0, 1>)),
     ("admin sqm_readers", Checks(admin::arguments::<2, 2>)),
-    ("admin stats", Checks(admin::arguments::<0, 8>)),
-    ("admin stats_config_connection", Checks(admin::arguments::<3, 5>)),
-    ("admin stats_config_module", Checks(admin::arguments::<2, 2>)),
-    ("admin stats_config_route", Checks(admin::arguments::<3, 3>)),
-    ("admin stats_intrusive_counter", Checks(admin::arguments::<1, 1>)),
-    ("admin stats_intrusive_counters", Checks(admin::arguments::<1, 1>)),
 
     ("configure replication server", Builds(connection::configure_server)),
     ("create connection", Builds(connection::create)),
@@ -136,9 +137,9 @@ const COMMANDS: &[(&str, Body)] = &[
     ("sysadmin sqm_purge_queue", Checks(admin::arguments::<2, 2>)),
     ("sysadmin sqm_unzap_tran", Checks(admin::arguments::<5, 8>)),
     ("sysadmin sqm_zap_tran", Checks(admin::arguments::<5, 8>)),
-    ("debug stscache", Checks(admin::arguments::<0, 4>)),
-    ("trace", Checks(admin::trace)),
-    ("sysmon", Checks(admin::sysmon)),
+    ("debug stscache", Builds(statistics::debug_cache)),
+    ("trace", Builds(statistics::trace)),
+    ("sysmon", Builds(statistics::sysmon)),
     ("drplstat", Checks(admin::arguments::<0, 1>)),
 
     ("wait for replication", Builds(server::wait_for_replication)),
@@ -149,8 +150,8 @@ const COMMANDS: &[(&str, Body)] = &[
     ("shutdown", Builds(server::shutdown)),
 
     ("rs_delexception", Checks(rssd::procedure_arguments)),
-    ("rs_dump_stats", Checks(rssd::procedure_arguments)),
-    ("rs_helpcounter", Checks(rssd::helpcounter_arguments)),
+    ("rs_dump_stats", Builds(rssd::dump_stats)),
+    ("rs_helpcounter", Builds(rssd::helpcounter)),
     ("rs_helpdb", Builds(rssd::helpdb)),
     ("rs_helpdbrep", Builds(rssd::helpdbrep)),
     ("rs_helpdbsub", Builds(rssd::helpdbsub)),
@@ -161,8 +162,8 @@ const COMMANDS: &[(&str, Body)] = &[
     ("rs_helproute", Checks(rssd::procedure_arguments)),
     ("rs_helpsub", Builds(rssd::helpsub)),
     ("rs_helpuser", Checks(rssd::procedure_arguments)),
-    ("select", Checks(rssd::select)),
-    ("truncate table", Checks(rssd::statistics_table)),
+    ("select", Builds(rssd::select)),
+    ("truncate table", Builds(rssd::truncate)),
 ];
 
 /// A command, provided that what follows it cannot be a mistyped part of it.

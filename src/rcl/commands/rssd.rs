@@ -10,10 +10,16 @@ use super::admin::{database, next};
 use super::{is_at_boundary, starts_command};
 use crate::rcl::input::{Expected, Input, Parsed, Slot};
 use crate::rcl::lexer::{Kind, Token};
-use crate::rcl::tokens::{Rule, any_of, argument, comma, ignored, name};
-use crate::rcl::{Command, Procedure, SubscriptionFilter};
+use crate::rcl::tokens::{Rule, any_of, argument, comma, ignored, name, one_of};
+use crate::rcl::{Command, CounterDetail, Procedure, SubscriptionFilter};
 
 const STATISTICS_TABLES: &[&str] = &["rs_statrun", "rs_statdetail", "rs_statcounters"];
+
+const COUNTER_DETAILS: &[(&str, CounterDetail)] = &[
+    ("type", CounterDetail::Type),
+    ("short", CounterDetail::Short),
+    ("long", CounterDetail::Long),
+];
 
 /// The words after which a comma no longer brings in another table.
 const ENDS_TABLE_LIST: &[&str] = &["select", "where", "group", "having", "order", "limit"];
@@ -65,22 +71,45 @@ pub fn procedure_arguments(input: Input<'_>) -> Parsed<'_, ()> {
     if input.peek().is_some_and(starts_command) {
         return Ok((input, ()));
     }
-    arguments(input, Slot::Argument)
+    // A blank, not a comma, comes before the first argument of a procedure.
+    let others = many0((comma, argument(Slot::Argument)));
+    ignored(opt((argument(Slot::Argument), others))).parse(input)
 }
 
-pub fn helpcounter_arguments(input: Input<'_>) -> Parsed<'_, ()> {
-    match input.peek() {
-        Some(first) if starts_command(first) && !is_counter_status(input, first) => Ok((input, ())),
-        _ => arguments(input, Slot::Counter),
-    }
+pub fn helpcounter(input: Input<'_>) -> Parsed<'_, Command> {
+    let is_command = |first: Token<'_>| starts_command(first) && !is_counter_status(input, first);
+    let has_topic = !input.peek().is_some_and(is_command);
+    let (input, topic) = cond(has_topic, opt(argument(Slot::Counter))).parse(input)?;
+    let topic = topic.flatten();
+    let (input, detail) = following(&topic, one_of(COUNTER_DETAILS)).parse(input)?;
+    Ok((
+        input,
+        Command::Procedure(Procedure::Counters(topic, detail)),
+    ))
 }
 
-pub fn statistics_table(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(any_of(STATISTICS_TABLES)).parse(input)
+pub fn dump_stats(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, comment) = first(argument(Slot::String)).parse(input)?;
+    let procedure = Procedure::DumpStatistics(comment.unwrap_or_default());
+    Ok((input, Command::Procedure(procedure)))
+}
+
+pub fn truncate(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, table) = any_of(STATISTICS_TABLES)(input)?;
+    Ok((input, Command::RssdSql(format!("truncate table {table}"))))
+}
+
+pub fn select(input: Input<'_>) -> Parsed<'_, Command> {
+    let (after, ()) = query(input)?;
+    let text = &input.rest[..input.rest.len() - after.rest.len()];
+    Ok((
+        after,
+        Command::RssdSql(format!("select {}", text.trim_end())),
+    ))
 }
 
 /// Finds the end of a query and checks the tables that it reads. The rest is the database's job.
-pub fn select(mut input: Input<'_>) -> Parsed<'_, ()> {
+fn query(mut input: Input<'_>) -> Parsed<'_, ()> {
     // For each open parenthesis, whether it stands in a list of tables.
     let mut outer_levels = Vec::new();
     let mut in_table_list = false;
@@ -108,7 +137,7 @@ pub fn select(mut input: Input<'_>) -> Parsed<'_, ()> {
         } else if token.is("from") || token.is("join") || (token.is(",") && in_table_list) {
             in_table_list = true;
             if !starts_subquery(input) {
-                (input, ()) = statistics_table(input)?;
+                (input, _) = any_of(STATISTICS_TABLES)(input)?;
                 has_table = true;
             }
         }
@@ -140,12 +169,6 @@ fn following<'a, T, R: Rule<'a, T>>(
     argument: R,
 ) -> impl Rule<'a, Option<T>> + use<'a, T, R> {
     cond(previous.is_some(), opt(next(argument))).map(Option::flatten)
-}
-
-/// A blank, not a comma, comes before the first argument of a procedure.
-fn arguments(input: Input<'_>, first: Slot) -> Parsed<'_, ()> {
-    let others = many0((comma, argument(Slot::Argument)));
-    ignored(opt((argument(first), others))).parse(input)
 }
 
 /// `sysmon` and `configure` are statuses of a counter as well as the first words of commands.

@@ -1,13 +1,12 @@
 //! Commands about the server itself: waits, the gateway, routes, users and partitions.
 
-use std::time::Duration;
-
 use nom::Parser as _;
 use nom::branch::alt;
 use nom::combinator::opt;
 use nom::multi::many1;
 
 use super::connection::{assignment, set, setting};
+use crate::clock;
 use crate::rcl::Command;
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
@@ -28,7 +27,7 @@ pub fn wait_for_replication(input: Input<'_>) -> Parsed<'_, Command> {
 
 pub fn wait_for_delay(input: Input<'_>) -> Parsed<'_, Command> {
     let (rest, text) = string(Slot::String)(input)?;
-    match delay(&text) {
+    match clock::parse_span(&text) {
         Some(delay) => Ok((rest, Command::WaitForDelay(delay))),
         None => input.object("A delay is written 'hh:mm:ss'."),
     }
@@ -106,22 +105,6 @@ pub fn drop_partition(input: Input<'_>) -> Parsed<'_, ()> {
 pub fn create_auto_partition(input: Input<'_>) -> Parsed<'_, ()> {
     let step = after("with auto expand", size);
     ignored((partition_and_path, step, after("max", size))).parse(input)
-}
-
-/// Reads `hh:mm`, `hh:mm:ss` or `hh:mm:ss.fff`.
-fn delay(text: &str) -> Option<Duration> {
-    let fields: Vec<&str> = text.trim().split(':').collect();
-    let (hours, minutes, seconds) = match fields[..] {
-        [hours, minutes] => (hours, minutes, "0"),
-        [hours, minutes, seconds] => (hours, minutes, seconds),
-        _ => return None,
-    };
-    let hours: u16 = hours.parse().ok()?;
-    let minutes: u8 = minutes.parse().ok().filter(|&minutes| minutes < 60)?;
-    let seconds: f64 = seconds.parse().ok().filter(|&seconds| seconds < 60.0)?;
-
-    let whole_minutes = u64::from(hours) * 60 + u64::from(minutes);
-    Some(Duration::from_secs(whole_minutes * 60) + Duration::try_from_secs_f64(seconds).ok()?)
 }
 
 fn route(input: Input<'_>) -> Parsed<'_, ()> {

@@ -26,7 +26,10 @@ use super::schema;
 use super::sql::quote;
 use super::{capture, own_tables};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
-use crate::db::{Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Target, Trace};
+use crate::db::{
+    Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Target,
+    Trace,
+};
 use crate::error::{Code, Error, Result};
 use rows::RowWriter;
 use runner::Runner;

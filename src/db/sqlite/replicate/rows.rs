@@ -59,4 +59,3 @@ impl RowWriter<'_> {
         statements.execute(&mut self.runner, table, operation, before, after)
     }
 }
-

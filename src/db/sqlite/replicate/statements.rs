@@ -177,7 +177,8 @@ impl Statements {
         Plan {
             sql: sql.into(),
             search: search
-.filter(|_| operation != Operation::Insert).map(Arc::from),
+                .filter(|_| operation != Operation::Insert)
+                .map(Arc::from),
             written,
             matched,
         }

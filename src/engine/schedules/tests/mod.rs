@@ -98,6 +98,7 @@ impl Server {
             text,
             answered: 0,
             stop_at_error: true,
+            wants_data: false,
         };
         let mut replies = Vec::new();
         let mut conversation = Conversation::new(Arc::clone(&self.engine), self.path(""));

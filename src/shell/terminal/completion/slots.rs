@@ -1,43 +1,42 @@
 //! What can fill each kind of place in a command: modules, counters, parameters and their values.
 
 use super::{Candidate, Request, files, objects};
+use crate::catalog::SystemTable;
 use crate::catalog::parameters::{self, Values};
-use crate::counters::{MODULES, Module};
+use crate::counters::{MODULES, Module, status};
+use crate::engine::TRACE_FLAGS;
 use crate::rcl::completion::Slot;
 
 const SQLITE_SCHEME: &str = "sqlite:";
-
-/// What `rs_helpcounter` takes in place of a name.
-const COUNTER_STATUSES: &[(&str, &str)] = &[
-    ("configure", "Counters that hold the value of a parameter."),
-    ("duration", "Counters that measure time."),
-    ("internal", "Counters for the server's own use."),
-    ("intrusive", "Counters that cost time to keep."),
-    ("keep_old", "Counters that keep their previous value too."),
-    ("must_sample", "Counters that are always sampled."),
-    ("no_reset", "Counters that are never reset."),
-    ("rate", "Counters that measure a rate."),
-    ("sysmon", "Counters that sysmon reports."),
-];
-
-const COUNTER_DETAILS: &[(&str, &str)] = &[
-    ("type", "Each counter's type and status."),
-    ("short", "Each counter's description."),
-    ("long", "All that is known of each counter."),
-];
 
 pub fn fill(slot: Slot, request: &Request<'_>) -> Vec<Candidate> {
     let (outlook, quote) = (&request.outlook, request.partial.quote);
     let is_helpcounter = outlook.starts_with("rs_helpcounter");
 
     match slot {
+        Slot::Module if outlook.starts_with("trace") => {
+            let modules = TRACE_FLAGS.map(|(module, ..)| Candidate::name(module, quote));
+            modules.to_vec()
+        }
+        Slot::TraceFlag => {
+            let module = outlook.filled(Slot::Module).unwrap_or_default();
+            let flags = TRACE_FLAGS
+                .iter()
+                .filter(|(its, ..)| its.eq_ignore_ascii_case(module));
+            described(flags.map(|&(_, flag, meaning)| (flag, meaning)), quote)
+        }
+        Slot::SystemTable => SystemTable::ALL
+            .map(|table| Candidate::name(table.name(), quote))
+            .to_vec(),
         Slot::Module => modules(quote),
         Slot::Counter if is_helpcounter => {
-            let statuses = described(COUNTER_STATUSES, quote);
-            [modules(quote), statuses, all_counters(quote)].concat()
-        }
-        Slot::Argument if is_helpcounter && outlook.words.len() == 3 => {
-            described(COUNTER_DETAILS, quote)
+            let statuses = status::ALL.iter().map(|&(_, name, effect)| (name, effect));
+            [
+                modules(quote),
+                described(statuses, quote),
+                all_counters(quote),
+            ]
+            .concat()
         }
         Slot::Counter => counters(outlook.filled(Slot::Module), quote),
         Slot::Parameter => parameter_names(request),
@@ -51,14 +50,16 @@ pub fn fill(slot: Slot, request: &Request<'_>) -> Vec<Candidate> {
     }
 }
 
-fn described(words: &[(&str, &str)], quote: Option<char>) -> Vec<Candidate> {
-    let candidate =
-        |&(word, meaning): &(&str, &str)| Candidate::name(word, quote).described(meaning);
-    words.iter().map(candidate).collect()
+fn described<'a>(
+    words: impl Iterator<Item = (&'a str, &'a str)>,
+    quote: Option<char>,
+) -> Vec<Candidate> {
+    let candidate = |(word, meaning)| Candidate::name(word, quote).described(meaning);
+    words.map(candidate).collect()
 }
 
 fn modules(quote: Option<char>) -> Vec<Candidate> {
-    let candidate = |module: &Module| Candidate::name(&module.name.to_lowercase(), quote);
+    let candidate = |module: &&Module| Candidate::name(&module.name.to_lowercase(), quote);
     MODULES.iter().map(candidate).collect()
 }
 
@@ -69,7 +70,7 @@ fn counters(module: Option<&str>, quote: Option<char>) -> Vec<Candidate> {
     MODULES
         .iter()
         .filter(|module| module.name.eq_ignore_ascii_case(name))
-        .flat_map(|module| module.counters)
+        .flat_map(|module| module.by_id())
         .map(|counter| Candidate::name(counter.name, quote).described(counter.description))
         .collect()
 }
@@ -94,8 +95,9 @@ fn parameter_names(request: &Request<'_>) -> Vec<Candidate> {
         .iter()
         .any(|verb| outlook.starts_with(&format!("{verb} connection")));
 
-    parameters::ALL
-        .iter()
+    // One that stands for many tables has no name that could be typed.
+    parameters::all()
+        .filter(|parameter| !parameter.name.contains('<'))
         .filter(|parameter| is_for_server || (is_for_connection && parameter.per_connection))
         .map(|parameter| {
             Candidate::name(parameter.name, request.partial.quote).described(parameter.description)
@@ -110,10 +112,14 @@ fn parameter_values(request: &Request<'_>) -> Vec<Candidate> {
     };
     // A range is shown by its ends.
     let mut values = match parameter.values {
-        Values::OnOff => vec![("on".to_owned(), ""), ("off".to_owned(), "")],
-        Values::Integer(least, most) => {
+        Values::OneOf(words) | Values::ListOf(words) => {
+            words.iter().map(|&word| (word.to_owned(), "")).collect()
+        }
+        Values::Integer(least, most) | Values::IntegerOr(least, most, _) => {
             vec![(least.to_string(), "least"), (most.to_string(), "most")]
         }
+        Values::Delay => vec![("00:00".to_owned(), "least"), ("24:00".to_owned(), "most")],
+        Values::Text(_) => vec![(parameter.default.to_owned(), "")],
     };
     if values.iter().all(|(value, _)| value != parameter.default) {
         values.insert(1, (parameter.default.to_owned(), ""));

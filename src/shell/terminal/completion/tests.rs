@@ -88,8 +88,8 @@ fn commands_that_are_carried_out_come_first() {
             &["dist", "dsi", "no_trunc", "sqm", "sqt", "rsi"],
         ),
         (
-            "admin statistics, sqmr, ",
-            &["CmdsRead", "BlocksRead", "BlocksReadCached"],
+            "admin statistics, sqmr, s",
+            &["save", "SleepsWriteQ", "SQMRBacklogSeg", "SQMRBacklogBlock"],
         ),
     ]);
 }
@@ -100,14 +100,25 @@ fn modules_and_counters() {
         ("admin statistics, dsie", &["dsiexec"]),
         (
             "admin statistics, sqm, Blocks",
-            &["BlocksWritten", "BlocksFullWrite"],
+            &[
+                "BlocksWritten",
+                "BlocksRead",
+                "BlocksReadCached",
+                "BlocksFullWrite",
+            ],
         ),
-        ("admin statistics, 'SQMR', 'cmds", &["'CmdsRead'"]),
-        ("admin stats, sqmr, cmds", &["CmdsRead"]),
+        (
+            "admin statistics, 'SQMR', 'cmds",
+            &["'CmdsRead'", "'CmdsReadDirect'"],
+        ),
+        ("admin stats, sqmr, cmds", &["CmdsRead", "CmdsReadDirect"]),
         ("rs_helpcounter SegsAc", &["SegsActive"]),
         ("rs_helpcounter intr", &["intrusive"]),
         ("rs_helpcounter repa", &["repagent"]),
-        ("rs_helpcounter sqm, ", &["type", "short", "long"]),
+        ("rs_helpcounter sqm, ", &["long", "short", "type"]),
+        ("trace 'on', 'd", &["'dsi'"]),
+        ("trace 'on', 'dsi', '", &["'dsi_buf_dump'"]),
+        ("debug stscache, print, rs_c", &["rs_config"]),
     ]);
 }
 

@@ -1,0 +1,170 @@
+//! The columns of `admin who, dsi`. The last two are repsh's own.
+
+use std::sync::Arc;
+
+use super::who_modules::{Fields, Instance, not_counted};
+use crate::catalog::Catalog;
+use crate::catalog::parameters::{
+    BATCH, DSI_CMD_BATCH_SIZE, DSI_MAX_XACTS_IN_GROUP, DSI_SQT_MAX_CACHE_SIZE, DSI_TIMER,
+    DSI_XACT_GROUP_SIZE,
+};
+use crate::clock;
+use crate::error::Result;
+use crate::pipeline::sorter_cache_bytes;
+use crate::reply::{Cell, Column};
+
+pub struct DsiSettings {
+    batch: Arc<str>,
+    batch_bytes: u64,
+    group_bytes: i64,
+    group_transactions: u64,
+    cache_bytes: u64,
+    timer: Arc<str>,
+}
+
+impl DsiSettings {
+    pub fn read(catalog: &Catalog, id: u64) -> Result<Self> {
+        Ok(DsiSettings {
+            batch: catalog.value(&BATCH, id)?,
+            batch_bytes: catalog.number(&DSI_CMD_BATCH_SIZE, id)?,
+            group_bytes: catalog
+                .value(&DSI_XACT_GROUP_SIZE, id)?
+                .parse()
+                .unwrap_or(0),
+            group_transactions: catalog.number(&DSI_MAX_XACTS_IN_GROUP, id)?,
+            cache_bytes: sorter_cache_bytes(catalog, &DSI_SQT_MAX_CACHE_SIZE, id)? as u64,
+            timer: catalog.value(&DSI_TIMER, id)?,
+        })
+    }
+
+    fn groups(&self) -> bool {
+        self.group_transactions > 1 && self.group_bytes > 0
+    }
+}
+
+pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
+    vec![
+        (Column::text("Maintenance User", 16), |it| {
+            it.site
+                .connection
+                .username
+                .clone()
+                .map_or(Cell::Null, Cell::Text)
+        }),
+        not_counted("Xact_retry_times"),
+        (Column::text("Batch", 5), |it| (*it.part.batch).into()),
+        (Column::int("Cmd_batch_size"), |it| {
+            it.part.batch_bytes.into()
+        }),
+        (Column::int("Xact_group_size"), |it| {
+            Cell::Integer(it.part.group_bytes)
+        }),
+        not_counted("Dump_load"),
+        not_counted("Max_cmds_to_log"),
+        (Column::int("Xacts_read"), |it| {
+            it.site
+                .outbound
+                .scheduler_counters
+                .transactions_read
+                .get()
+                .into()
+        }),
+        (Column::int("Xacts_ignored"), |it| {
+            it.site.outbound.scheduler_counters.duplicates.get().into()
+        }),
+        not_counted("Xacts_skipped"),
+        (Column::int("Xacts_succeeded"), |it| {
+            it.site
+                .outbound
+                .scheduler_counters
+                .transactions_committed
+                .get()
+                .into()
+        }),
+        (Column::int("Xacts_failed"), |it| {
+            it.site.outbound.scheduler_counters.failed.get().into()
+        }),
+        (Column::int("Xacts_retried"), |it| {
+            it.site.outbound.scheduler_counters.retried.get().into()
+        }),
+        (Column::int("Current Origin DB"), |it| {
+            let origin = it
+                .site
+                .outbound
+                .last_applied
+                .lock()
+                .map(|commit| commit.origin);
+            let primary = it
+                .contents
+                .connections
+                .values()
+                .find(|connection| Some(connection.identity) == origin);
+            primary.map_or(Cell::Null, |primary| primary.id.into())
+        }),
+        (Column::text("Current Origin QID", 34), |it| {
+            let last = *it.site.outbound.last_applied.lock();
+            last.map_or(Cell::Null, |commit| {
+                Cell::Binary(commit.mark.position.to_bytes().to_vec())
+            })
+        }),
+        (Column::text("Subscription Name", 30), |it| {
+            let waiting = it
+                .contents
+                .feeds_to(it.site.connection.id)
+                .find(|feed| feed.is_waiting_for_copy());
+            let subscription = waiting.and_then(|feed| {
+                it.contents
+                    .subscriptions_of(feed.definition, feed.replicate)
+                    .next()
+            });
+            subscription.map_or(Cell::Null, |subscription| subscription.name.as_str().into())
+        }),
+        (Column::text("Sub Command", 11), |it| {
+            if it.site.outbound.copy_progress.lock().is_some() {
+                "copy".into()
+            } else {
+                Cell::Null
+            }
+        }),
+        not_counted("Current Secondary QID"),
+        (Column::int("Cmds_read"), |it| {
+            it.site
+                .outbound
+                .scheduler_counters
+                .commands_read
+                .get()
+                .into()
+        }),
+        not_counted("Cmds_parsed_by_sqt"),
+        (Column::text("IgnoringStatus", 8), |_| "Applying".into()),
+        not_counted("Xacts_Sec_ignored"),
+        (Column::text("GroupingStatus", 3), |it| {
+            if it.part.groups() { "on" } else { "off" }.into()
+        }),
+        (Column::text("TriggerStatus", 3), |_| "off".into()),
+        (Column::text("ReplStatus", 3), |_| "on".into()),
+        (Column::int("NumThreads"), |_| Cell::Integer(1)),
+        not_counted("NumLargeThreads"),
+        not_counted("LargeThreshold"),
+        (Column::int("CacheSize"), |it| it.part.cache_bytes.into()),
+        not_counted("Serialization"),
+        (Column::int("Max_Xacts_in_group"), |it| {
+            it.part.group_transactions.into()
+        }),
+        (Column::int("Xacts_retried_blk"), |it| {
+            it.site.outbound.scheduler_counters.lock_waits.get().into()
+        }),
+        not_counted("CommitControl"),
+        not_counted("CommitMaxChecks"),
+        not_counted("CommitLogChecks"),
+        not_counted("CommitCheckIntvl"),
+        not_counted("IsolationLevel"),
+        not_counted("RSTicket"),
+        not_counted("dsi_rs_ticket_report"),
+        (Column::text("dsi_timer", 8), |it| (*it.part.timer).into()),
+        (Column::text("Held_until", 19), |it| {
+            let due = *it.site.outbound.held_until.lock();
+            due.map_or(Cell::Null, |due| clock::local_text(due).into())
+        }),
+    ]
+}

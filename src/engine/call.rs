@@ -1,0 +1,109 @@
+//! One command being run: what it can reach, and where its answer goes.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::{COMMAND_LOCK_WAIT_MAX, Engine};
+use crate::cancel::Cancel;
+use crate::catalog::Contents;
+use crate::db::Patience;
+use crate::error::Result;
+use crate::pipeline::Pipeline;
+use crate::reply::{Cell, Column, Reply, Sink};
+
+pub struct Call<'a> {
+    pub engine: &'a Engine,
+    pub pipeline: &'a Arc<Pipeline>,
+    pub spid: u64,
+    /// The shell's working directory, against which a relative path is fixed.
+    pub directory: &'a Path,
+    pub cancel: &'a Cancel,
+    pub sink: &'a mut dyn Sink,
+    /// The shell prints rows for a program to read, and not a report for a person.
+    pub wants_data: bool,
+    /// What a change of the configuration will say, once it has succeeded.
+    pub notices: Vec<String>,
+}
+
+impl Call<'_> {
+    pub fn contents(&self) -> Arc<Contents> {
+        self.pipeline.catalog.contents()
+    }
+
+    pub fn patience(&self) -> Patience {
+        Patience {
+            limit: COMMAND_LOCK_WAIT_MAX,
+            stop: self.cancel.clone(),
+        }
+    }
+
+    pub fn say(&mut self, text: impl Into<String>) {
+        self.notices.push(text.into());
+    }
+
+    /// Sends a line at once, where `say` waits until the command has succeeded.
+    pub fn print(&mut self, line: impl Into<String>) {
+        self.sink.send(Reply::Message(line.into()));
+    }
+
+    pub fn table(&mut self, columns: Vec<Column>, rows: impl IntoIterator<Item = Vec<Cell>>) {
+        self.send_table(columns, rows, None);
+    }
+
+    /// Like `table`, with each column widened to hold its widest value.
+    pub fn fitted_table(&mut self, columns: Vec<Column>, rows: Vec<Vec<Cell>>) {
+        self.send_table(fitted(columns, &rows), rows, None);
+    }
+
+    /// Like `fitted_table`, and followed by its number of rows.
+    pub fn counted_table(&mut self, columns: Vec<Column>, rows: Vec<Vec<Cell>>) {
+        let count = rows.len() as u64;
+        self.send_table(fitted(columns, &rows), rows, Some(count));
+    }
+
+    fn send_table(
+        &mut self,
+        columns: Vec<Column>,
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+        rows_affected: Option<u64>,
+    ) {
+        self.sink.send(Reply::Columns(columns));
+        for row in rows {
+            self.sink.send(Reply::Row(row));
+        }
+        self.sink.send(Reply::Done { rows_affected });
+    }
+
+    /// Runs a command that may pause threads. However it ends, those that should run then do.
+    pub fn reconfigure(&mut self, command: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
+
+        let engine = self.engine;
+        let _alone = loop {
+            match engine.reconfiguring.try_lock_for(RECHECK_INTERVAL) {
+                Some(guard) => break guard,
+                None => self.cancel.check()?,
+            }
+        };
+        engine.check_running()?;
+        let outcome = command(self);
+        self.pipeline.start()?;
+        outcome?;
+        self.notices
+            .iter()
+            .for_each(|notice| self.pipeline.log.info(notice));
+        Ok(())
+    }
+}
+
+fn fitted(mut columns: Vec<Column>, rows: &[Vec<Cell>]) -> Vec<Column> {
+    for row in rows {
+        for (column, cell) in columns.iter_mut().zip(row) {
+            column.width = column.width.max(cell.to_string().width());
+        }
+    }
+    columns
+}

@@ -1,0 +1,84 @@
+//! Reads the counters over time: which of them a report covers, and what is saved in the RSSD.
+//!
+//! The `dSTATS` daemon calls [`Monitor::round`]. Each saved series has a period of its own, so it
+//! disturbs no other reader.
+
+mod flushing;
+mod saving;
+mod selection;
+mod switches;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+pub use saving::{Intervals, SaveRun};
+pub use selection::Selection;
+pub use switches::{Rule, Switches, leader_of};
+
+use crate::catalog::SERVER;
+use crate::catalog::parameters::STS_CACHESIZE;
+use crate::counters::{Label, StsCounters};
+use crate::error::Result;
+use crate::pipeline::Pipeline;
+use flushing::Flushing;
+
+/// Rates and backlogs are sampled this often, whatever the interval between flushes.
+const SAMPLING_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Monitor {
+    pub switches: Mutex<Switches>,
+    /// The latest `admin stats ... save`, kept after its end for `admin stats, status`.
+    pub save_run: Mutex<Option<SaveRun>>,
+    flushing: Mutex<Flushing>,
+    has_warned_of_evictions: AtomicBool,
+}
+
+impl Monitor {
+    /// Does what is due, and says how long it may be until the next round.
+    pub fn round(&self, pipeline: &Pipeline) -> Result<Duration> {
+        pipeline.measure();
+        pipeline.counters.collect();
+        self.warn_of_evictions(pipeline)?;
+
+        let until_flush = self.follow_parameters(pipeline)?;
+        let until_save = match &mut *self.save_run.lock() {
+            Some(run) => run.save_if_due(pipeline)?,
+            None => None,
+        };
+        let waits = [until_flush, until_save].into_iter().flatten();
+        Ok(waits.fold(SAMPLING_INTERVAL, Duration::min))
+    }
+
+    /// Starts, stops or makes a flush as the parameters say. Returns the time until the next.
+    pub fn follow_parameters(&self, pipeline: &Pipeline) -> Result<Option<Duration>> {
+        let mut switches = self.switches.lock();
+        switches.forget_dropped(&pipeline.catalog.contents());
+        let selection = Selection::everything().within(&switches);
+        drop(switches);
+        self.flushing.lock().round(pipeline, &selection)
+    }
+
+    /// Saves what has been gathered since the last sample, as the engine stops.
+    pub fn finish(&self, pipeline: &Pipeline) -> Result<()> {
+        if let Some(run) = &mut *self.save_run.lock() {
+            run.finish_early(pipeline)?;
+        }
+        let selection = Selection::everything().within(&self.switches.lock());
+        self.flushing.lock().finish(pipeline, &selection)
+    }
+
+    fn warn_of_evictions(&self, pipeline: &Pipeline) -> Result<()> {
+        let counters = pipeline.counters.meters::<StsCounters>(Label::server());
+        if counters.cache_evictions.get() > 0 && !self.has_warned_of_evictions.swap(true, Relaxed) {
+            let rows_max = pipeline.catalog.number(&STS_CACHESIZE, SERVER)?;
+            pipeline.log.info(&format!(
+                "A cached row of system table 'rs_config' was swapped out to make room. If STS's \
+                 CacheEvictions keeps rising, raise sts_cachesize from '{rows_max}'."
+            ));
+        }
+        Ok(())
+    }
+}
