@@ -33,7 +33,7 @@ A workload is writing to pds01.tpcc, and SECOND_DS.pubs2 is following it. Try:
     admin who_is_down;
     resume connection to SECOND_DS.pubs2;
     wait for replication;
-    admin statistics, dsiexec;
+    sysmon 5;
     connect to SECOND_DS.pubs2;    then SQL, such as: select count(*) from orders
 
 ';', or 'go' on a line of its own, sends what you have typed. 'exit' leaves and cleans up.";

@@ -116,7 +116,7 @@ fn modules_and_counters() {
         ("rs_helpcounter intr", &["intrusive"]),
         ("rs_helpcounter repa", &["repagent"]),
         ("rs_helpcounter sqm, ", &["long", "short", "type"]),
-        ("trace 'on', 'd", &["'dsi'"]),
+        ("trace 'on', 'd", &["'dsi', "]),
         ("trace 'on', 'dsi', '", &["'dsi_buf_dump'"]),
         ("debug stscache, print, rs_c", &["rs_config"]),
     ]);
