@@ -20,6 +20,9 @@ pub enum Reply {
     Error(Error),
     /// Shown on a terminal only, until the next reply or the end of the batch.
     Progress(Progress),
+    /// What comes up to `EndReport` is read as one piece, so a terminal pages it as one.
+    BeginReport,
+    EndReport,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -113,8 +113,19 @@ pub enum FeedState {
     /// To be taken as it stands at the replicate.
     Adopt,
     Live,
+    /// Live for now: a delayed replicate has yet to reach the place where it becomes stale.
+    Postponed(Break),
     /// Something was missed, for this reason, and only the DBA may order the copy.
     Stale(String),
+}
+
+/// The place in a primary's history after which a table cannot be kept current.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Break {
+    pub reason: String,
+    pub after: Position,
+    /// Microseconds since 1970.
+    pub noticed_at: i64,
 }
 
 impl Connection {

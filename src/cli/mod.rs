@@ -17,7 +17,7 @@ mod usage;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::shell::{notify, printable};
 use arguments::{Arguments, Subcommand};
 use settings::Settings;
@@ -46,6 +46,10 @@ fn dispatch(arguments: &Arguments) -> Result<ExitCode> {
         Some(Subcommand::Serve { name }) => {
             let home = server::default_home(home_flag, &Settings::load()?)?;
             serve::run(&home, name.as_deref())
+        }
+        Some(Subcommand::Demo) if home_flag.is_some() => {
+            let text = "The demo makes a temporary home of its own, and takes no --home.";
+            Err(Error::new(Code::BadValue, text))
         }
         Some(Subcommand::Demo) => demo::run(),
         Some(Subcommand::Detach { url }) => detach::run(url),

@@ -77,6 +77,14 @@ impl Call<'_> {
         self.sink.send(Reply::Done { rows_affected });
     }
 
+    /// Sends several tables, and the lines between them, as one report.
+    pub fn report<T>(&mut self, send: impl FnOnce(&mut Self) -> T) -> T {
+        self.sink.send(Reply::BeginReport);
+        let outcome = send(self);
+        self.sink.send(Reply::EndReport);
+        outcome
+    }
+
     /// Runs a command that may pause threads. However it ends, those that should run then do.
     pub fn reconfigure(&mut self, command: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         const RECHECK_INTERVAL: Duration = Duration::from_millis(50);

@@ -215,7 +215,7 @@ impl Conversation {
                 call.reconfigure(|call| schedules::alter(call, &name, is_on))
             }
             Command::DropSchedule(name) => call.reconfigure(|call| schedules::drop(call, &name)),
-            Command::Procedure(procedure) => procedures::run(call, &procedure),
+            Command::Procedure(procedure) => call.report(|call| procedures::run(call, &procedure)),
             Command::WaitForReplication {
                 replicate,
                 timeout_seconds,

@@ -6,10 +6,11 @@
 use std::sync::Arc;
 
 use super::{Call, definition, switches};
-use crate::catalog::{Contents, Feed, FeedState, Role, Switch, unknown};
-use crate::db::{Arrangement, Primary};
+use crate::catalog::parameters::DSI_TIMER;
+use crate::catalog::{Connection, Contents, Feed, FeedState, Role, Switch, unknown};
+use crate::db::{Arrangement, Bookmark, Primary};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{self, Projection, feeds};
+use crate::pipeline::{self, Delays, Projection, feeds};
 use crate::queue::Direction;
 use crate::rcl::SubscriptionName;
 
@@ -61,9 +62,10 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
     };
     empty_damaged_outbound_queue(call, replicate.id)?;
 
+    let captured_to = bookmark(call, primary.id).taken.position;
+    let delays = Delays::read(&call.pipeline.catalog, captured_to)?;
     call.pipeline.catalog.change(|draft| {
-        let delayed = feeds::delayed(&call.pipeline.catalog)?;
-        feeds::reconcile(draft, primary.id, &arrangement, &delayed);
+        feeds::reconcile(draft, primary.id, &arrangement, &delays);
         let chosen: Vec<Arc<Feed>> = draft
             .feeds
             .values()
@@ -93,7 +95,7 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
         ));
     }
     say_what_else_is_stale(call);
-    Ok(())
+    warn_of_skipped_delay(call, replicate)
 }
 
 /// Fails if changes from this primary were lost, at the primary or in its inbound queue.
@@ -108,13 +110,26 @@ pub fn check_continuity(call: &Call<'_>, source: &mut dyn Primary, id: u64) -> R
             return Err(error.clone());
         }
     }
-    let queued = call
-        .pipeline
-        .inbound(id)
-        .map(|inbound| inbound.spool.queue.published())
-        .unwrap_or_default();
-    let checked = source.check_continuity(&pipeline::bookmark(&contents, primary, &queued));
+    let checked = source.check_continuity(&bookmark(call, id));
     checked.map_err(|error| pipeline::with_remedy(error, &contents, primary))
+}
+
+fn bookmark(call: &Call<'_>, id: u64) -> Bookmark {
+    let contents = call.contents();
+    let inbound = call.pipeline.inbound(id);
+    let queued = inbound.map(|inbound| inbound.spool.queue.published());
+    pipeline::bookmark(&contents, &contents.connections[&id], &queued.unwrap_or_default())
+}
+
+/// Says, if it is so, that the replicate's delay does not hold back the copy just ordered.
+pub fn warn_of_skipped_delay(call: &mut Call<'_>, replicate: &Connection) -> Result<()> {
+    if !call.pipeline.catalog.duration(&DSI_TIMER, replicate.id)?.is_zero() {
+        call.say(format!(
+            "{} has a dsi_timer, but a copy is not delayed: it brings the primary's present rows.",
+            replicate.name
+        ));
+    }
+    Ok(())
 }
 
 /// Captures the primary afresh from now on. Every feed that it had before is stale.

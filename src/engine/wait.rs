@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Call;
@@ -14,7 +15,7 @@ use crate::clock;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{Activity, Spool, Stage, due_at, time_left};
 use crate::rcl::DatabaseName;
-use crate::reply::Reply;
+use crate::reply::{Progress, Reply};
 
 const POLL_INTERVAL_MIN: Duration = Duration::from_millis(1);
 const POLL_INTERVAL_MAX: Duration = Duration::from_millis(20);
@@ -287,12 +288,15 @@ impl Waiter<'_, '_> {
                 .pipeline
                 .stage(connection.id, role)
                 .is_some_and(|stage| stage.thread.activity() == Activity::Locked);
+        let inbound = self.call.pipeline.inbound(connection.id);
+        let is_holding = inbound.is_some_and(|inbound| inbound.holds_commits.load(Ordering::SeqCst));
         let thread = format!("The {} for {}", role.thread_name(), connection.name);
         let detail = match copy {
             _ if self.spools().any(|spool| spool.queue.status().full) => {
                 "The disk of the stable queues is full. Make room there.".to_owned()
             }
             _ if is_locked => format!("{thread} is waiting for a lock that another program holds."),
+            _ if is_holding => format!("{thread} holds commits back for init_sqm_write_delay."),
             Some(copy) => format!("{}: {} of {} rows.", copy.label, copy.done, copy.total),
             None => format!("{thread} still has work to do."),
         };
@@ -312,7 +316,18 @@ impl Waiter<'_, '_> {
         let pipeline = self.call.pipeline;
         let copy_at =
             |&(_, replicate): &Path| pipeline.outbound(replicate)?.copy_progress.lock().clone();
-        if let Some(progress) = self.paths.iter().find_map(copy_at) {
+        let delay_at = |&(_, replicate): &Path| {
+            let due = (*pipeline.outbound(replicate)?.held_until.lock())?;
+            let delay = pipeline.catalog.duration(&DSI_TIMER, replicate).ok()?;
+            let left = time_left(due - delay.as_micros() as i64, delay)?;
+            Some(Progress {
+                label: "Waiting for dsi_timer, in seconds".to_owned(),
+                done: delay.saturating_sub(left).as_secs(),
+                total: delay.as_secs(),
+            })
+        };
+        let copy = self.paths.iter().find_map(copy_at);
+        if let Some(progress) = copy.or_else(|| self.paths.iter().find_map(delay_at)) {
             self.call.sink.send(Reply::Progress(progress));
         }
     }

@@ -1,31 +1,17 @@
 //! Keeps the catalog's feeds in step with the tables that a primary has and captures.
 //!
 //! A table that may have missed a change is never left to drift. If its rows began as a copy, it
-//! is copied afresh; if the DBA supplied them, it is marked stale and its replicate stops. So it
-//! is at a delayed replicate, where a copy would bring the very mistake that the delay holds back.
+//! is copied afresh; if the DBA supplied them, it is marked stale and its replicate stops.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Projection;
-use crate::catalog::parameters::{DSI_TIMER, REPLICATE_MINIMAL_COLUMNS};
+use super::{Delays, Projection};
+use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
 use crate::catalog::{Catalog, Contents, Definition, Feed, FeedState, random_identity};
 use crate::change::Mark;
 use crate::db::{Arrangement, CapturedTable};
 use crate::error::Result;
-
-/// The connections that have a `dsi_timer`.
-pub type Delayed = BTreeSet<u64>;
-
-pub fn delayed(catalog: &Catalog) -> Result<Delayed> {
-    let mut delayed = Delayed::new();
-    for &id in catalog.contents().connections.keys() {
-        if !catalog.duration(&DSI_TIMER, id)?.is_zero() {
-            delayed.insert(id);
-        }
-    }
-    Ok(delayed)
-}
 
 /// Tells whether any subscription takes a table of this primary.
 pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool + use<> {
@@ -152,17 +138,15 @@ fn edit_target(draft: &mut Contents, feed: &Feed, edit: impl Fn(&mut Feed)) {
 }
 
 /// Deals with a feed that may have missed something, and says what was done.
-pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str, delayed: &Delayed) -> String {
+pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str, delays: &Delays) -> String {
     let replicate = draft.connections[&feed.replicate].name.clone();
-    let would_skip_delay = feed.state == FeedState::Live && delayed.contains(&feed.replicate);
+    let would_skip_delay = delays.hold_back(feed);
     if would_skip_delay || !target_is_replaceable(draft, feed) {
         let mut reason = reason.to_owned();
         if would_skip_delay {
             reason.push_str(", and a copy made unasked would get round dsi_timer");
         }
-        draft.edit_feed(feed.id, |feed| {
-            feed.restart(FeedState::Stale(reason.clone()))
-        });
+        draft.edit_feed(feed.id, |feed| delays.stop(feed, reason.clone()));
         return format!(
             "{} must be resynced at {replicate}, because {reason}.",
             describe(draft, feed)
@@ -185,7 +169,7 @@ pub fn distrust_table(
     primary: u64,
     table: &str,
     reason: &str,
-    delayed: &Delayed,
+    delays: &Delays,
 ) -> Vec<String> {
     let is_of_table = |feed: &&Arc<Feed>| feed.source.eq_ignore_ascii_case(table);
     let feeds: Vec<Arc<Feed>> = draft
@@ -195,7 +179,7 @@ pub fn distrust_table(
         .collect();
     feeds
         .iter()
-        .map(|feed| distrust(draft, feed, reason, delayed))
+        .map(|feed| distrust(draft, feed, reason, delays))
         .collect()
 }
 
@@ -204,7 +188,7 @@ pub fn reconcile(
     draft: &mut Contents,
     primary: u64,
     arrangement: &Arrangement,
-    delayed: &Delayed,
+    delays: &Delays,
 ) -> Vec<String> {
     let by_name = |table| (lower_name(table), table);
     let captured: BTreeMap<String, &CapturedTable> =
@@ -214,11 +198,11 @@ pub fn reconcile(
     let feeds: Vec<Arc<Feed>> = draft.feeds_from(primary).cloned().collect();
     for feed in &feeds {
         findings.extend(match captured.get(&feed.source.to_ascii_lowercase()) {
-            Some(table) => follow_table(draft, feed, table, delayed),
-            None => note_gone(draft, feed, arrangement),
+            Some(table) => follow_table(draft, feed, table, delays),
+            None => note_gone(draft, feed, arrangement, delays),
         });
     }
-    findings.extend(add_new_tables(draft, primary, arrangement));
+    findings.extend(add_new_tables(draft, primary, arrangement, delays));
     for table in &arrangement.left_out {
         let name = &draft.connections[&primary].name;
         let reason = table.schema.as_ref().err();
@@ -240,7 +224,7 @@ fn follow_table(
     draft: &mut Contents,
     feed: &Feed,
     table: &CapturedTable,
-    delayed: &Delayed,
+    delays: &Delays,
 ) -> Option<String> {
     if feed.table_version == table.version && !feed.gone {
         return None;
@@ -261,7 +245,7 @@ fn follow_table(
             "{} cannot be replicated, because {reason}.",
             describe(draft, feed)
         );
-        draft.edit_feed(feed.id, |feed| feed.restart(FeedState::Stale(reason)));
+        draft.edit_feed(feed.id, |feed| delays.stop(feed, reason));
         return Some(finding);
     }
     let lists_columns = definition
@@ -274,10 +258,10 @@ fn follow_table(
             describe(draft, feed)
         ));
     }
-    Some(distrust(draft, feed, &table.reason, delayed))
+    Some(distrust(draft, feed, &table.reason, delays))
 }
 
-fn note_gone(draft: &mut Contents, feed: &Feed, arrangement: &Arrangement) -> Option<String> {
+fn note_gone(draft: &mut Contents, feed: &Feed, arrangement: &Arrangement, delays: &Delays) -> Option<String> {
     if feed.gone {
         return None;
     }
@@ -298,14 +282,14 @@ fn note_gone(draft: &mut Contents, feed: &Feed, arrangement: &Arrangement) -> Op
     draft.edit_feed(feed.id, |feed| {
         feed.gone = true;
         if !is_expected {
-            feed.restart(FeedState::Stale(reason));
+            delays.stop(feed, reason);
         }
     });
     Some(finding)
 }
 
 /// A table that another feed already takes to the replicate is left to that feed.
-fn add_new_tables(draft: &mut Contents, primary: u64, arrangement: &Arrangement) -> Vec<String> {
+fn add_new_tables(draft: &mut Contents, primary: u64, arrangement: &Arrangement, delays: &Delays) -> Vec<String> {
     let mut fed: BTreeSet<(u64, String)> = draft
         .feeds_from(primary)
         .map(|feed| (feed.replicate, feed.source.to_ascii_lowercase()))
@@ -332,8 +316,12 @@ fn add_new_tables(draft: &mut Contents, primary: u64, arrangement: &Arrangement)
                     FeedState::Copy,
                 );
                 let replicate = &draft.connections[&feed.replicate].name;
+                let when = match delays.cover(feed.replicate) {
+                    true => " at once, ahead of dsi_timer",
+                    false => "",
+                };
                 findings.push(format!(
-                    "{} is new, and is copied to {replicate}.",
+                    "{} is new, and is copied to {replicate}{when}.",
                     describe(draft, &feed)
                 ));
                 draft.feeds.insert(feed.id, Arc::new(feed));

@@ -3,6 +3,7 @@
 //! Invariant: what is dropped unpublished is captured again, since capture goes on from the
 //! queue's last commit.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use super::Inbound;
@@ -131,6 +132,7 @@ impl<'a> Intake<'a> {
         let left = self.tuning.write_delay.saturating_sub(last.elapsed());
         let left_in_all = self.tuning.write_delay_max.saturating_sub(first.elapsed());
         if !left.is_zero() && !left_in_all.is_zero() {
+            self.inbound.holds_commits.store(true, SeqCst);
             return Ok(Some(left.min(left_in_all)));
         }
         if !left.is_zero() {
@@ -173,6 +175,7 @@ impl<'a> Intake<'a> {
         if let Some(mut writer) = self.writer.take() {
             writer.publish()?;
         }
+        self.inbound.holds_commits.store(false, SeqCst);
 
         let (queue, counters) = (&self.inbound.spool.queue, &self.inbound.agent_counters);
         let bytes_max = self.tuning.unsynced_bytes_max;
@@ -205,6 +208,7 @@ impl<'a> Intake<'a> {
 
 impl Drop for Intake<'_> {
     fn drop(&mut self) {
+        self.inbound.holds_commits.store(false, SeqCst);
         self.count();
     }
 }

@@ -7,6 +7,7 @@
 //! Each stage lets go of a change only when the next holder has it durably, and drops what it is
 //! sent twice. So any of them can be stopped, or killed, at any point and simply started again.
 
+mod breaks;
 mod dist;
 mod dsi;
 pub mod feeds;
@@ -30,6 +31,7 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::RwLock;
 
+pub use breaks::Delays;
 pub use dsi::{due_at, stale, time_left};
 pub use filter::{Filter, find_column};
 pub use projection::Projection;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::intake::Intake;
 use super::stage::Run;
-use super::{Inbound, Pipeline, feeds};
+use super::{Delays, Inbound, Pipeline, feeds};
 use crate::catalog::parameters::POLL_SLEEP_TIMER;
 use crate::catalog::{Connection, Contents, Role};
 use crate::change::{Mark, Record};
@@ -196,17 +196,18 @@ impl Agent<'_> {
             self.connection.generation(),
             &feeds::wanted_tables(&self.contents, id),
         )?;
-        self.revise_feeds(|draft, delayed| feeds::reconcile(draft, id, &arrangement, delayed))?;
+        self.revise_feeds(|draft, delays| feeds::reconcile(draft, id, &arrangement, delays))?;
         self.refresh()
     }
 
     /// Makes an edit that may order fresh copies, and logs its findings.
     fn revise_feeds(
         &self,
-        edit: impl FnOnce(&mut Contents, &feeds::Delayed) -> Vec<String>,
+        edit: impl FnOnce(&mut Contents, &Delays) -> Vec<String>,
     ) -> Result<()> {
         let Pipeline { catalog, log, .. } = self.run.pipeline;
-        let findings = catalog.change(|draft| Ok(edit(draft, &feeds::delayed(catalog)?)))?;
+        let delays = Delays::read(catalog, self.bookmark.taken.position)?;
+        let findings = catalog.change(|draft| Ok(edit(draft, &delays)))?;
         findings.iter().for_each(|finding| log.warning(finding));
         Ok(())
     }
@@ -233,6 +234,6 @@ impl CaptureSink for Agent<'_> {
 
     fn missed(&mut self, table: &str, reason: &str) -> Result<()> {
         let id = self.connection.id;
-        self.revise_feeds(|draft, delayed| feeds::distrust_table(draft, id, table, reason, delayed))
+        self.revise_feeds(|draft, delays| feeds::distrust_table(draft, id, table, reason, delays))
     }
 }

@@ -1,6 +1,7 @@
 //! What a connection has while the engine runs: its queues, its threads and their counters.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
@@ -33,6 +34,8 @@ pub struct Inbound {
     pub sorter_counters: Arc<SqtCounters>,
     pub distributor_counters: Arc<DistCounters>,
     pub(super) handover_waits: WaitPoint,
+    /// Whether `init_sqm_write_delay` keeps commits out of the queue for now.
+    pub holds_commits: AtomicBool,
     /// Where the oldest open transaction begins, and its commands so far.
     pub oldest_open: Mutex<Option<(Cursor, u64)>>,
 }
@@ -105,6 +108,7 @@ impl Inbound {
             sorter_counters: registry.meters(labels::sorter(connection, direction)),
             distributor_counters: registry.meters(labels::thread(connection)),
             handover_waits: WaitPoint::new(registry, labels::handover(connection, direction)),
+            holds_commits: AtomicBool::new(false),
             oldest_open: Mutex::default(),
         })
     }

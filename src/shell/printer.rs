@@ -36,6 +36,7 @@ pub struct Printer {
     cancel: Cancel,
     progress: Option<ProgressBar>,
     is_in_result: bool,
+    is_in_report: bool,
     has_seen_error: bool,
     /// Once a write has failed, nothing more is written.
     write_error: Option<io::Error>,
@@ -59,6 +60,7 @@ impl Printer {
             cancel,
             progress: None,
             is_in_result: false,
+            is_in_report: false,
             has_seen_error: false,
             write_error: None,
         };
@@ -130,6 +132,7 @@ impl Printer {
     /// Leaves nothing in a buffer and no progress bar on the screen.
     pub fn settle(&mut self) {
         self.clear_progress();
+        self.is_in_report = false;
         self.end_result(None);
         self.write_output(Output::flush);
     }
@@ -176,10 +179,17 @@ impl Printer {
         }
     }
 
+    fn begin_paging(&mut self) {
+        let pager = self.pager.as_deref().filter(|_| self.diversion.is_none());
+        self.output.begin_paging(pager);
+    }
+
     fn end_result(&mut self, rows_affected: Option<u64>) {
         let had_result = std::mem::take(&mut self.is_in_result);
         self.write_result(|format, output| format.done(output, rows_affected));
-        self.write_output(Output::end_paging);
+        if !self.is_in_report {
+            self.write_output(Output::end_paging);
+        }
         if let Some(count) =
             rows_affected.filter(|_| !had_result && self.format_name().is_for_programs())
         {
@@ -196,6 +206,7 @@ impl Printer {
     }
 
     fn show_error(&mut self, error: &Error) {
+        self.is_in_report = false;
         self.end_result(None);
         if error.is(Code::Cancelled) && self.output.is_terminal() {
             // The terminal has just printed ^C.
@@ -272,13 +283,17 @@ impl Sink for Printer {
             _ if self.is_muted => {}
             Reply::Columns(columns) => {
                 self.is_in_result = true;
-                self.output
-                    .begin_paging(self.pager.as_deref().filter(|_| self.diversion.is_none()));
+                self.begin_paging();
                 self.write_result(|format, output| format.columns(output, columns));
             }
             Reply::Row(cells) => self.write_result(|format, output| format.row(output, cells)),
             Reply::Done { rows_affected } => self.end_result(rows_affected),
             Reply::Message(text) => self.show_message(&text),
+            Reply::BeginReport => {
+                self.is_in_report = true;
+                self.begin_paging();
+            }
+            Reply::EndReport => self.settle(),
         }
         if !more_follows || self.output.is_terminal() {
             self.write_output(Output::flush);

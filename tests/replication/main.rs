@@ -9,6 +9,7 @@ mod cleanup;
 mod comparison;
 mod crash;
 mod definitions;
+mod delayed_breaks;
 mod demo;
 mod failing_change;
 mod gateway;

@@ -89,7 +89,7 @@ module! {
     }
     delayed: Events {
         5505 "TransDelayed" Total, NONE, "Transactions delayed",
-            "Transactions that had to wait for dsi_timer. Zero with a delay set means that the \
+            "Times that the next transaction was not yet due under dsi_timer. Zero with a delay set means that the \
              replicate is further behind than that anyway.";
     }
     _: Nothing {

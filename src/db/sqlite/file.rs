@@ -8,10 +8,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use jiff::Timestamp;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::change::Value;
+use crate::clock;
 use crate::db::Patience;
 use crate::error::{Code, Error, Result};
 
@@ -117,6 +119,17 @@ impl Database {
             .is_ok_and(|age| age > MODIFIED_TIME_GRAIN);
         self.last_look = is_settled.then(|| (Instant::now(), modified));
         Ok(true)
+    }
+
+    /// A time by which all that the file now holds had been committed, in microseconds since 1970.
+    pub fn written_by(&self) -> i64 {
+        let log = format!("{}-wal", self.real_path());
+        let files = [fs::metadata(&self.path), fs::metadata(log)].into_iter();
+        let written = files.flatten().filter(|file| file.len() > 0);
+        let modified = written.filter_map(|file| file.modified().ok()).max();
+        let bound = modified.and_then(|time| Timestamp::try_from(time + MODIFIED_TIME_GRAIN).ok());
+        let now = clock::now();
+        bound.map_or(now, |bound| bound.min(now)).as_microsecond()
     }
 
     /// The path with links resolved, by which a database tells itself from a copy of itself.

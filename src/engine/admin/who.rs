@@ -1,5 +1,7 @@
 //! `admin who`, `who_is_up`, `who_is_down` and `health`.
 
+use std::sync::atomic::Ordering;
+
 use super::threads::{self, Site, State, ThreadRow};
 use crate::catalog::{FeedState, Role, Switch};
 use crate::engine::Call;
@@ -76,6 +78,8 @@ pub fn health(call: &mut Call<'_>) {
         .feeds
         .values()
         .any(|feed| feed.is_waiting_for_copy());
+    let mut inbounds = sites.iter().filter_map(|site| site.inbound.as_ref());
+    let is_holding = inbounds.any(|inbound| inbound.holds_commits.load(Ordering::SeqCst));
     let all_read = sites.iter().flat_map(Site::queues).all(|(_, spool)| {
         let status = spool.queue.status();
         status.released >= status.written
@@ -99,7 +103,7 @@ pub fn health(call: &mut Call<'_>) {
     ];
     let row = [
         "NORMAL",
-        if all_captured && all_read && !is_copying {
+        if all_captured && all_read && !is_copying && !is_holding {
             "TRUE"
         } else {
             "FALSE"

@@ -104,7 +104,7 @@ impl Sink for LogSink<'_, '_> {
                 self.error = Some(Error::new(Code::Database, text));
             }
             Reply::Error(error) => self.error = Some(error),
-            Reply::Done { .. } | Reply::Progress(_) => {}
+            Reply::Done { .. } | Reply::Progress(_) | Reply::BeginReport | Reply::EndReport => {}
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::rcl::{CounterRequest, Layout, Subject};
 use crate::reply::{Progress, Reply};
 
 const SYSMON_PERIOD: Duration = Duration::from_secs(1);
+const PERIOD_MAX: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 pub fn run(call: &mut Call<'_>, request: &CounterRequest) -> Result<()> {
@@ -25,6 +26,11 @@ pub fn run(call: &mut Call<'_>, request: &CounterRequest) -> Result<()> {
         if request.layout == Layout::Wide {
             period.get_or_insert(SYSMON_PERIOD);
         }
+    }
+
+    if period.is_some_and(|period| period > PERIOD_MAX) {
+        let text = "A sampling period can be a year at most.";
+        return Err(Error::new(Code::BadValue, text).with_hint("The period is in seconds."));
     }
 
     let mut selection = request::select(&contents, request, instance)?;
@@ -68,7 +74,7 @@ pub fn previous(call: &mut Call<'_>, names: &[String]) -> Result<()> {
     selection.modules = modules;
 
     match call.pipeline.counters.before_reset() {
-        Some(report) => wide::tables(call, &selection, &report),
+        Some(report) => call.report(|call| wide::tables(call, &selection, &report)),
         None => call.say("The counters have not been reset since the engine started."),
     }
     Ok(())
@@ -119,11 +125,13 @@ fn show(
     selection: &Selection,
     report: &Report,
 ) -> Result<()> {
-    match (request.layout, &request.subject) {
-        (Layout::Wide, Subject::Sysmon) => sysmon::report(call, selection, report)?,
-        (Layout::Wide, _) => wide::tables(call, selection, report),
-        (Layout::Tall, _) => tall::report(call, selection, report)?,
-    }
-    sysmon::say_what_is_missing(call, selection, report);
-    Ok(())
+    call.report(|call| {
+        match (request.layout, &request.subject) {
+            (Layout::Wide, Subject::Sysmon) => sysmon::report(call, selection, report)?,
+            (Layout::Wide, _) => wide::tables(call, selection, report),
+            (Layout::Tall, _) => tall::report(call, selection, report)?,
+        }
+        sysmon::say_what_is_missing(call, selection, report);
+        Ok(())
+    })
 }

@@ -11,7 +11,7 @@ use crate::counters::{
     DistCounters, DsiCounters, Label, MODULES, Module, RepAgentCounters, RsiCounters, SqmCounters,
     SqtCounters,
 };
-use crate::engine::Call;
+use crate::engine::{Call, switches};
 use crate::error::{Code, Error, Result};
 use crate::monitor::{Rule, leader_of};
 use crate::rcl::{Direction, FlushScope};
@@ -37,10 +37,16 @@ pub fn set(call: &mut Call<'_>, scope: &FlushScope, name: Option<&str>, is_on: b
     let (modules, direction) = match scope {
         FlushScope::Modules => (of_server(named), None),
         FlushScope::Connection(connection, direction) => {
+            let modules = of_connection(named, *direction)?;
             if let Some(name) = connection {
-                rule.connection = Some(call.contents().connection(name)?.id);
+                let contents = call.contents();
+                rule.connection = Some(contents.connection(name)?.id);
+                let side = OF_CONNECTIONS.iter().find(|(module, _)| Some(*module) == named);
+                if direction.or(side.and_then(|(_, side)| *side)) == Some(Direction::Inbound) {
+                    switches::primary(&contents, name)?;
+                }
             }
-            (of_connection(named, *direction)?, *direction)
+            (modules, *direction)
         }
         FlushScope::Route(route) => (of_route(named, route.as_deref())?, None),
     };

@@ -30,7 +30,7 @@ pub fn run(call: &mut Call<'_>, command: Statistics) -> Result<()> {
             call.pipeline.counters.reset();
             call.say("The counters are reset.");
         }
-        Statistics::FlushStatus => return flushing::status(call),
+        Statistics::FlushStatus => return call.report(flushing::status),
         Statistics::SetFlushing {
             scope,
             module,
@@ -46,8 +46,8 @@ pub fn run(call: &mut Call<'_>, command: Statistics) -> Result<()> {
         Statistics::MessageDelivery => server::message_delivery(call),
         Statistics::Memory => return server::memory(call),
         Statistics::MemoryInUse => return server::memory_in_use(call),
-        Statistics::Backlog => tall::backlog(call),
-        Statistics::Rates(unit) => tall::rates(call, unit),
+        Statistics::Backlog => call.report(tall::backlog),
+        Statistics::Rates(unit) => call.report(|call| tall::rates(call, unit)),
         Statistics::SaveStatus => saving::status(call),
         Statistics::CancelSave => saving::cancel(call),
     }

@@ -44,6 +44,7 @@ pub fn report(call: &mut Call<'_>, selection: &Selection, report: &Report) -> Re
     call.print("");
     call.print("RepServer Runtime Configurations");
     call.print("--------------------------------");
+    let contents = call.contents();
     for parameter in listed_parameters()? {
         let value = call.pipeline.catalog.value(parameter, SERVER)?;
         let note = if parameter.has_effect {
@@ -55,6 +56,12 @@ pub fn report(call: &mut Call<'_>, selection: &Selection, report: &Report) -> Re
             "{:32}{value}{note}",
             format!("{}:", parameter.name)
         ));
+        for connection in contents.connections.values() {
+            let its_own = call.pipeline.catalog.value(parameter, connection.id)?;
+            if its_own != value {
+                call.print(format!("{:32}{its_own}", format!("  at {}:", connection.name)));
+            }
+        }
     }
 
     for module in &selection.modules {

@@ -85,6 +85,9 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
         call.say(format!("Added to {}: {added}.", primary.name));
     }
     call.notices.append(&mut planner.notices);
+    if command.materialization != Materialization::None {
+        resync::warn_of_skipped_delay(call, replicate)?;
+    }
 
     let subscription = Subscription {
         id: Contents::next_id(&contents.subscriptions),

@@ -17,6 +17,8 @@ use crate::pipeline::feeds;
 pub struct Ledger {
     pub contents: Arc<Contents>,
     pub progress: Progress,
+    /// Whether any feed has a break that the replicate is still to reach.
+    pub has_breaks_ahead: bool,
     replicate: u64,
     /// The position of each feed's copy.
     copied_at: HashMap<u64, Position>,
@@ -47,7 +49,11 @@ impl Ledger {
                 oldest_copies.insert(origin, (copy.position, Arc::clone(feed)));
             }
         }
+        let has_breaks_ahead = contents
+            .feeds_to(replicate)
+            .any(|feed| matches!(feed.state, FeedState::Postponed(_)));
         Ledger {
+            has_breaks_ahead,
             contents,
             progress,
             replicate,

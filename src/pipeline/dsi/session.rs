@@ -20,6 +20,7 @@ use crate::change::{Change, Commit, Mark};
 use crate::counters::Events;
 use crate::db::{Progress, Replicate, Trace};
 use crate::error::{Code, Error, Result};
+use crate::pipeline::breaks;
 use crate::queue::Cursor;
 
 /// A place in the queue that may be released once the replicate has these commits durably.
@@ -125,6 +126,19 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// `next` is the transaction that comes now, or `None` if nothing is waiting.
+    fn stop_at_breaks(&mut self, next: Option<&Commit>) -> Result<()> {
+        if !self.ledger.has_breaks_ahead {
+            return Ok(());
+        }
+        let (catalog, id) = (&self.executor.run.pipeline.catalog, self.executor.id);
+        breaks::act_on_those_reached(catalog, &self.ledger.contents, id, next)?;
+        if self.is_current() {
+            return Ok(());
+        }
+        self.refresh()
+    }
+
     pub fn take(&mut self, step: Step) -> Result<()> {
         match step {
             Step::Begin(commit) => self.begin(commit),
@@ -153,6 +167,7 @@ impl<'a> Session<'a> {
     }
 
     fn begin(&mut self, commit: Commit) -> Result<()> {
+        self.stop_at_breaks(Some(&commit))?;
         let counters = &self.executor.outbound.scheduler_counters;
         self.group.transactions_read += 1;
         if commit.mark.position <= self.ledger.applied(commit.origin) {
@@ -311,6 +326,10 @@ impl<'a> Session<'a> {
         if self.is_catching_up() {
             // The question is asked again when the copies have gone live.
             return Ok(());
+        }
+        // A check that names no commit comes while the next transaction is held back.
+        if !commits.is_empty() || self.executor.outbound.spool.queue.published().commits.is_empty() {
+            self.stop_at_breaks(None)?;
         }
         if self.replicate.may_have_changed()? || self.executor.run.is_open(question) {
             self.check_unchanged()?;

@@ -18,13 +18,13 @@ use crate::error::Result;
 /// Sends the log's rows after `after` up to `last`, and returns how many bytes they held.
 ///
 /// A row tells when it was written, which in a long transaction is well before the commit. So the
-/// commit time is no earlier than `not_yet_at`, when a look at the log did not find the rows.
+/// commit time is `committed_by`, which errs on the late side: no delay is ever cut short.
 pub fn send(
     database: &Database,
     sources: &Sources,
     after: Mark,
     last: Mark,
-    not_yet_at: i64,
+    committed_by: i64,
     sink: &mut dyn CaptureSink,
 ) -> Result<u64> {
     let mut reader = LogReader::new(sources, after.position.commit);
@@ -63,7 +63,7 @@ pub fn send(
     }
     cut.make_room(None)?;
 
-    let committed_at = reader.last_written.max(not_yet_at);
+    let committed_at = reader.last_written.max(committed_by);
     let began_at = reader.first_written.unwrap_or(committed_at);
     let commit = Commit {
         mark: last,

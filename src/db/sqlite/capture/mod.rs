@@ -27,7 +27,6 @@ use super::file::Database;
 use super::schema;
 use super::snapshot::SqliteSnapshot;
 use crate::change::Mark;
-use crate::clock;
 use crate::db::{
     Arrangement, Bookmark, CaptureSink, Captured, Listed, Owner, Patience, Primary, Snapshot,
 };
@@ -41,8 +40,6 @@ pub struct SqlitePrimary {
     schema_version: Option<i64>,
     sources: log::Sources,
     trimmer: trim::Trimmer,
-    /// All that was committed before this has been sent. Microseconds since 1970.
-    sent_all_before: i64,
 }
 
 impl SqlitePrimary {
@@ -54,7 +51,6 @@ impl SqlitePrimary {
             schema_version: None,
             sources: log::Sources::default(),
             trimmer: trim::Trimmer::default(),
-            sent_all_before: 0,
         })
     }
 
@@ -119,12 +115,7 @@ impl Primary for SqlitePrimary {
     }
 
     fn may_have_changed(&mut self) -> Result<bool> {
-        let now = clock::now().as_microsecond();
-        let may_have_changed = self.database.may_have_changed()?;
-        if !may_have_changed {
-            self.sent_all_before = now;
-        }
-        Ok(may_have_changed)
+        self.database.may_have_changed()
     }
 
     fn poll_interval_min(&self) -> Duration {
@@ -132,7 +123,6 @@ impl Primary for SqlitePrimary {
     }
 
     fn capture(&mut self, bookmark: &Bookmark, sink: &mut dyn CaptureSink) -> Result<Captured> {
-        let now = clock::now().as_microsecond();
         let head = self.database.read(|connection| {
             let schema_changed = Some(schema::version(connection)?) != self.schema_version;
             if schema_changed {
@@ -145,12 +135,12 @@ impl Primary for SqlitePrimary {
         let Some(head) = head else {
             return Ok(Captured::SchemaChanged);
         };
-        let not_yet_at = std::mem::replace(&mut self.sent_all_before, now);
         if head == bookmark.taken {
             return Ok(Captured::Nothing);
         }
         let (database, sources) = (&self.database, &self.sources);
-        let bytes = cut::send(database, sources, bookmark.taken, head, not_yet_at, sink)?;
+        let committed_by = database.written_by();
+        let bytes = cut::send(database, sources, bookmark.taken, head, committed_by, sink)?;
         self.trimmer.note_activity(bytes);
         Ok(Captured::Changes)
     }
