@@ -114,16 +114,25 @@ pub fn check_continuity(call: &Call<'_>, source: &mut dyn Primary, id: u64) -> R
     checked.map_err(|error| pipeline::with_remedy(error, &contents, primary))
 }
 
-fn bookmark(call: &Call<'_>, id: u64) -> Bookmark {
+pub(super) fn bookmark(call: &Call<'_>, id: u64) -> Bookmark {
     let contents = call.contents();
     let inbound = call.pipeline.inbound(id);
     let queued = inbound.map(|inbound| inbound.spool.queue.published());
-    pipeline::bookmark(&contents, &contents.connections[&id], &queued.unwrap_or_default())
+    pipeline::bookmark(
+        &contents,
+        &contents.connections[&id],
+        &queued.unwrap_or_default(),
+    )
 }
 
 /// Says, if it is so, that the replicate's delay does not hold back the copy just ordered.
 pub fn warn_of_skipped_delay(call: &mut Call<'_>, replicate: &Connection) -> Result<()> {
-    if !call.pipeline.catalog.duration(&DSI_TIMER, replicate.id)?.is_zero() {
+    if !call
+        .pipeline
+        .catalog
+        .duration(&DSI_TIMER, replicate.id)?
+        .is_zero()
+    {
         call.say(format!(
             "{} has a dsi_timer, but a copy is not delayed: it brings the primary's present rows.",
             replicate.name

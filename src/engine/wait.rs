@@ -289,7 +289,8 @@ impl Waiter<'_, '_> {
                 .stage(connection.id, role)
                 .is_some_and(|stage| stage.thread.activity() == Activity::Locked);
         let inbound = self.call.pipeline.inbound(connection.id);
-        let is_holding = inbound.is_some_and(|inbound| inbound.holds_commits.load(Ordering::SeqCst));
+        let is_holding =
+            inbound.is_some_and(|inbound| inbound.holds_commits.load(Ordering::SeqCst));
         let thread = format!("The {} for {}", role.thread_name(), connection.name);
         let detail = match copy {
             _ if self.spools().any(|spool| spool.queue.status().full) => {

@@ -261,7 +261,12 @@ fn follow_table(
     Some(distrust(draft, feed, &table.reason, delays))
 }
 
-fn note_gone(draft: &mut Contents, feed: &Feed, arrangement: &Arrangement, delays: &Delays) -> Option<String> {
+fn note_gone(
+    draft: &mut Contents,
+    feed: &Feed,
+    arrangement: &Arrangement,
+    delays: &Delays,
+) -> Option<String> {
     if feed.gone {
         return None;
     }
@@ -289,7 +294,12 @@ fn note_gone(draft: &mut Contents, feed: &Feed, arrangement: &Arrangement, delay
 }
 
 /// A table that another feed already takes to the replicate is left to that feed.
-fn add_new_tables(draft: &mut Contents, primary: u64, arrangement: &Arrangement, delays: &Delays) -> Vec<String> {
+fn add_new_tables(
+    draft: &mut Contents,
+    primary: u64,
+    arrangement: &Arrangement,
+    delays: &Delays,
+) -> Vec<String> {
     let mut fed: BTreeSet<(u64, String)> = draft
         .feeds_from(primary)
         .map(|feed| (feed.replicate, feed.source.to_ascii_lowercase()))

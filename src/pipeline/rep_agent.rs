@@ -201,10 +201,7 @@ impl Agent<'_> {
     }
 
     /// Makes an edit that may order fresh copies, and logs its findings.
-    fn revise_feeds(
-        &self,
-        edit: impl FnOnce(&mut Contents, &Delays) -> Vec<String>,
-    ) -> Result<()> {
+    fn revise_feeds(&self, edit: impl FnOnce(&mut Contents, &Delays) -> Vec<String>) -> Result<()> {
         let Pipeline { catalog, log, .. } = self.run.pipeline;
         let delays = Delays::read(catalog, self.bookmark.taken.position)?;
         let findings = catalog.change(|draft| Ok(edit(draft, &delays)))?;

@@ -21,7 +21,10 @@ fn the_backlog_before_a_schema_change_is_applied_before_the_replicate_stops() {
 
         site.run("alter connection to RDS.shop set dsi_timer to '00:00'");
         site.await_halt(code::COPY_NEEDED);
-        assert_eq!(replicate.values::<i64>("select sum(stock) from items"), [100]);
+        assert_eq!(
+            replicate.values::<i64>("select sum(stock) from items"),
+            [100]
+        );
 
         site.run(&format!("resync {}", subscription(&primary, &replicate)));
         site.assert_replicated(&primary, &replicate);

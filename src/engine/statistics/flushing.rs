@@ -41,7 +41,9 @@ pub fn set(call: &mut Call<'_>, scope: &FlushScope, name: Option<&str>, is_on: b
             if let Some(name) = connection {
                 let contents = call.contents();
                 rule.connection = Some(contents.connection(name)?.id);
-                let side = OF_CONNECTIONS.iter().find(|(module, _)| Some(*module) == named);
+                let side = OF_CONNECTIONS
+                    .iter()
+                    .find(|(module, _)| Some(*module) == named);
                 if direction.or(side.and_then(|(_, side)| *side)) == Some(Direction::Inbound) {
                     switches::primary(&contents, name)?;
                 }

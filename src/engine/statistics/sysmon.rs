@@ -59,7 +59,10 @@ pub fn report(call: &mut Call<'_>, selection: &Selection, report: &Report) -> Re
         for connection in contents.connections.values() {
             let its_own = call.pipeline.catalog.value(parameter, connection.id)?;
             if its_own != value {
-                call.print(format!("{:32}{its_own}", format!("  at {}:", connection.name)));
+                call.print(format!(
+                    "{:32}{its_own}",
+                    format!("  at {}:", connection.name)
+                ));
             }
         }
     }

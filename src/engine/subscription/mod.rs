@@ -9,7 +9,7 @@ pub use create::create;
 use super::{Call, switches, wait};
 use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, random_identity};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{self, feeds};
+use crate::pipeline::{self, Delays, feeds};
 use crate::rcl::SubscriptionName;
 
 pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
@@ -68,7 +68,8 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     let primary = contents.primary_of(subscription.definition);
 
     call.pipeline.pause(primary.id, Role::Agent);
-    let delayed = feeds::delayed(&call.pipeline.catalog)?;
+    let captured_to = super::resync::bookmark(call, primary.id).taken.position;
+    let delays = Delays::read(&call.pipeline.catalog, captured_to)?;
     call.pipeline.catalog.change(|draft| {
         let feeds: Vec<Arc<Feed>> = draft
             .feeds_of(subscription.definition, subscription.replicate)
@@ -80,7 +81,7 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
             == 1;
         for feed in &feeds {
             match heir_of(draft, feed).filter(|_| is_last) {
-                Some(definition) => hand_back(draft, feed, definition, &delayed),
+                Some(definition) => hand_back(draft, feed, definition, &delays),
                 None => {
                     // The rows that it leaves behind are no longer any subscription's.
                     feeds::protect_target(draft, feed);
@@ -151,7 +152,7 @@ fn heir_of(contents: &Contents, feed: &Feed) -> Option<u64> {
     Some(heir.definition)
 }
 
-fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64, delayed: &feeds::Delayed) {
+fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64, delays: &Delays) {
     let mut inherited = Feed {
         definition,
         uses_own_key: true,
@@ -176,7 +177,7 @@ fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64, delayed: &feeds
         draft,
         &inherited,
         "the subscription that had it to itself was dropped",
-        delayed,
+        delays,
     );
 }
 

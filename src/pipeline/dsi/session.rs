@@ -328,7 +328,16 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         // A check that names no commit comes while the next transaction is held back.
-        if !commits.is_empty() || self.executor.outbound.spool.queue.published().commits.is_empty() {
+        if !commits.is_empty()
+            || self
+                .executor
+                .outbound
+                .spool
+                .queue
+                .published()
+                .commits
+                .is_empty()
+        {
             self.stop_at_breaks(None)?;
         }
         if self.replicate.may_have_changed()? || self.executor.run.is_open(question) {

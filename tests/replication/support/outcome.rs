@@ -68,6 +68,20 @@ impl Table {
         }
     }
 
+    /// Reads a report of counters, in which each module has a heading and a table.
+    pub fn by_module(output: &str) -> Vec<(String, Table)> {
+        let mut sections: Vec<(&str, String)> = Vec::new();
+        for line in output.lines() {
+            if let Some(module) = line.strip_suffix(" Statistics") {
+                sections.push((module, String::new()));
+            } else if let Some((_, text)) = sections.last_mut() {
+                text.extend([line, "\n"]);
+            }
+        }
+        let parse = |(module, text): (&str, String)| (module.to_owned(), Table::parse(&text));
+        sections.into_iter().map(parse).collect()
+    }
+
     #[track_caller]
     pub fn column(&self, name: &str) -> Vec<&str> {
         let Some(index) = self.columns.iter().position(|column| column == name) else {

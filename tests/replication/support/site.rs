@@ -124,10 +124,16 @@ impl Site {
     /// Runs a batch that returns one result set.
     #[track_caller]
     pub fn table(&self, batch: &str) -> Table {
+        Table::parse(&self.unwrapped(batch))
+    }
+
+    /// Runs a batch that must succeed, and returns its output in the layout that `Table` reads.
+    #[track_caller]
+    pub fn unwrapped(&self, batch: &str) -> String {
         let arguments = ["-s", Table::SEPARATOR, "-w", "100000", "-C", batch];
         let outcome = self.spawn(&arguments).finish();
         outcome.assert_success();
-        Table::parse(&outcome.stdout)
+        outcome.stdout
     }
 }
 
