@@ -50,6 +50,7 @@ pub struct Writer<'a> {
     queue: &'a Queue,
     draft: MutexGuard<'a, Draft>,
     stop: &'a Cancel,
+    uncounted_requests: u64,
 }
 
 impl Queue {
@@ -81,6 +82,7 @@ impl Queue {
             queue: self,
             draft,
             stop,
+            uncounted_requests: 0,
         })
     }
 }
@@ -96,7 +98,7 @@ impl Writer<'_> {
 
     pub fn append(&mut self, record: &Record) -> Result<()> {
         let counters = &self.queue.counters;
-        counters.write_requests.increment();
+        self.uncounted_requests += 1;
         self.draft.unpublished = true;
         if self.draft.frame.len() >= BLOCK_BYTES {
             self.write_block(false)?;
@@ -194,6 +196,7 @@ impl Writer<'_> {
         }
 
         let commands = std::mem::take(&mut draft.commands);
+        self.count_requests();
         self.count_block(frame.len(), commands);
         frame.shrink_to_fit();
         let block = Block {
@@ -204,6 +207,11 @@ impl Writer<'_> {
         };
         self.cache(block, commands.count);
         Ok(())
+    }
+
+    fn count_requests(&mut self) {
+        let requests = std::mem::take(&mut self.uncounted_requests);
+        self.queue.counters.write_requests.add(requests);
     }
 
     fn count_block(&self, bytes: usize, commands: Observations) {
@@ -253,5 +261,11 @@ impl Writer<'_> {
             self.stop.check()?;
             std::thread::sleep(RECHECK_INTERVAL);
         }
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        self.count_requests();
     }
 }

@@ -107,20 +107,3 @@ fn vi_edits_the_batch() {
     }
     console.assert_shows("│ after │");
 }
-
-#[test]
-fn the_demo_leaves_the_user_at_a_prompt_that_knows_its_names() {
-    let site = Site::new();
-    let mut console = Console::start(repsh(&site).arg("demo"));
-    console.assert_shows("Other shells can attach with: --home");
-
-    console.enter("suspend connection to SEC\t;");
-    console.enter("admin who_is_down;");
-    console.assert_shows("Suspended");
-    console.enter("resume connection to SEC\t;");
-    console.enter("wait for replication;");
-    console.assert_hides("Msg");
-
-    console.press("exit\r");
-    assert_eq!(console.finish(), Some(0));
-}

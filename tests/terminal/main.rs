@@ -3,6 +3,7 @@
 mod colour;
 mod completion;
 mod console;
+mod demo;
 mod history;
 mod keys;
 mod results;

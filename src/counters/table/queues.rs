@@ -87,8 +87,8 @@ module! {
     }
     write_requests: Events {
         6040 "WriteRequests" Total, SYSMON, "Write requests",
-            "Commands handed to the queue. Above CmdsWritten means that some are held back by \
-             init_sqm_write_delay, or that an interrupted writer dropped some to send again.";
+            "Commands handed to the queue. Above CmdsWritten means that a writer was interrupted, \
+             and dropped some to send them again.";
     }
     blocks_full: Events {
         6041 "BlocksFullWrite" Total, SYSMON | MUST_SAMPLE | KEEP_OLD, "Full blocks written",

@@ -6,6 +6,7 @@ mod compare;
 mod database;
 mod outcome;
 mod process;
+pub mod published;
 mod rounds;
 mod seed;
 mod setup;
