@@ -40,9 +40,12 @@ codes! {
     CopyNeeded = 5302, 16, "A table cannot be kept current without a fresh copy.";
     QueueDamaged = 6301, 20, "Acknowledged data in a stable queue is damaged or missing.";
     QueueRewound = 6302, 16, "A stable queue dropped unsynced data; the stage starts over by itself.";
-    Unreachable = 13045, 16, "A database cannot be opened.";
+    Unreachable = 13045, 16, "A database cannot be opened, or a server cannot be reached.";
     Busy = 13046, 16, "Another program holds a lock on a database.";
     Moved = 13047, 16, "A database was replaced or changed under a stage, which connects again by itself.";
+    ConnectionLost = 13048, 16, "The connection to a remote server broke. Nothing is sent again.";
+    LoginRefused = 14021, 14, "The server did not let the user in.";
+    PermissionDenied = 14022, 14, "The user lacks the permission that the command needs.";
     PrimaryGap = 14301, 16, "The primary's change log does not continue where capture left off.";
     AlreadyCaptured = 14302, 16, "Another connection or home already captures this database.";
     NotSupported = 15001, 12, "The command or clause is valid RCL that repsh does not carry out.";
@@ -79,6 +82,17 @@ pub struct Report {
     pub hint: Option<String>,
     /// Where in the batch the fault lies, if it has a place.
     pub place: Option<Place>,
+    /// Only for an error that came across the network.
+    pub origin: Option<Origin>,
+}
+
+/// What a remote server says about where its error arose. Empty or zero for what it leaves out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub state: u8,
+    pub server: String,
+    pub procedure: String,
+    pub line: u32,
 }
 
 /// A place in a text. Both numbers count from 1; `column` counts characters.
@@ -97,7 +111,14 @@ impl Error {
             detail: None,
             hint: None,
             place: None,
+            origin: None,
         }))
+    }
+
+    pub fn from_server(number: u32, level: u8, text: String, origin: Origin) -> Self {
+        let mut error = Error::new(Code::Internal, text).with_origin(origin);
+        (error.0.number, error.0.level) = (number, level);
+        error
     }
 
     /// A failed file operation. `action` completes "Could not ...".
@@ -126,6 +147,11 @@ impl Error {
         self
     }
 
+    pub fn with_origin(mut self, origin: Origin) -> Self {
+        self.0.origin = Some(origin);
+        self
+    }
+
     pub fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self
@@ -133,6 +159,22 @@ impl Error {
 
     pub fn is(&self, code: Code) -> bool {
         self.number == code as u32
+    }
+}
+
+impl Report {
+    /// The line that isql prints under an error's number.
+    pub fn place_line(&self, usual_server: &str) -> String {
+        let origin = self.origin.clone().unwrap_or_default();
+        let server = Some(origin.server.as_str()).filter(|name| !name.is_empty());
+        let mut line = format!("Server '{}'", server.unwrap_or(usual_server));
+        if !origin.procedure.is_empty() {
+            line.push_str(&format!(", Procedure '{}'", origin.procedure));
+        }
+        if origin.line > 0 {
+            line.push_str(&format!(", Line {}", origin.line));
+        }
+        line
     }
 }
 

@@ -34,6 +34,10 @@ impl Home {
         self.root.join("rssd.db")
     }
 
+    pub fn secrets(&self) -> PathBuf {
+        self.root.join("secrets.json")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.root.join("repsh.log")
     }

@@ -7,6 +7,7 @@ mod bell;
 mod cancel;
 mod catalog;
 mod change;
+mod charset;
 mod cli;
 mod clock;
 mod counters;
@@ -26,7 +27,9 @@ mod rcl;
 #[cfg(test)]
 mod reference;
 mod reply;
+mod server;
 mod session;
 mod shell;
+mod tds;
 
 pub use cli::run;

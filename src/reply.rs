@@ -42,6 +42,8 @@ pub enum ColumnKind {
 }
 
 /// One value. SQLite lets a column hold values of any type, so a cell carries its own.
+///
+/// Its encoding crosses the network between releases, so a new variant goes last.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cell {
     Null,
@@ -51,6 +53,8 @@ pub enum Cell {
     Real(f64),
     Text(String),
     Binary(Vec<u8>),
+    /// An exact number that neither of the other two can hold, in digits.
+    Decimal(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +67,9 @@ pub struct Progress {
 /// Takes replies as they are made. A sink that can take no more cancels the batch.
 pub trait Sink {
     fn send(&mut self, reply: Reply);
+
+    /// Says that the next reply may be long in coming.
+    fn flush(&mut self) {}
 
     /// Says which server the replies that follow come from. A session may learn it only now.
     fn set_server_name(&mut self, _name: &str) {}
@@ -117,7 +124,7 @@ impl std::fmt::Display for Cell {
             Cell::Integer(number) => write!(f, "{number}"),
             // Debug keeps the ".0" and switches to an exponent; both forms read back exactly.
             Cell::Real(number) => write!(f, "{number:?}"),
-            Cell::Text(text) => f.write_str(text),
+            Cell::Text(text) | Cell::Decimal(text) => f.write_str(text),
             Cell::Binary(bytes) => {
                 f.write_str("0x")?;
                 bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))

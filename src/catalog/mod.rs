@@ -11,6 +11,7 @@ mod objects;
 pub mod parameters;
 mod rssd;
 pub mod schedules;
+pub mod secrets;
 mod settings;
 
 use std::path::Path;

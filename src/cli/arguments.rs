@@ -7,8 +7,8 @@ use clap::{ArgAction, ValueHint};
 use super::flags::ShellFlags;
 
 const OTHER_FLAGS: &str = "\
-isql's -A -a -D -F -H -I -l -Q -W -X -Y -y -z and --appname are accepted and have no effect.
-Its -K -M -R -V -x -Z, --URP and --command-encryption are refused.";
+isql's -a -F -Q and -W are accepted and have no effect.
+Its -K -M -R -V -Z, --URP and --command-encryption are refused.";
 
 /// An isql-like admin shell and a database replication engine.
 #[derive(clap::Parser)]
@@ -40,11 +40,7 @@ pub enum Subcommand {
     Demo,
 
     /// Run the engine in the foreground, for shells to attach to
-    Serve {
-        /// The server's name, kept for later starts [default: repsh]
-        #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
-        name: Option<String>,
-    },
+    Serve(ServeFlags),
 
     /// Remove all that repsh added to a database whose home is gone
     Detach {
@@ -57,4 +53,27 @@ pub enum Subcommand {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ServeFlags {
+    /// The server's name, kept for later starts [default: repsh]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub name: Option<String>,
+
+    /// Take logins over TDS 5.0 and 7.x here; port 0 picks a free one
+    #[arg(long, value_name = "HOST:PORT", value_hint = ValueHint::Other)]
+    pub listen: Option<String>,
+
+    /// Offer TLS, with the certificate chain in this PEM file
+    #[arg(long, value_name = "FILE", requires = "listen")]
+    pub tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key [default: in the same file]
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+
+    /// Refuse clients that do not use TLS
+    #[arg(long, requires = "tls_cert")]
+    pub tls_only: bool,
 }

@@ -6,12 +6,16 @@ use std::path::PathBuf;
 use clap::ValueHint;
 
 use crate::error::{Code, Error, Result};
+use crate::session::Protocol;
 use crate::shell::FormatName;
 
 #[derive(clap::Args)]
 pub struct ShellFlags {
     #[command(flatten, next_help_heading = "Server")]
     pub login: LoginFlags,
+
+    #[command(flatten, next_help_heading = "Network")]
+    pub network: NetworkFlags,
 
     #[command(flatten, next_help_heading = "Input")]
     pub input: InputFlags,
@@ -28,15 +32,15 @@ pub struct ShellFlags {
 
 #[derive(clap::Args)]
 pub struct LoginFlags {
-    /// A server in the settings file, or the one in the home
+    /// HOST:PORT, or a server in the settings file, an interfaces file or the home
     #[arg(short = 'S', value_name = "SERVER", value_hint = ValueHint::Other)]
     pub server: Option<String>,
 
-    /// The user; not checked, since a home admits only its owner
+    /// The user; a home on this machine admits its owner unchecked
     #[arg(short = 'U', value_name = "USER", value_hint = ValueHint::Other)]
     pub user: Option<OsString>,
 
-    /// The password; with -S or -U and no -P, it is the first line of redirected input
+    /// The password [default: $REPSH_PASSWORD, a prompt, or the first line of input]
     #[arg(short = 'P', value_name = "PASSWORD", value_hint = ValueHint::Other)]
     #[arg(num_args = 0..=1, default_missing_value = "")]
     pub password: Option<OsString>,
@@ -48,6 +52,72 @@ pub struct LoginFlags {
     /// Stop at the first failed command, and exit with 2
     #[arg(long = "retserverror")]
     pub stop_at_error: bool,
+}
+
+/// These mean nothing to a home on this machine, and old scripts may keep them.
+#[derive(clap::Args)]
+pub struct NetworkFlags {
+    /// The version of the protocol
+    #[arg(long = "tds", value_name = "VERSION", default_value = "5.0")]
+    pub protocol: Protocol,
+
+    /// An interfaces or sql.ini file [default: that of $SYBASE]
+    #[arg(short = 'I', value_name = "FILE")]
+    pub interfaces_file: Option<PathBuf>,
+
+    /// A directory to take in place of $SYBASE
+    #[arg(short = 'y', value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub sybase_directory: Option<PathBuf>,
+
+    /// Encrypt the password at login
+    #[arg(short = 'X')]
+    pub encrypt_password: bool,
+
+    /// Use TLS, and trust the system's certificates
+    #[arg(long)]
+    pub tls: bool,
+
+    /// Use TLS, and trust the certificates in this file
+    #[arg(short = 'x', value_name = "FILE")]
+    pub trusted_certificates: Option<PathBuf>,
+
+    /// Use TLS, and accept a certificate for this name
+    #[arg(long, value_name = "NAME", value_hint = ValueHint::Other)]
+    pub tls_name: Option<String>,
+
+    /// Give up a login that takes longer than this
+    #[arg(short = 'l', value_name = "SECONDS", default_value_t = 60)]
+    pub login_timeout: u32,
+
+    /// The database to start in, on a SQL server
+    #[arg(short = 'D', value_name = "DATABASE", value_hint = ValueHint::Other)]
+    pub database: Option<String>,
+
+    /// Chained transactions, on a SQL server
+    #[arg(short = 'Y')]
+    pub chained_transactions: bool,
+
+    /// The size of packets to ask for
+    #[arg(short = 'A', value_name = "BYTES")]
+    pub packet_size: Option<u16>,
+
+    /// The language of the server's messages
+    #[arg(short = 'z', value_name = "LANGUAGE", value_hint = ValueHint::Other)]
+    pub language: Option<String>,
+
+    /// What to tell the server that this machine is called
+    #[arg(short = 'H', value_name = "HOST", value_hint = ValueHint::Other)]
+    pub client_host: Option<String>,
+
+    /// What to tell the server that this program is called
+    #[arg(long, value_name = "NAME", default_value = "repsh", value_hint = ValueHint::Other)]
+    pub appname: String,
+}
+
+impl NetworkFlags {
+    pub fn asks_for_tls(&self) -> bool {
+        self.tls || self.trusted_certificates.is_some() || self.tls_name.is_some()
+    }
 }
 
 #[derive(clap::Args)]
@@ -150,39 +220,17 @@ impl OutputFlags {
     }
 }
 
-/// Flags that mean nothing to an engine on this machine, and that old scripts may keep.
+/// Flags that have no effect, and that old scripts may keep.
 #[derive(clap::Args)]
 struct IgnoredFlags {
-    #[arg(short = 'A', hide = true, value_name = "BYTES")]
-    packet_size: Option<u32>,
     #[arg(short = 'a', hide = true, value_name = "CHARSET")]
     display_charset: Option<OsString>,
-    #[arg(long, hide = true, value_name = "NAME")]
-    appname: Option<OsString>,
-    #[arg(short = 'D', hide = true, value_name = "DATABASE")]
-    database: Option<OsString>,
     #[arg(short = 'F', hide = true)]
     fips_flagger: bool,
-    #[arg(short = 'H', hide = true, value_name = "HOST")]
-    client_host: Option<OsString>,
-    #[arg(short = 'I', hide = true, value_name = "FILE")]
-    interfaces_file: Option<OsString>,
-    #[arg(short = 'l', hide = true, value_name = "SECONDS")]
-    login_timeout: Option<u32>,
     #[arg(short = 'Q', hide = true)]
     failover: bool,
     #[arg(short = 'W', hide = true)]
     no_extended_password_encryption: bool,
-    // This keeps the password from eavesdroppers, and so does never sending it. It must be
-    // honoured or refused once a password crosses a network.
-    #[arg(short = 'X', hide = true)]
-    encrypt_password: bool,
-    #[arg(short = 'Y', hide = true)]
-    chained_transactions: bool,
-    #[arg(short = 'y', hide = true, value_name = "DIR")]
-    sybase_directory: Option<OsString>,
-    #[arg(short = 'z', hide = true, value_name = "LANGUAGE")]
-    language: Option<OsString>,
 }
 
 /// Flags that ask for protection which repsh cannot give. Values are optional, so that each
@@ -197,8 +245,6 @@ pub struct SecurityFlags {
     security_services: Option<Vec<OsString>>,
     #[arg(short = 'Z', hide = true, num_args = 0..=1)]
     security_mechanism: Option<Vec<OsString>>,
-    #[arg(short = 'x', hide = true, num_args = 0..=1)]
-    trusted_certificates: Option<Vec<OsString>>,
     #[arg(short = 'M', hide = true, num_args = 0..=2)]
     security_label: Option<Vec<OsString>>,
     #[arg(long = "URP", hide = true)]
@@ -215,7 +261,6 @@ impl SecurityFlags {
             (self.principal.is_some(), "-R", "a Kerberos login"),
             (self.security_services.is_some(), "-V", "network security"),
             (self.security_mechanism.is_some(), "-Z", "network security"),
-            (self.trusted_certificates.is_some(), "-x", "TLS"),
             (self.security_label.is_some(), "-M", "a security label"),
             (self.password_reset, "--URP", "a password reset"),
             (
@@ -228,9 +273,9 @@ impl SecurityFlags {
             return Ok(());
         };
         let text = format!("{flag} asks for {protection}, which repsh does not provide.");
-        Err(Error::new(Code::NotSupported, text)
-            .with_detail("The shell reaches its engine through a socket in the private home.")
-            .with_hint(format!("If that is protection enough, leave out {flag}.")))
+        Err(Error::new(Code::NotSupported, text).with_hint(format!(
+            "Leave out {flag}. -X protects the password, and -x all of the traffic."
+        )))
     }
 }
 

@@ -8,6 +8,7 @@ mod demo;
 mod detach;
 mod flags;
 mod options;
+mod remote;
 mod serve;
 mod server;
 mod settings;
@@ -43,9 +44,9 @@ fn dispatch(arguments: &Arguments) -> Result<ExitCode> {
     match &arguments.subcommand {
         None => shell::run(home_flag, &arguments.shell),
         Some(Subcommand::Check { files }) => Ok(check::run(files)),
-        Some(Subcommand::Serve { name }) => {
+        Some(Subcommand::Serve(flags)) => {
             let home = server::default_home(home_flag, &Settings::load()?)?;
-            serve::run(&home, name.as_deref())
+            serve::run(&home, flags)
         }
         Some(Subcommand::Demo) if home_flag.is_some() => {
             let text = "The demo makes a temporary home of its own, and takes no --home.";

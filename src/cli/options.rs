@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use super::flags::{InputFlags, OutputFlags, ShellFlags};
 use super::settings::{Settings, user_directories};
-use crate::shell::{Charset, Echo, FormatName, History, Layout, Options, Rules};
+use crate::charset::Charset;
+use crate::shell::{Echo, FormatName, History, Layout, Options, Rules};
 
 pub fn choose(flags: &ShellFlags, settings: &Settings, rules: Rules, to_terminal: bool) -> Options {
     let ShellFlags {

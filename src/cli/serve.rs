@@ -6,31 +6,60 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::arguments::ServeFlags;
 use crate::error::Result;
 use crate::home::Home;
+use crate::server::{Listener, Tls};
 use crate::session::{Host, Tenure};
 use crate::shell::{Interrupts, notify};
+use crate::tds::tls::Identity;
 
 /// A shell that runs its own engine for one command is gone within this time.
 const HOME_WAIT_MAX: Duration = Duration::from_secs(1);
 const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-pub fn run(home: &Path, name: Option<&str>) -> Result<ExitCode> {
+pub fn run(home: &Path, flags: &ServeFlags) -> Result<ExitCode> {
     super::server::refuse_in_scheduled_script()?;
     let interrupts = Interrupts::watch()?;
     let home = Home::at(home)?;
-    let host = take_home(&home, name)?;
-    super::announce(&format!(
-        "Server '{}' is ready in '{}'.",
-        host.engine.server_name(),
-        home.root().display()
-    ));
+    // The port comes first, so that a mistake in its flags starts no engine.
+    let listener = flags
+        .listen
+        .as_deref()
+        .map(|address| listen(address, flags));
+    let listener = listener.transpose()?;
+    let host = take_home(&home, flags.name.as_deref())?;
+
+    let (name, root) = (host.engine.server_name(), home.root().display());
+    let mut announcement = format!("Server '{name}' is ready in '{root}'");
+    if let Some(listener) = listener {
+        announcement.push_str(&format!(", and listens on {}", listener.address));
+        listener.start(&host).inspect_err(|_| host.leave())?;
+        if !host.engine.takes_logins() {
+            notify(
+                "Nobody can log in until a local shell has run: alter user sa set password 'PASSWORD'",
+            );
+        }
+    }
+    super::announce(&format!("{announcement}."));
 
     while interrupts.signal().is_none() && !host.is_stopped() {
         thread::sleep(RECHECK_INTERVAL);
     }
     host.leave();
     Ok(ExitCode::SUCCESS)
+}
+
+fn listen(address: &str, flags: &ServeFlags) -> Result<Listener> {
+    let mut tls = None;
+    if let Some(certificate) = &flags.tls_cert {
+        let key = flags.tls_key.as_ref().unwrap_or(certificate);
+        tls = Some(Tls {
+            identity: Identity::load(certificate, key)?,
+            is_required: flags.tls_only,
+        });
+    }
+    Listener::bind(address, tls)
 }
 
 fn take_home(home: &Home, name: Option<&str>) -> Result<Arc<Host>> {

@@ -1,4 +1,4 @@
-//! Decides which home a run works in.
+//! Decides which server a run works on: a home on this machine, or one across the network.
 //!
 //! Invariant: a server that is asked for by name is found or is an error. Commands that were
 //! meant for one server never reach another, and a name never creates a home.
@@ -6,12 +6,38 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::flags::LoginFlags;
+use super::flags::{LoginFlags, NetworkFlags};
+use super::remote;
 use super::settings::{Settings, user_directories};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::home::{Home, ONLY_HOME_VARIABLE};
 use crate::shell::Rules;
+use crate::tds::Address;
+
+pub enum Server {
+    Local(PathBuf),
+    Remote(Vec<Address>),
+}
+
+/// A name is looked for in the settings, then in a directory file, and then in the usual home.
+pub fn find(
+    name: &str,
+    home_flag: Option<&Path>,
+    network: &NetworkFlags,
+    settings: &Settings,
+) -> Result<Server> {
+    let listed = match (home_flag, settings.home_of(name)) {
+        (None, None) => remote::addresses_of(name, network),
+        _ => Ok(None),
+    };
+    if let Ok(Some(addresses)) = listed {
+        return Ok(Server::Remote(addresses));
+    }
+    let home = home_of(name, home_flag, settings);
+    home.map(Server::Local)
+        .map_err(|error| listed.err().unwrap_or(error))
+}
 
 /// The home to work in when no server is named. It may not exist yet.
 pub fn default_home(flag: Option<&Path>, settings: &Settings) -> Result<PathBuf> {
@@ -76,7 +102,7 @@ pub fn requested_name(login: &LoginFlags, rules: Rules) -> Option<String> {
 }
 
 /// The home of the server `name`. With `--home`, the server must be the one in that home.
-pub fn home_of(name: &str, home_flag: Option<&Path>, settings: &Settings) -> Result<PathBuf> {
+fn home_of(name: &str, home_flag: Option<&Path>, settings: &Settings) -> Result<PathBuf> {
     if let Some(home) = settings.home_of(name)
         && home_flag.is_none_or(|flag| is_same_directory(flag, home))
     {
@@ -113,7 +139,8 @@ fn cannot_connect(name: &str) -> Error {
 fn how_to_name_a_server(settings: &Settings) -> String {
     let file = Settings::path().unwrap_or_else(|| "settings.toml".into());
     let mut hint = format!(
-        "repsh reaches only servers on this machine. Name their homes under [servers] in '{}'.",
+        "Give -S a HOST:PORT, or -I an interfaces file. Homes on this machine are named under \
+         [servers] in '{}'.",
         file.display()
     );
     let names: Vec<&str> = settings.server_names().collect();

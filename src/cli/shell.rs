@@ -8,11 +8,14 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::flags::{InputFlags, ShellFlags};
+use super::server::{self, Server};
 use super::settings::Settings;
-use super::{announce, options, report, server};
+use super::{announce, options, remote, report};
 use crate::error::{Code, Error, Result};
 use crate::session::{self, Start};
-use crate::shell::{FormatName, Interrupts, Outcome, Output, Rules, Script, Shell, notify};
+use crate::shell::{
+    FormatName, Interrupts, Options, Outcome, Output, Rules, Script, Shell, notify,
+};
 
 const PASSWORD_PROMPT: &str = "Password: ";
 
@@ -33,51 +36,57 @@ pub fn run(home_flag: Option<&Path>, flags: &ShellFlags) -> Result<ExitCode> {
 
     let server_name = server::requested_name(&flags.login, rules);
     let found = match (&only_home, &server_name) {
-        (Some(home), _) => {
-            server::check_is_only_home(home, home_flag, &flags.login).map(|()| home.clone())
-        }
-        (None, Some(name)) => server::home_of(name, home_flag, &settings),
-        (None, None) => Ok(server::default_home(home_flag, &settings)?),
+        (Some(home), _) => server::check_is_only_home(home, home_flag, &flags.login)
+            .map(|()| Server::Local(home.clone())),
+        (None, Some(name)) => server::find(name, home_flag, &flags.network, &settings),
+        (None, None) => Ok(Server::Local(server::default_home(home_flag, &settings)?)),
     };
-    let home = match found {
-        Ok(home) => home,
+    let server = match found {
+        Ok(server) => server,
         Err(error) => return Ok(no_connection(&error)),
     };
-    let logs_in = server_name.is_some() || flags.login.user.is_some();
-    let password_is_piped = logs_in
-        && flags.login.password.is_none()
-        && flags.input.text.is_none()
-        && !io::stdin().is_terminal();
 
     // The files come first, so that a mistyped name starts no engine.
-    let input = open_input(&flags.input, password_is_piped)?;
+    let mut input = open_input(&flags.input)?;
     let output = open_output(flags)?;
-    let interrupts = Interrupts::watch()?;
-
     let to_terminal = flags.output.file.is_none() && io::stdout().is_terminal();
     let options = options::choose(flags, &settings, rules, to_terminal);
-    if password_is_piped {
-        prompt_for_password(options.format);
-    }
-    // Out of habit it would be typed anyway, and at the prompt everyone could read it.
-    let expects_prompt = flags.login.user.is_some() || (logs_in && rules == Rules::Isql);
-    if expects_prompt && flags.login.password.is_none() && matches!(input, Input::Terminal) {
-        rpassword::prompt_password(PASSWORD_PROMPT)
-            .map_err(|cause| Error::io("read", Path::new("/dev/tty"), cause))?;
-    }
 
-    let start = match input {
-        _ if only_home.is_some() => Start::Never,
-        Input::Terminal => Start::AtOnce,
-        Input::Script(_) | Input::Text(_) => Start::OnDemand,
+    let (interrupts, opened, place) = match server {
+        Server::Local(home) => {
+            if flags.network.asks_for_tls() {
+                return Err(no_tls_in_a_home());
+            }
+            let logs_in = server_name.is_some() || flags.login.user.is_some();
+            if logs_in {
+                input = skip_password(input, flags, &options)?;
+            }
+            let start = match input {
+                _ if only_home.is_some() => Start::Never,
+                Input::Terminal => Start::AtOnce,
+                Input::Script(_) | Input::Text(_) => Start::OnDemand,
+            };
+            let interrupts = Interrupts::watch()?;
+            let opened = session::open_local(&home, start, notify);
+            (interrupts, opened, format!(" in {}", home.display()))
+        }
+        Server::Remote(addresses) => {
+            let password = ask_for_password(&mut input, flags, &options)?;
+            let name = server_name.unwrap_or_default();
+            let destination = remote::destination(&name, addresses, password, flags);
+            let place = format!(" as {}", destination.credentials.user);
+            let interrupts = Interrupts::watch()?;
+            let opened = session::open_remote(destination, interrupts.cancel());
+            (interrupts, opened, place)
+        }
     };
-    let mut session = match session::open_local(&home, start, notify) {
+    let mut session = match opened {
         Ok(session) => session,
         Err(error) => return Ok(no_connection(&error)),
     };
 
     let terminator = options.terminator.as_deref().unwrap_or("go");
-    let banner = banner(session.server_name(), &home, terminator);
+    let banner = banner(session.server_name(), &place, terminator);
     let mut shell = Shell::new(session.as_mut(), options, output, &interrupts);
     let outcome = match input {
         Input::Terminal => shell.interact(&banner),
@@ -87,25 +96,82 @@ pub fn run(home_flag: Option<&Path>, flags: &ShellFlags) -> Result<ExitCode> {
     Ok(outcome.into())
 }
 
+fn no_tls_in_a_home() -> Error {
+    Error::new(
+        Code::NotSupported,
+        "TLS is for a server across the network.",
+    )
+    .with_detail("The shell reaches this one through a socket in its private home.")
+    .with_hint("If that is protection enough, leave out -x and --tls.")
+}
+
 fn no_connection(error: &Error) -> ExitCode {
     report(error);
     Outcome::NoConnection.into()
 }
 
-/// Nothing checks the password, but scripts that were written for isql skip this line of output.
-fn prompt_for_password(format: Option<FormatName>) {
-    match format {
+/// A home checks no password, but scripts and hands that are used to isql supply one.
+fn skip_password<'a>(input: Input<'a>, flags: &ShellFlags, options: &Options) -> Result<Input<'a>> {
+    if remote::given_password(flags).is_some() {
+        return Ok(input);
+    }
+    match input {
+        // At the shell's prompt everyone could read it.
+        Input::Terminal if flags.login.user.is_some() || options.rules == Rules::Isql => {
+            type_password()?;
+        }
+        Input::Script(script) if !io::stdin().is_terminal() => {
+            print_password_prompt(options);
+            let is_piped = flags.input.file.is_none();
+            return Ok(Input::Script(if is_piped {
+                script.after_password()
+            } else {
+                script
+            }));
+        }
+        _ => {}
+    }
+    Ok(input)
+}
+
+fn ask_for_password(
+    input: &mut Input<'_>,
+    flags: &ShellFlags,
+    options: &Options,
+) -> Result<String> {
+    if let Some(password) = remote::given_password(flags) {
+        return Ok(password);
+    }
+    if io::stdin().is_terminal() {
+        return type_password();
+    }
+    if flags.input.text.is_none() {
+        print_password_prompt(options);
+    }
+    match input {
+        Input::Script(script) if flags.input.file.is_none() => script.read_password(),
+        _ => Script::standard_input().read_password(),
+    }
+}
+
+fn type_password() -> Result<String> {
+    let typed = rpassword::prompt_password(PASSWORD_PROMPT);
+    typed.map_err(|cause| Error::io("read", Path::new("/dev/tty"), cause))
+}
+
+/// Scripts that were written for isql skip this line of output.
+fn print_password_prompt(options: &Options) {
+    match options.format {
         Some(FormatName::Csv | FormatName::Json) => notify(PASSWORD_PROMPT),
         _ => announce(PASSWORD_PROMPT),
     }
 }
 
-fn open_input(flags: &InputFlags, password_is_piped: bool) -> Result<Input<'_>> {
+fn open_input(flags: &InputFlags) -> Result<Input<'_>> {
     let script = match (&flags.text, &flags.file) {
         (Some(text), _) => return Ok(Input::Text(text.as_bytes())),
         (None, Some(path)) => Script::open(path)?,
         (None, None) if io::stdin().is_terminal() => return Ok(Input::Terminal),
-        (None, None) if password_is_piped => Script::standard_input().after_password(),
         (None, None) => Script::standard_input(),
     };
     Ok(Input::Script(script.in_charset(options::charset(flags))))
@@ -162,11 +228,10 @@ fn rules_for_program_name() -> Rules {
     }
 }
 
-fn banner(server_name: &str, home: &Path, terminator: &str) -> String {
+fn banner(server_name: &str, place: &str, terminator: &str) -> String {
     format!(
-        "repsh {} on server {server_name} in {}\n\
+        "repsh {} on server {server_name}{place}\n\
          '{terminator}' on a line of its own sends what you have typed; 'exit' leaves.",
-        env!("CARGO_PKG_VERSION"),
-        home.display()
+        env!("CARGO_PKG_VERSION")
     )
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{COMMAND_LOCK_WAIT_MAX, Engine};
+use super::{COMMAND_LOCK_WAIT_MAX, Caller, Engine};
 use crate::cancel::Cancel;
 use crate::catalog::Contents;
 use crate::db::Patience;
@@ -18,6 +18,7 @@ pub struct Call<'a> {
     pub engine: &'a Engine,
     pub pipeline: &'a Arc<Pipeline>,
     pub spid: u64,
+    pub caller: &'a Caller,
     /// The shell's working directory, against which a relative path is fixed.
     pub directory: &'a Path,
     pub cancel: &'a Cancel,
@@ -50,31 +51,17 @@ impl Call<'_> {
     }
 
     pub fn table(&mut self, columns: Vec<Column>, rows: impl IntoIterator<Item = Vec<Cell>>) {
-        self.send_table(columns, rows, None);
+        send_table(self.sink, columns, rows, None);
     }
 
     /// Like `table`, with each column widened to hold its widest value.
     pub fn fitted_table(&mut self, columns: Vec<Column>, rows: Vec<Vec<Cell>>) {
-        self.send_table(fitted(columns, &rows), rows, None);
+        send_table(self.sink, fitted(columns, &rows), rows, None);
     }
 
     /// Like `fitted_table`, and followed by its number of rows.
     pub fn counted_table(&mut self, columns: Vec<Column>, rows: Vec<Vec<Cell>>) {
-        let count = rows.len() as u64;
-        self.send_table(fitted(columns, &rows), rows, Some(count));
-    }
-
-    fn send_table(
-        &mut self,
-        columns: Vec<Column>,
-        rows: impl IntoIterator<Item = Vec<Cell>>,
-        rows_affected: Option<u64>,
-    ) {
-        self.sink.send(Reply::Columns(columns));
-        for row in rows {
-            self.sink.send(Reply::Row(row));
-        }
-        self.sink.send(Reply::Done { rows_affected });
+        send_counted_table(self.sink, columns, rows);
     }
 
     /// Sends several tables, and the lines between them, as one report.
@@ -105,6 +92,24 @@ impl Call<'_> {
             .for_each(|notice| self.pipeline.log.info(notice));
         Ok(())
     }
+}
+
+pub fn send_counted_table(sink: &mut dyn Sink, columns: Vec<Column>, rows: Vec<Vec<Cell>>) {
+    let count = rows.len() as u64;
+    send_table(sink, fitted(columns, &rows), rows, Some(count));
+}
+
+pub fn send_table(
+    sink: &mut dyn Sink,
+    columns: Vec<Column>,
+    rows: impl IntoIterator<Item = Vec<Cell>>,
+    rows_affected: Option<u64>,
+) {
+    sink.send(Reply::Columns(columns));
+    for row in rows {
+        sink.send(Reply::Row(row));
+    }
+    sink.send(Reply::Done { rows_affected });
 }
 
 fn fitted(mut columns: Vec<Column>, rows: &[Vec<Cell>]) -> Vec<Column> {

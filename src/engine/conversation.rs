@@ -7,15 +7,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::logins::{permissions, users};
 use super::{
-    Call, Engine, admin, configure, connection, debug, definition, not_supported, procedures,
-    resync, rssd, schedules, statistics, subscription, switches, wait,
+    Call, Caller, Engine, OpenSession, admin, configure, connection, debug, definition,
+    not_supported, procedures, resync, rssd, schedules, statistics, subscription, switches, wait,
 };
 use crate::cancel::Cancel;
 use crate::db::Gateway;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::next_spid;
-use crate::rcl::{Command, DatabaseName, Language, Parser, Statement, plain_sql};
+use crate::rcl::{Command, DatabaseName, Language, Parser, Permission, Statement, plain_sql};
 use crate::reply::{Reply, Sink};
 
 pub const ROLLED_BACK: &str = "The open transaction was never committed, and is rolled back.";
@@ -34,7 +35,7 @@ pub struct Request<'a> {
 }
 
 /// How a batch leaves the session.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
     pub language: Language,
     pub has_open_transaction: bool,
@@ -45,6 +46,7 @@ pub struct Standing {
 pub struct Conversation {
     engine: Arc<Engine>,
     spid: u64,
+    caller: Caller,
     directory: PathBuf,
     /// The database that `connect to` passed the session through to, with its name.
     gateway: Option<(String, Box<dyn Gateway>)>,
@@ -52,17 +54,27 @@ pub struct Conversation {
 }
 
 impl Conversation {
+    /// A session of the home's owner.
     pub fn new(engine: Arc<Engine>, directory: PathBuf) -> Self {
+        Conversation::for_caller(engine, directory, Caller::owner())
+    }
+
+    pub fn for_caller(engine: Arc<Engine>, directory: PathBuf, caller: Caller) -> Self {
         let spid = next_spid();
         let counters = &engine.pipeline.connection_counters;
-        let mut users = engine.users.lock();
-        users.insert(spid, None);
+        let session = OpenSession {
+            user: caller.name.clone(),
+            batch: None,
+        };
+        let mut sessions = engine.sessions.lock();
+        sessions.insert(spid, session);
         counters.sessions_opened.increment();
-        counters.sessions.observe(users.len() as u64);
-        drop(users);
+        counters.sessions.observe(sessions.len() as u64);
+        drop(sessions);
         Conversation {
             engine,
             spid,
+            caller,
             directory,
             gateway: None,
             wants_shutdown: false,
@@ -92,23 +104,24 @@ impl Conversation {
     }
 
     pub fn run(&mut self, request: &Request<'_>, cancel: &Cancel, sink: &mut dyn Sink) {
-        self.engine
-            .users
-            .lock()
-            .insert(self.spid, Some(cancel.clone()));
+        self.show_batch(Some(cancel.clone()));
         let mut parser = Parser::new(request.text);
         for _ in 0..request.answered {
             parser.next(Language::Rcl);
         }
 
+        let mut is_first = true;
         while !self.wants_shutdown
             && let Some(statement) = self.next_statement(&mut parser)
         {
+            if !std::mem::take(&mut is_first) {
+                sink.flush();
+            }
             // The text after a `connect to` that failed is SQL, which must not be taken for RCL.
             let is_connect = matches!(statement, Ok(Statement::Command(Command::Connect(_))));
-            let Err(error) = statement
-                .and_then(|statement| self.run_statement(statement, request, cancel, sink))
-            else {
+            let Err(error) = statement.and_then(|statement| {
+                self.run_statement(statement, parser.last_command(), request, cancel, sink)
+            }) else {
                 continue;
             };
             let interruption = self
@@ -117,12 +130,19 @@ impl Conversation {
                 .and_then(|()| cancel.check())
                 .err();
             let ends_batch = interruption.is_some() || is_connect || request.stop_at_error;
+            let error = permissions::without_rows(&self.engine.pipeline, &self.caller, error);
             sink.send(Reply::Error(interruption.unwrap_or(error)));
             if ends_batch {
                 break;
             }
         }
-        self.engine.users.lock().insert(self.spid, None);
+        self.show_batch(None);
+    }
+
+    fn show_batch(&self, batch: Option<Cancel>) {
+        if let Some(session) = self.engine.sessions.lock().get_mut(&self.spid) {
+            session.batch = batch;
+        }
     }
 
     fn next_statement<'a>(&self, parser: &mut Parser<'a>) -> Option<Result<Statement<'a>>> {
@@ -135,6 +155,7 @@ impl Conversation {
     fn run_statement(
         &mut self,
         statement: Statement<'_>,
+        text: &str,
         request: &Request<'_>,
         cancel: &Cancel,
         sink: &mut dyn Sink,
@@ -144,22 +165,26 @@ impl Conversation {
         let command = match (statement, &mut self.gateway) {
             (Statement::Command(command), _) => command,
             (Statement::Sql(sql), Some((_, gateway))) => {
+                permissions::check(&self.engine.pipeline, &self.caller, &[Permission::Sa])?;
                 return gateway.run(&plain_sql(sql), cancel, sink);
             }
             (Statement::Sql(_), None) => return Err(not_connected()),
         };
 
         let (engine, directory) = (Arc::clone(&self.engine), self.directory.clone());
+        let caller = self.caller.clone();
         let mut call = Call {
             engine: &engine,
             pipeline: &engine.pipeline,
             spid: self.spid,
+            caller: &caller,
             directory: &directory,
             cancel,
             sink,
             wants_data: request.wants_data,
             notices: Vec::new(),
         };
+        permissions::authorize(&call, &command, text)?;
         self.run_command(&mut call, command)?;
         for notice in std::mem::take(&mut call.notices) {
             call.sink.send(Reply::Message(notice));
@@ -177,7 +202,9 @@ impl Conversation {
                 flag,
             } => debug::trace(call, is_on, &module, &flag),
             Command::DebugCache(command) => debug::cache(call, &command),
-            Command::RssdSql(sql) => rssd::run(call, &sql),
+            Command::SelectStatistics(query) => rssd::select(call, &query),
+            Command::TruncateStatistics(table) => rssd::truncate(call, table),
+            Command::User(command) => users::run(call, &command),
             Command::Configure(setting) => {
                 call.reconfigure(|call| configure::server(call, &setting))
             }
@@ -266,10 +293,10 @@ impl Conversation {
 
 impl Drop for Conversation {
     fn drop(&mut self) {
-        let mut users = self.engine.users.lock();
-        users.remove(&self.spid);
+        let mut sessions = self.engine.sessions.lock();
+        sessions.remove(&self.spid);
         let counters = &self.engine.pipeline.connection_counters;
-        counters.sessions.observe(users.len() as u64);
+        counters.sessions.observe(sessions.len() as u64);
     }
 }
 

@@ -10,6 +10,7 @@ mod conversation;
 mod daemon;
 mod debug;
 mod definition;
+mod logins;
 mod names;
 mod procedures;
 mod resync;
@@ -26,13 +27,17 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+pub use admin::version;
 pub use conversation::{Conversation, ROLLED_BACK, Request, Standing};
 pub use debug::TRACE_FLAGS;
+pub use logins::Caller;
 pub use names::Names;
+pub use procedures::describe_counters;
 pub use schedules::Tenure;
 
 use crate::cancel::Cancel;
 use crate::catalog::parameters::LOG_MAX_SIZE;
+use crate::catalog::secrets::SecretStore;
 use crate::catalog::{Catalog, SERVER};
 use crate::clock::{Clock, SystemClock};
 use crate::counters::Registry;
@@ -57,8 +62,14 @@ pub struct Engine {
     scheduler: Scheduler,
     monitor: Monitor,
     statistics_daemon: Arc<Daemon>,
-    /// The open sessions by spid, each with the flag of the batch that it is running.
-    users: Mutex<BTreeMap<u64, Option<Cancel>>>,
+    /// By spid.
+    sessions: Mutex<BTreeMap<u64, OpenSession>>,
+}
+
+struct OpenSession {
+    user: String,
+    /// The flag of the batch that it is running.
+    batch: Option<Cancel>,
 }
 
 impl Engine {
@@ -74,6 +85,7 @@ impl Engine {
     ) -> Result<Arc<Self>> {
         let counters = Registry::new();
         let catalog = Catalog::open(&home.rssd(), &counters)?;
+        let secrets = SecretStore::open(home.secrets())?;
         if let Some(name) = name {
             catalog.change(|draft| {
                 draft.set_server_name(name);
@@ -93,7 +105,7 @@ impl Engine {
             contents.server_name()
         ));
 
-        let pipeline = Pipeline::new(catalog, log, home, Arc::new(RealDisk), counters);
+        let pipeline = Pipeline::new(catalog, secrets, log, home, Arc::new(RealDisk), counters);
         pipeline.start().inspect_err(|_| pipeline.stop())?;
         let engine = Arc::new(Engine {
             pipeline,
@@ -104,7 +116,7 @@ impl Engine {
             statistics_daemon: Daemon::new("dSTATS", |engine| {
                 engine.monitor.round(&engine.pipeline)
             }),
-            users: Mutex::default(),
+            sessions: Mutex::default(),
         });
         for daemon in engine.daemons() {
             daemon.start(&engine).inspect_err(|_| engine.stop())?;
@@ -125,11 +137,9 @@ impl Engine {
     /// Cancels what the sessions are running, and stops every thread.
     pub fn stop(&self) {
         self.stopping.request();
-        self.users
-            .lock()
-            .values()
-            .flatten()
-            .for_each(Cancel::request);
+        for session in self.sessions.lock().values() {
+            session.batch.iter().for_each(Cancel::request);
+        }
         self.scheduler.stop_runs();
         for daemon in self.daemons() {
             daemon.join();
@@ -144,6 +154,14 @@ impl Engine {
 
     pub fn server_name(&self) -> String {
         self.pipeline.catalog.contents().server_name().to_owned()
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.pipeline.log
+    }
+
+    pub fn scratch_directory(&self) -> std::path::PathBuf {
+        self.pipeline.home.scratch()
     }
 
     pub fn has_subscriptions(&self) -> bool {

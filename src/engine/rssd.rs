@@ -5,7 +5,7 @@ use crate::catalog::history;
 use crate::db::Gateway;
 use crate::db::sqlite::SqliteGateway;
 use crate::error::Result;
-use crate::rcl::plain_sql;
+use crate::rcl::{STATISTICS_TABLES, plain_sql};
 
 pub fn open(call: &Call<'_>) -> Result<Box<dyn Gateway>> {
     let path = call.pipeline.home.rssd();
@@ -13,7 +13,14 @@ pub fn open(call: &Call<'_>) -> Result<Box<dyn Gateway>> {
     Ok(Box::new(gateway))
 }
 
-/// A `select` or a `truncate table` that was typed at the RCL prompt.
-pub fn run(call: &mut Call<'_>, sql: &str) -> Result<()> {
-    open(call)?.run(&plain_sql(sql), call.cancel, call.sink)
+/// A `select` at the RCL prompt, which any user may run. It can read the statistics and no more.
+pub fn select(call: &mut Call<'_>, query: &str) -> Result<()> {
+    let path = call.pipeline.home.rssd();
+    let mut gateway = SqliteGateway::open_system(&path, call.patience(), &[])?;
+    gateway.confine_to(STATISTICS_TABLES)?;
+    gateway.run(&plain_sql(query), call.cancel, call.sink)
+}
+
+pub fn truncate(call: &mut Call<'_>, table: &str) -> Result<()> {
+    open(call)?.run(&format!("truncate table {table}"), call.cancel, call.sink)
 }

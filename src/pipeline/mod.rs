@@ -43,6 +43,7 @@ use crate::catalog::parameters::{
     LOG_MAX_SIZE, MEMORY_LIMIT, Parameter, SQT_MAX_CACHE_SIZE, STATS_INTRUSIVE_COUNTER,
     STATS_SAMPLING,
 };
+use crate::catalog::secrets::SecretStore;
 use crate::catalog::{Catalog, Connection, Role, SERVER, Switch};
 use crate::counters::{CmCounters, Label, Registry};
 use crate::disk::Disk;
@@ -54,6 +55,7 @@ use crate::queue::{Direction, Queue};
 
 pub struct Pipeline {
     pub catalog: Catalog,
+    pub secrets: SecretStore,
     pub log: Log,
     pub home: Home,
     pub disk: Arc<dyn Disk>,
@@ -70,6 +72,7 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn new(
         catalog: Catalog,
+        secrets: SecretStore,
         log: Log,
         home: Home,
         disk: Arc<dyn Disk>,
@@ -77,6 +80,7 @@ impl Pipeline {
     ) -> Arc<Self> {
         Arc::new(Pipeline {
             catalog,
+            secrets,
             log,
             home,
             disk,

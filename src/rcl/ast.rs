@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use super::{CacheDebug, CounterDetail, Statistics};
+use super::{CacheDebug, CounterDetail, Statistics, UserCommand};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -17,8 +17,10 @@ pub enum Command {
         flag: String,
     },
     DebugCache(CacheDebug),
-    /// A `select` or a `truncate table` on the statistics tables, as it was typed.
-    RssdSql(String),
+    /// A `select` on the statistics tables, as it was typed.
+    SelectStatistics(String),
+    /// `truncate table`, with one of those tables.
+    TruncateStatistics(&'static str),
     Configure(Setting),
     CreateConnection(CreateConnection),
     AlterConnection(DatabaseName, ConnectionChange),
@@ -43,6 +45,7 @@ pub enum Command {
         is_on: bool,
     },
     DropSchedule(String),
+    User(UserCommand),
     Procedure(Procedure),
     WaitForReplication {
         replicate: Option<DatabaseName>,
@@ -261,6 +264,8 @@ pub enum Procedure {
     DatabaseSubscriptions(SubscriptionFilter),
     /// `rs_helpcounter [topic [, detail]]`
     Counters(Option<String>, Option<CounterDetail>),
+    /// `rs_helpuser [name]`
+    Users(Option<String>),
     /// `rs_dump_stats [comment]`
     DumpStatistics(String),
 }

@@ -29,6 +29,7 @@ mod statistics;
 mod tests;
 mod tokens;
 mod typography;
+mod users;
 
 pub use ast::*;
 pub use lexer::is_blank;
@@ -39,10 +40,12 @@ pub use scanner::Scanner;
 pub use spelling::{identifier, nearest, string_literal};
 pub use statistics::*;
 pub use typography::plain_sql;
+pub use users::*;
 
 /// What a session reads its text as: RCL, or plain SQL after `connect to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Language {
+    #[default]
     Rcl,
     Sql,
 }

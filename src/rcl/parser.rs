@@ -12,11 +12,21 @@ use crate::error::Result;
 pub struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
+    last_command: &'a str,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
-        Parser { text, rest: text }
+        Parser {
+            text,
+            rest: text,
+            last_command: "",
+        }
+    }
+
+    /// The text of the command that was read last.
+    pub fn last_command(&self) -> &'a str {
+        self.last_command
     }
 
     /// The next statement, or `None` at the end. A syntax error ends the batch.
@@ -63,7 +73,7 @@ impl<'a> Parser<'a> {
         let trail = Trail::new();
         match commands::whole_command(Input::new(&self.rest[..length], &trail)) {
             Ok((after, command)) => {
-                self.rest = &self.rest[length - after.rest.len()..];
+                (self.last_command, self.rest) = self.rest.split_at(length - after.rest.len());
                 Ok(Statement::Command(command))
             }
             Err(_) => {

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use super::{DatabaseName, Direction};
 
+/// The tables that `select` and `truncate table` reach from the RCL prompt.
+pub const STATISTICS_TABLES: &[&str] = &["rs_statrun", "rs_statdetail", "rs_statcounters"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statistics {
     Counters(CounterRequest),

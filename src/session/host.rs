@@ -192,7 +192,8 @@ impl Host {
         Ok(())
     }
 
-    fn begin_batch(&self) -> Option<RunningBatch<'_>> {
+    /// `None` once the engine is stopping. While the result lives, `leave` waits for it.
+    pub fn begin_batch(&self) -> Option<RunningBatch<'_>> {
         let mut guests = self.guests.lock();
         if guests.is_closed {
             return None;
@@ -202,7 +203,7 @@ impl Host {
     }
 }
 
-struct RunningBatch<'a>(&'a Host);
+pub struct RunningBatch<'a>(&'a Host);
 
 impl Drop for RunningBatch<'_> {
     fn drop(&mut self) {

@@ -1,16 +1,19 @@
 //! One trait between the shell and whatever runs its text: send a batch, stream the reply, cancel.
 //!
 //! A `local` session either runs the engine itself, as its `host`, or is `attached` to the process
-//! that does, through a socket in the home.
+//! that does, through a socket in the home. A `remote` one speaks TDS to a server anywhere.
 
 mod attached;
+pub mod extension;
 mod host;
 mod local;
 mod protocol;
+mod remote;
 
 pub use crate::engine::{Names, Tenure};
 pub use host::Host;
 pub use local::open_local;
+pub use remote::{Destination, Protocol, open_remote};
 
 use crate::cancel::Cancel;
 use crate::error::Result;

@@ -15,7 +15,7 @@ use crate::home::Home;
 use crate::reply::Reply;
 
 /// Raised whenever a message changes, `Reply` and `Error` included.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 const SOCKET_NAME: &str = "engine.sock";
 const SOCKET_PATH_BYTES_MAX: usize = 100;

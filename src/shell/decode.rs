@@ -6,7 +6,7 @@
 use std::io::{self, BufRead, Bytes, ErrorKind};
 use std::iter::Peekable;
 
-use super::Charset;
+use crate::charset::Charset;
 use crate::rcl::{Language, Scanner};
 
 const CARRIAGE_RETURN: u16 = b'\r' as u16;
@@ -28,7 +28,7 @@ enum Form {
 
 pub(super) struct Lines<R: BufRead> {
     bytes: Peekable<Bytes<R>>,
-    charset: Charset,
+    pub charset: Charset,
     /// `None` until the first bytes have been seen.
     form: Option<Form>,
     unit_ahead: Option<u16>,

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
+use super::Batcher;
 use super::decode::Lines;
 use super::source::{Event, Source};
-use super::{Batcher, Charset};
+use crate::charset::Charset;
 use crate::error::{Code, Error, Result};
 
 /// A file that reads itself ends here.

@@ -40,7 +40,7 @@ impl Interrupts {
         }
     }
 
-    pub(super) fn cancel(&self) -> &Cancel {
+    pub fn cancel(&self) -> &Cancel {
         &self.cancel
     }
 

@@ -7,7 +7,6 @@
 
 mod batch;
 mod caret;
-mod charset;
 mod decode;
 mod directive;
 mod diversion;
@@ -29,7 +28,6 @@ mod terminal;
 mod tests;
 
 pub use batch::{Batcher, Step};
-pub use charset::Charset;
 pub use decode::decoded_lines;
 pub use directive::Directive;
 pub use driver::{Outcome, Shell};

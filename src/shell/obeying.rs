@@ -5,7 +5,8 @@ use clap::ValueEnum;
 
 use super::driver::{Mode, Shell};
 use super::input::Input;
-use super::{Batcher, Charset, FormatName, notify, programs};
+use super::{Batcher, FormatName, notify, programs};
+use crate::charset::Charset;
 use crate::error::{Code, Error, Result};
 use crate::help;
 

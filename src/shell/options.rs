@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Charset;
+use crate::charset::Charset;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

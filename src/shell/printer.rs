@@ -212,15 +212,14 @@ impl Printer {
             // The terminal has just printed ^C.
             self.say("");
         }
-        let heading = format!("Msg {}, Level {}, State 0", error.number, error.level);
+        let state = error.origin.as_ref().map_or(0, |origin| origin.state);
+        let heading = format!("Msg {}, Level {}, State {state}", error.number, error.level);
         match self.error_level {
             Some(level) if error.level < level => {}
             Some(_) => self.say(&heading),
             None => {
-                self.say(&format!(
-                    "{heading}:\nServer '{}':\n{error}",
-                    self.server_name
-                ));
+                let place = error.place_line(&self.server_name);
+                self.say(&format!("{heading}:\n{place}:\n{error}"));
                 if let Some(pointer) = self.pointer_to(error) {
                     self.say(&pointer);
                 }

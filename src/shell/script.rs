@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 
+use super::Batcher;
 use super::decode::Lines;
 use super::interrupts::{Interrupts, POLL_INTERVAL};
 use super::source::{Event, Source};
-use super::{Batcher, Charset};
+use crate::charset::Charset;
 use crate::error::{Error, Result};
 use crate::rcl::{Language, Parser, is_blank};
 
@@ -19,8 +20,7 @@ const LINES_AHEAD_MAX: usize = 256;
 
 pub struct Script {
     name: PathBuf,
-    reader: Box<dyn Read + Send>,
-    charset: Charset,
+    lines: Lines<BufReader<Box<dyn Read + Send>>>,
     starts_with_password: bool,
 }
 
@@ -41,14 +41,19 @@ impl Script {
     fn new(name: impl Into<PathBuf>, reader: impl Read + Send + 'static) -> Self {
         Script {
             name: name.into(),
-            reader: Box::new(reader),
-            charset: Charset::default(),
+            lines: Lines::new(BufReader::new(Box::new(reader)), Charset::default()),
             starts_with_password: false,
         }
     }
 
-    pub fn in_charset(self, charset: Charset) -> Self {
-        Script { charset, ..self }
+    pub fn in_charset(mut self, charset: Charset) -> Self {
+        self.lines.charset = charset;
+        self
+    }
+
+    /// Takes the first line as a password, and waits for it.
+    pub fn read_password(&mut self) -> Result<String> {
+        read_password(&mut self.lines).map_err(|cause| Error::io("read", &self.name, cause))
     }
 
     /// The first line answers isql's question for a password, and never reaches the shell.
@@ -64,9 +69,9 @@ impl Script {
         let name = self.name;
         let (sender, lines) = mpsc::sync_channel(LINES_AHEAD_MAX);
         let forward = move || {
-            let mut lines = Lines::new(BufReader::new(self.reader), self.charset);
+            let mut lines = self.lines;
             if self.starts_with_password
-                && let Err(cause) = skip_password(&mut lines)
+                && let Err(cause) = read_password(&mut lines)
             {
                 sender.send(Err(cause)).ok();
                 return;
@@ -91,14 +96,14 @@ impl Script {
 }
 
 /// A script that has no password line would lose its first command, and must not go on without it.
-fn skip_password(lines: &mut Lines<impl BufRead>) -> io::Result<()> {
+fn read_password(lines: &mut Lines<impl BufRead>) -> io::Result<String> {
     let line = lines.free_text()?.unwrap_or_default();
     if is_script_text(without_prompt(&line)) {
         return Err(io::Error::other(
             "without -P its first line is the password, but that line is a command; add -P ''",
         ));
     }
-    Ok(())
+    Ok(line)
 }
 
 fn is_script_text(line: &str) -> bool {

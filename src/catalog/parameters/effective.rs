@@ -59,6 +59,8 @@ parameters! {
     MEMORY_LIMIT: "memory_limit", SERVER_ONLY, Integer(1, INT_MAX), "2047",
         "Megabytes for the server. Its caches together get half, and beyond that use the queues' \
          files. The rest is for threads and the rows at hand, which are never refused.";
+    NUM_CLIENT_CONNECTIONS: "num_client_connections", SERVER_ONLY, Integer(1, INT_MAX), "500",
+        "Most connections that may be logged in over the network, those of routes included. Local shells do not count.";
     POLL_SLEEP_TIMER: "poll_sleep_timer", PER_CONNECTION, Integer(1, 3_600_000), "50",
         "Longest wait, in milliseconds, between two looks at an idle primary.";
     REPLICATE_MINIMAL_COLUMNS: "replicate_minimal_columns", PER_CONNECTION, ON_OFF, "on",

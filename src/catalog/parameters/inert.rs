@@ -44,7 +44,6 @@ pub const FULL_CACHE_OF_ANOTHER_TABLE: Parameter = Parameter {
 
 pub const ALL: &[Parameter] = parameters! {
     "threads, locks and messages are made as they are needed, on every processor." {
-        "num_client_connections", SERVER_ONLY, POSITIVE, "30";
         "num_concurrent_subs", SERVER_ONLY, POSITIVE, "10";
         "num_msgqueues", SERVER_ONLY, POSITIVE, "300";
         "num_msgs", SERVER_ONLY, POSITIVE, "91136";
@@ -153,7 +152,7 @@ pub const ALL: &[Parameter] = parameters! {
         "dsi_rs_ticket_report", PER_CONNECTION, ON_OFF, "on";
         "dump_load", PER_CONNECTION, ON_OFF, "off";
     }
-    "there are no logins." {
+    "passwords never expire." {
         "password_expiration", SERVER_ONLY, Integer(0, 32767), "0";
     }
     "there are no routes." {

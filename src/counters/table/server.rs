@@ -29,6 +29,11 @@ module! {
         13504 "Sessions" Last, SYSMON | MUST_SAMPLE | NO_RESET, "Sessions open",
             "Shells attached now. Rising means scripts that hang, perhaps in a wait with no timeout.";
     }
+    logins_refused: Events {
+        13505 "LoginsRefused" Total, SYSMON | MUST_SAMPLE, "Logins refused",
+            "Logins over the network that were turned away. Rising means a wrong password \
+             somewhere, or too low a num_client_connections; the log says which.";
+    }
 }
 
 module! {

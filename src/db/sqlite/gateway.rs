@@ -67,6 +67,18 @@ impl SqliteGateway {
         })
     }
 
+    /// From now on it can only read, and only these tables.
+    pub fn confine_to(&mut self, tables: &'static [&'static str]) -> Result<()> {
+        let authorize = |context: AuthContext<'_>| match context.action {
+            AuthAction::Read { table_name, .. } if tables.contains(&table_name) => {
+                Authorization::Allow
+            }
+            AuthAction::Select | AuthAction::Function { .. } => Authorization::Allow,
+            _ => Authorization::Deny,
+        };
+        Ok(self.database.connection.authorizer(Some(authorize))?)
+    }
+
     fn run_statement(
         &self,
         mut statement: Statement<'_>,

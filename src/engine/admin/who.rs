@@ -20,8 +20,8 @@ pub fn show(call: &mut Call<'_>, no_trunc: bool, is_shown: impl Fn(State) -> boo
         .flat_map(Site::threads)
         .collect();
     threads.extend(call.engine.daemons().map(|daemon| daemon_row(daemon)));
-    for (&spid, batch) in call.engine.users.lock().iter() {
-        let state = if batch.is_some() || spid == call.spid {
+    for (&spid, session) in call.engine.sessions.lock().iter() {
+        let state = if session.batch.is_some() || spid == call.spid {
             State::Active
         } else {
             State::AwaitingCommand
@@ -30,7 +30,7 @@ pub fn show(call: &mut Call<'_>, no_trunc: bool, is_shown: impl Fn(State) -> boo
             spid,
             name: "USER",
             state,
-            info: "sa".to_owned(),
+            info: session.user.clone(),
         });
     }
 

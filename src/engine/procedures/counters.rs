@@ -2,11 +2,11 @@
 
 use crate::catalog::unknown;
 use crate::counters::{Counter, MODULES, Module, status};
-use crate::engine::Call;
+use crate::engine::call::{send_counted_table, send_table};
 use crate::engine::statistics::find_module;
 use crate::error::Result;
 use crate::rcl::CounterDetail;
-use crate::reply::{Cell, Column};
+use crate::reply::{Cell, Column, Reply, Sink};
 
 const USAGE: [&str; 7] = [
     "How to Use rs_helpcounter",
@@ -21,14 +21,20 @@ const USAGE: [&str; 7] = [
 type Found = Vec<(&'static Module, &'static Counter)>;
 type Search<'a> = &'a dyn Fn(&Module, &Counter) -> bool;
 
-pub fn show(call: &mut Call<'_>, topic: Option<&str>, detail: Option<CounterDetail>) -> Result<()> {
+/// It needs no engine, so a shell can answer for a server that lacks the procedure.
+pub fn describe_counters(
+    sink: &mut dyn Sink,
+    topic: Option<&str>,
+    detail: Option<CounterDetail>,
+) -> Result<()> {
     let Some(topic) = topic else {
         let mut names: Vec<&str> = MODULES.iter().map(|module| module.name).collect();
         names.sort_unstable();
         let rows = names.into_iter().map(|name| vec![name.into()]);
-        call.table(vec![Column::text("ModuleName", 30)], rows);
-        call.print("");
-        USAGE.into_iter().for_each(|line| call.print(line));
+        send_table(sink, vec![Column::text("ModuleName", 30)], rows, None);
+        for line in [""].into_iter().chain(USAGE) {
+            sink.send(Reply::Message(line.to_owned()));
+        }
         return Ok(());
     };
 
@@ -38,7 +44,7 @@ pub fn show(call: &mut Call<'_>, topic: Option<&str>, detail: Option<CounterDeta
     let rows = found
         .iter()
         .map(|(module, counter)| row(module, counter, detail));
-    call.counted_table(columns(detail), rows.collect());
+    send_counted_table(sink, columns(detail), rows.collect());
     Ok(())
 }
 

@@ -7,7 +7,10 @@ mod definitions;
 mod dump;
 mod subscriptions;
 
+pub use counters::describe_counters;
+
 use super::Call;
+use super::logins::users;
 use crate::error::Result;
 use crate::rcl::Procedure;
 use crate::reply::Column;
@@ -21,7 +24,10 @@ pub fn run(call: &mut Call<'_>, procedure: &Procedure) -> Result<()> {
         }
         Procedure::TableSubscriptions(filter) => subscriptions::to_tables(call, filter),
         Procedure::DatabaseSubscriptions(filter) => subscriptions::to_databases(call, filter),
-        Procedure::Counters(topic, detail) => counters::show(call, topic.as_deref(), *detail),
+        Procedure::Counters(topic, detail) => {
+            describe_counters(call.sink, topic.as_deref(), *detail)
+        }
+        Procedure::Users(name) => users::show(call, name.as_deref()),
         Procedure::DumpStatistics(comment) => dump::run(call, comment),
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 pub use create::create;
 
+use super::logins::permissions;
 use super::{Call, switches, wait};
 use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, random_identity};
 use crate::error::{Code, Error, Result};
@@ -53,6 +54,7 @@ pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         subscription.replicate,
     );
     if let Err(halt) = wait::check_switches(&contents, &[path]) {
+        let halt = permissions::without_rows(call.pipeline, call.caller, halt);
         call.say(format!("It is not moving at present. {}", halt.text));
     }
     Ok(())

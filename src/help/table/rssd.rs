@@ -81,7 +81,7 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Lists the logins and their permissions.",
         syntax: &["rs_helpuser [NAME]"],
         example: &["rs_helpuser"],
-        ..ONLY_PARSED
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helperror",

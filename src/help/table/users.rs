@@ -1,6 +1,6 @@
 //! The commands about logins and what they may do.
 
-use super::{Entry, ONLY_PARSED};
+use super::{CARRIED_OUT, Entry};
 
 pub const ENTRIES: &[Entry] = &[
     Entry {
@@ -11,34 +11,52 @@ pub const ENTRIES: &[Entry] = &[
             "    [set password_expiration to 'DAYS']",
         ],
         example: &["create user operator set password 'first secret'"],
-        ..ONLY_PARSED
+        notes: &[
+            "A new user may look at status and counters, and nothing else. One whose password is \
+             null cannot log in.",
+        ],
+        unsupported_clauses: &["set password_expiration"],
+        ..CARRIED_OUT
     },
     Entry {
         name: "alter user",
         meaning: "Changes a login's password.",
         syntax: &["alter user NAME set password {PASSWORD | null} [verify password OLD]"],
-        example: &["alter user operator set password 'second secret'"],
-        ..ONLY_PARSED
+        example: &["alter user sa set password 'second secret'"],
+        notes: &[
+            "Nobody can log in over the network until sa has a password. Users without sa may \
+             change their own, with 'verify password'.",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "drop user",
         meaning: "Removes a login.",
         syntax: &["drop user NAME"],
-        example: &["drop user operator"],
-        ..ONLY_PARSED
+        example: &[
+            "create user operator set password null",
+            "drop user operator",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "grant",
         meaning: "Gives a login a permission.",
         syntax: &["grant {sa | create object | primary subscribe | connect source} to NAME"],
-        example: &["grant create object to operator"],
-        ..ONLY_PARSED
+        example: &[
+            "create user operator set password null",
+            "grant create object to operator",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "revoke",
         meaning: "Takes a permission from a login.",
         syntax: &["revoke {sa | create object | primary subscribe | connect source} from NAME"],
-        example: &["revoke create object from operator"],
-        ..ONLY_PARSED
+        example: &[
+            "create user operator set password null",
+            "revoke create object from operator",
+        ],
+        ..CARRIED_OUT
     },
 ];

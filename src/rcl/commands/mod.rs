@@ -13,6 +13,7 @@ mod server;
 mod statistics;
 mod subscription;
 mod table_definition;
+mod user;
 
 use super::Command;
 use super::input::{Expected, Input, Parsed};
@@ -110,11 +111,11 @@ const COMMANDS: &[(&str, Body)] = &[
     ("create schedule", Builds(schedule::create)),
     ("alter schedule", Builds(schedule::alter)),
     ("drop schedule", Builds(schedule::drop)),
-    ("create user", Checks(server::create_user)),
-    ("alter user", Checks(server::alter_user)),
-    ("drop user", Checks(server::drop_user)),
-    ("grant", Checks(server::grant)),
-    ("revoke", Checks(server::revoke)),
+    ("create user", Builds(user::create)),
+    ("alter user", Builds(user::alter)),
+    ("drop user", Builds(user::drop)),
+    ("grant", Builds(user::grant)),
+    ("revoke", Builds(user::revoke)),
     ("create partition", Checks(server::create_partition)),
     ("add partition", Checks(server::create_partition)),
     ("alter partition", Checks(server::alter_partition)),
@@ -161,7 +162,7 @@ const COMMANDS: &[(&str, Body)] = &[
     ("rs_helprep", Builds(rssd::helprep)),
     ("rs_helproute", Checks(rssd::procedure_arguments)),
     ("rs_helpsub", Builds(rssd::helpsub)),
-    ("rs_helpuser", Checks(rssd::procedure_arguments)),
+    ("rs_helpuser", Builds(rssd::helpuser)),
     ("select", Builds(rssd::select)),
     ("truncate table", Builds(rssd::truncate)),
 ];

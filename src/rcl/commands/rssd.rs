@@ -11,9 +11,7 @@ use super::{is_at_boundary, starts_command};
 use crate::rcl::input::{Expected, Input, Parsed, Slot};
 use crate::rcl::lexer::{Kind, Token};
 use crate::rcl::tokens::{Rule, any_of, argument, comma, ignored, name, one_of};
-use crate::rcl::{Command, CounterDetail, Procedure, SubscriptionFilter};
-
-const STATISTICS_TABLES: &[&str] = &["rs_statrun", "rs_statdetail", "rs_statcounters"];
+use crate::rcl::{Command, CounterDetail, Procedure, STATISTICS_TABLES, SubscriptionFilter};
 
 const COUNTER_DETAILS: &[(&str, CounterDetail)] = &[
     ("type", CounterDetail::Type),
@@ -67,6 +65,11 @@ pub fn helpdbsub(input: Input<'_>) -> Parsed<'_, Command> {
     Ok((input, Command::Procedure(procedure)))
 }
 
+pub fn helpuser(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = first(name(Slot::User)).parse(input)?;
+    Ok((input, Command::Procedure(Procedure::Users(name))))
+}
+
 pub fn procedure_arguments(input: Input<'_>) -> Parsed<'_, ()> {
     if input.peek().is_some_and(starts_command) {
         return Ok((input, ()));
@@ -96,7 +99,7 @@ pub fn dump_stats(input: Input<'_>) -> Parsed<'_, Command> {
 
 pub fn truncate(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, table) = any_of(STATISTICS_TABLES)(input)?;
-    Ok((input, Command::RssdSql(format!("truncate table {table}"))))
+    Ok((input, Command::TruncateStatistics(table)))
 }
 
 pub fn select(input: Input<'_>) -> Parsed<'_, Command> {
@@ -104,7 +107,7 @@ pub fn select(input: Input<'_>) -> Parsed<'_, Command> {
     let text = &input.rest[..input.rest.len() - after.rest.len()];
     Ok((
         after,
-        Command::RssdSql(format!("select {}", text.trim_end())),
+        Command::SelectStatistics(format!("select {}", text.trim_end())),
     ))
 }
 

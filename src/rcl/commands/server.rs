@@ -1,4 +1,4 @@
-//! Commands about the server itself: waits, the gateway, routes, users and partitions.
+//! Commands about the server itself: waits, the gateway, routes and partitions.
 
 use nom::Parser as _;
 use nom::branch::alt;
@@ -12,8 +12,6 @@ use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
     after, any_of, database_name, flag, ignored, integer, name, password, string, symbol, words,
 };
-
-const PERMISSIONS: &[&str] = &["sa", "create object", "primary subscribe", "connect source"];
 
 pub fn wait_for_replication(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, replicate) = opt(after("to", database_name)).parse(input)?;
@@ -69,26 +67,6 @@ pub fn suspend_or_resume_route(input: Input<'_>) -> Parsed<'_, ()> {
     ignored((any_of(&["to", "from"]), route)).parse(input)
 }
 
-pub fn create_user(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((user_and_password, opt(set(setting)))).parse(input)
-}
-
-pub fn alter_user(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((user_and_password, opt(after("verify password", password)))).parse(input)
-}
-
-pub fn drop_user(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(name(Slot::User)).parse(input)
-}
-
-pub fn grant(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((any_of(PERMISSIONS), after("to", name(Slot::User)))).parse(input)
-}
-
-pub fn revoke(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((any_of(PERMISSIONS), after("from", name(Slot::User)))).parse(input)
-}
-
 pub fn create_partition(input: Input<'_>) -> Parsed<'_, ()> {
     let size = after("with size", integer);
     ignored((partition_and_path, size, opt(after("starting at", integer)))).parse(input)
@@ -121,10 +99,6 @@ fn route_settings(input: Input<'_>) -> Parsed<'_, ()> {
         setting.map(|setting| setting.value),
     ));
     ignored(many1(set(clause))).parse(input)
-}
-
-fn user_and_password(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((name(Slot::User), assignment("set password", password))).parse(input)
 }
 
 fn partition_and_path(input: Input<'_>) -> Parsed<'_, ()> {

@@ -54,7 +54,7 @@ fn value(cell: &Cell) -> io::Result<String> {
         Cell::Real(number) if number.is_infinite() => {
             if *number > 0.0 { "9e999" } else { "-9e999" }.to_owned()
         }
-        Cell::Integer(_) | Cell::Real(_) => cell.to_string(),
+        Cell::Integer(_) | Cell::Real(_) | Cell::Decimal(_) => cell.to_string(),
         Cell::Text(text) => string(text)?,
         Cell::Binary(_) => format!("\"{cell}\""),
     })

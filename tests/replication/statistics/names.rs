@@ -6,6 +6,7 @@ use crate::support::{Site, assert_mentions, code};
 /// Module, display name, id (`?` where none is published) and type.
 const COUNTERS: &str = include_str!("published_counters.txt");
 const PARAMETERS: &str = include_str!("published_parameters.txt");
+const TAKE_ANY_TEXT: [&str; 2] = ["disk_affinity", "dsi_cmd_separator"];
 
 #[test]
 fn the_published_commands_are_answered_in_an_empty_home() {
@@ -59,6 +60,8 @@ fn each_published_parameter_is_accepted_and_checked() {
             is_inert,
             "{name}"
         );
-        site.run_failing(&set("-7 !"), code::BAD_VALUE);
+        if !TAKE_ANY_TEXT.contains(&name) {
+            site.run_failing(&set("-7"), code::BAD_VALUE);
+        }
     }
 }

@@ -4,6 +4,7 @@ pub mod bank;
 pub mod code;
 mod compare;
 mod database;
+mod network;
 mod outcome;
 mod process;
 pub mod published;
@@ -15,6 +16,7 @@ mod wait;
 
 pub use compare::{assert_same_rows, assert_same_tables, compare_tables};
 pub use database::{Database, Journal, quote};
+pub use network::PASSWORD;
 pub use outcome::{Outcome, Table, assert_mentions};
 pub use process::Process;
 pub use rounds::assert_replicates;

@@ -15,6 +15,8 @@ pub struct Site {
     // Declared first, so that the engine dies before its files are removed.
     engine: Option<Process>,
     directory: TempDir,
+    /// For `repsh serve`, at each start.
+    pub(super) serve_flags: Vec<String>,
 }
 
 impl Site {
@@ -23,6 +25,7 @@ impl Site {
         Site {
             engine: None,
             directory: TempDir::new().unwrap(),
+            serve_flags: Vec::new(),
         }
     }
 
@@ -57,7 +60,9 @@ impl Site {
         command.env("XDG_CONFIG_HOME", self.path("config"));
         command.env("XDG_DATA_HOME", self.path("data"));
         command.env("XDG_STATE_HOME", self.path("state"));
-        command.env_remove("DSQUERY");
+        for variable in ["DSQUERY", "SYBASE", "REPSH_PASSWORD"] {
+            command.env_remove(variable);
+        }
         command
     }
 
@@ -67,7 +72,9 @@ impl Site {
 
     /// Starts `repsh serve` and does not wait for it.
     pub fn spawn_engine(&self) -> Process {
-        Process::spawn(self.command().args(["serve", "--home"]).arg(self.home()))
+        let mut command = self.command();
+        command.args(["serve", "--home"]).arg(self.home());
+        Process::spawn(command.args(&self.serve_flags))
     }
 
     #[track_caller]
