@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
@@ -50,6 +51,23 @@ pub fn to_local(time: Timestamp) -> ZonedDateTime {
 /// Reads what `utc_text` wrote.
 pub fn parse_utc(text: &str) -> Option<Timestamp> {
     format!("{text}Z").parse().ok()
+}
+
+/// Reads a time as ISO 8601 or as a SQL server writes it. With no offset it is local.
+pub fn parse_local(text: &str) -> Option<Timestamp> {
+    const FORMATS: [&str; 4] = [
+        "%b %e %Y %l:%M:%S:%3f%p",
+        "%b %e %Y %l:%M:%S%.f%p",
+        "%b %e %Y %l:%M%p",
+        "%Y%m%d %H:%M:%S:%3f",
+    ];
+
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+    text.parse().ok().or_else(|| {
+        let in_format = |format: &&str| DateTime::strptime(format, &text).ok();
+        let local: DateTime = FORMATS.iter().find_map(in_format).or(text.parse().ok())?;
+        TimeZone::system().to_timestamp(local).ok()
+    })
 }
 
 /// Reads `hh:mm`, `hh:mm:ss` or `hh:mm:ss.fff`.

@@ -137,6 +137,11 @@ impl Error {
         Error::new(Code::NewerFormat, text).with_hint("Use the newer repsh that wrote it.")
     }
 
+    pub fn with_text(mut self, text: String) -> Self {
+        self.0.text = text;
+        self
+    }
+
     pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
         self.0.detail = Some(detail.into());
         self

@@ -130,10 +130,11 @@ fn the_page_of_parameters_is_current() {
         writeln!(text, "\n## {title}\n\n{introduction}\n").unwrap();
         text.push_str("| Name | Scope | Values | Default | Meaning |\n|---|---|---|---|---|\n");
         for parameter in parameters::all().filter(|it| it.has_effect == has_effect) {
-            let scope = if parameter.per_connection {
-                "server, connection"
-            } else {
-                "server"
+            let scope = match (parameter.reach.connections, parameter.reach.routes) {
+                (true, true) => "server, connection, route",
+                (true, false) => "server, connection",
+                (false, true) => "server, route",
+                (false, false) => "server",
             };
             let (name, values, default) = (parameter.name, parameter.values, parameter.default);
             let meaning = parameter.description;

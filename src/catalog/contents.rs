@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::lookups::{Lookups, Outcome, SystemTable};
 use super::objects::{Connection, Definition, Feed, Subscription};
+use super::routes::{Demand, Route};
 use crate::error::{Code, Error, Result};
 use crate::rcl::{self, DatabaseName, DefinitionName, SubscriptionName};
 
@@ -27,11 +28,18 @@ pub struct Contents {
     pub definitions: BTreeMap<u64, Arc<Definition>>,
     pub subscriptions: BTreeMap<u64, Arc<Subscription>>,
     pub feeds: BTreeMap<u64, Arc<Feed>>,
+    pub routes: BTreeMap<u64, Arc<Route>>,
+    pub demands: BTreeMap<u64, Arc<Demand>>,
 }
 
 impl Contents {
     pub fn next_id<T>(objects: &BTreeMap<u64, T>) -> u64 {
         objects.last_key_value().map_or(FIRST_ID, |(id, _)| id + 1)
+    }
+
+    /// Rises with each change, for as long as the engine runs.
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     pub fn server_name(&self) -> &str {

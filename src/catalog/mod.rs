@@ -9,6 +9,8 @@ pub mod history;
 mod lookups;
 mod objects;
 pub mod parameters;
+mod routes;
+mod rows;
 mod rssd;
 pub mod schedules;
 pub mod secrets;
@@ -23,6 +25,7 @@ use parking_lot::{Mutex, RwLock};
 pub use contents::{Contents, DEFAULT_SERVER_NAME, SERVER, unknown};
 pub use lookups::{Outcome, SystemTable};
 pub use objects::*;
+pub use routes::*;
 pub use rssd::stored_server_name;
 
 use crate::bell::Bell;
@@ -87,7 +90,8 @@ impl Catalog {
 
         let has_set = !std::mem::take(&mut draft.new_settings).is_empty();
         let mut refreshed = Ok(());
-        if has_set || draft.connections.len() < before.connections.len() {
+        let owners = |it: &Contents| it.connections.len() + it.routes.len();
+        if has_set || owners(&draft) < owners(&before) {
             refreshed = self.settings.invalidate();
         }
         draft.version += 1;

@@ -3,10 +3,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Upstream;
 use crate::change::{Mark, Position};
 use crate::db::{Owner, Url};
-use crate::error::Error;
-use crate::rcl::{Condition, DatabaseName};
+use crate::error::{Code, Error, Result};
+use crate::rcl::{ColumnType, Condition, DatabaseName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Connection {
@@ -23,6 +24,8 @@ pub struct Connection {
     pub dsi: Switch,
     /// Where the primary's current generation began.
     pub capture_start: Mark,
+    /// Only for a primary that arrives by a route.
+    pub upstream: Option<Upstream>,
 }
 
 /// Whether one of a connection's threads is meant to run.
@@ -62,6 +65,8 @@ pub struct TableScope {
     pub replicate_table: String,
     /// Each column's name at the primary and at the replicate. Empty for all the table has.
     pub columns: Vec<(String, String)>,
+    /// As declared for those columns. They count only where there is no database to ask.
+    pub types: Vec<Option<ColumnType>>,
     /// Empty for the table's own key.
     pub key: Vec<String>,
     pub all_columns: bool,
@@ -129,6 +134,35 @@ pub struct Break {
 }
 
 impl Connection {
+    pub fn new(id: u64, name: DatabaseName, url: Url) -> Self {
+        Connection {
+            id,
+            identity: random_identity(),
+            name,
+            url,
+            username: None,
+            log_transfer: false,
+            agent: Switch::Running,
+            distributor: Switch::Running,
+            dsi: Switch::Running,
+            capture_start: Mark::default(),
+            upstream: None,
+        }
+    }
+
+    /// Fails if the thread is suspended or has failed.
+    pub fn check_running(&self, role: Role) -> Result<()> {
+        match self.switch(role) {
+            Switch::Running => Ok(()),
+            Switch::Failed(error) => Err(error.clone()),
+            Switch::Suspended => {
+                let text = format!("The {} for {} is suspended.", role.thread_name(), self.name);
+                let hint = format!("Run: {}", role.resume_command(&self.name));
+                Err(Error::new(Code::Halted, text).with_hint(hint))
+            }
+        }
+    }
+
     pub fn owner(&self) -> Owner {
         Owner {
             identity: self.identity,

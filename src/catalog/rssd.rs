@@ -6,17 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rusqlite::hooks::Action;
-use rusqlite::types::Value as Sql;
-use rusqlite::{OpenFlags, OptionalExtension, Row, params, params_from_iter};
+use rusqlite::{OpenFlags, OptionalExtension, params, params_from_iter};
 
 use super::contents::{Contents, DEFAULT_SERVER_NAME, SERVER_NAME_SETTING};
-use super::objects::{Connection, Definition, Feed, Subscription};
 use super::parameters;
+use super::rows::{Stored, id};
 use crate::counters::{MODULES, StsCounters, status};
-use crate::db::Url;
 use crate::error::{Code, Error, Result};
-use crate::json::{from_text, to_text};
-use crate::rcl::DatabaseName;
 
 const FORMAT_VERSION: i64 = 1;
 
@@ -28,7 +24,7 @@ const CREATE_TABLES: &str = "
         dbid integer primary key, identity integer not null, dsname text not null, dbname text not null,
         url text not null, username text, log_transfer integer not null,
         agent_status text not null, dist_status text not null, dsi_status text not null,
-        capture_start text not null
+        capture_start text not null, upstream text not null
     );
     create table rs_objects (
         objid integer primary key, objname text not null,
@@ -48,6 +44,16 @@ const CREATE_TABLES: &str = "
         primary_table text not null, replicate_table text not null, state text not null,
         copy_number integer not null, table_version integer not null, witness text not null,
         gone integer not null, uses_own_key integer not null, is_replaceable integer not null
+    );
+    create table rs_routes (
+        dest_rsid integer primary key, identity integer not null, name text not null,
+        way text not null, is_suspended integer not null
+    );
+    create table rs_demands (
+        demandid integer primary key,
+        dest_rsid integer not null references rs_routes deferrable initially deferred,
+        dbid integer not null references rs_databases deferrable initially deferred,
+        terms text not null
     );
     create table rs_statcounters (
         counter_id integer primary key, counter_name text, module_name text, display_name text,
@@ -144,6 +150,8 @@ impl Rssd {
             definitions: self.load_all()?,
             subscriptions: self.load_all()?,
             feeds: self.load_all()?,
+            routes: self.load_all()?,
+            demands: self.load_all()?,
             ..Contents::default()
         })
     }
@@ -167,6 +175,8 @@ impl Rssd {
         store_all(&transaction, &before.definitions, &after.definitions)?;
         store_all(&transaction, &before.subscriptions, &after.subscriptions)?;
         store_all(&transaction, &before.feeds, &after.feeds)?;
+        store_all(&transaction, &before.routes, &after.routes)?;
+        store_all(&transaction, &before.demands, &after.demands)?;
         transaction.commit()?;
         Ok(self.database.total_changes() != changes_before)
     }
@@ -221,8 +231,8 @@ fn store_settings(
             params![*owner as i64, name, value],
         )?;
     }
-    for id in before.connections.keys() {
-        if !after.connections.contains_key(id) {
+    for id in before.connections.keys().chain(before.routes.keys()) {
+        if !after.connections.contains_key(id) && !after.routes.contains_key(id) {
             database.execute("delete from rs_config where dbid = ?1", [*id as i64])?;
         }
     }
@@ -262,152 +272,4 @@ fn upsert(database: &rusqlite::Connection, table: &str) -> Result<String> {
     Ok(format!(
         "insert into {table} values ({marks}) on conflict do update set ({columns}) = ({marks})"
     ))
-}
-
-/// An object that is one row of one table, with its id first.
-trait Stored: PartialEq + Sized {
-    const TABLE: &'static str;
-
-    fn to_row(&self) -> Result<Vec<Sql>>;
-
-    fn from_row(row: &Row<'_>) -> Result<Self>;
-}
-
-fn id(row: &Row<'_>, index: usize) -> rusqlite::Result<u64> {
-    row.get::<_, i64>(index).map(|number| number as u64)
-}
-
-fn number(value: u64) -> Sql {
-    Sql::Integer(value as i64)
-}
-
-fn json<T: serde::de::DeserializeOwned>(row: &Row<'_>, index: usize) -> Result<T> {
-    from_text(&row.get::<_, String>(index)?)
-}
-
-impl Stored for Connection {
-    const TABLE: &'static str = "rs_databases";
-
-    fn to_row(&self) -> Result<Vec<Sql>> {
-        Ok(vec![
-            number(self.id),
-            number(self.identity),
-            self.name.server.clone().into(),
-            self.name.database.clone().into(),
-            self.url.to_string().into(),
-            self.username.clone().into(),
-            self.log_transfer.into(),
-            to_text(&self.agent)?.into(),
-            to_text(&self.distributor)?.into(),
-            to_text(&self.dsi)?.into(),
-            to_text(&self.capture_start)?.into(),
-        ])
-    }
-
-    fn from_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Connection {
-            id: id(row, 0)?,
-            identity: id(row, 1)?,
-            name: DatabaseName {
-                server: row.get(2)?,
-                database: row.get(3)?,
-            },
-            url: Url::parse(&row.get::<_, String>(4)?, Path::new("/"))?,
-            username: row.get(5)?,
-            log_transfer: row.get(6)?,
-            agent: json(row, 7)?,
-            distributor: json(row, 8)?,
-            dsi: json(row, 9)?,
-            capture_start: json(row, 10)?,
-        })
-    }
-}
-
-impl Stored for Definition {
-    const TABLE: &'static str = "rs_objects";
-
-    fn to_row(&self) -> Result<Vec<Sql>> {
-        Ok(vec![
-            number(self.id),
-            self.name.clone().into(),
-            number(self.primary),
-            to_text(&self.scope)?.into(),
-        ])
-    }
-
-    fn from_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Definition {
-            id: id(row, 0)?,
-            name: row.get(1)?,
-            primary: id(row, 2)?,
-            scope: json(row, 3)?,
-        })
-    }
-}
-
-impl Stored for Subscription {
-    const TABLE: &'static str = "rs_subscriptions";
-
-    fn to_row(&self) -> Result<Vec<Sql>> {
-        Ok(vec![
-            number(self.id),
-            self.name.clone().into(),
-            number(self.definition),
-            number(self.replicate),
-            self.filter.as_ref().map(ToString::to_string).into(),
-            to_text(&self.start)?.into(),
-        ])
-    }
-
-    fn from_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Subscription {
-            id: id(row, 0)?,
-            name: row.get(1)?,
-            definition: id(row, 2)?,
-            replicate: id(row, 3)?,
-            filter: row
-                .get::<_, Option<String>>(4)?
-                .map(|text| text.parse())
-                .transpose()?,
-            start: json(row, 5)?,
-        })
-    }
-}
-
-impl Stored for Feed {
-    const TABLE: &'static str = "rs_feeds";
-
-    fn to_row(&self) -> Result<Vec<Sql>> {
-        Ok(vec![
-            number(self.id),
-            number(self.definition),
-            number(self.replicate),
-            self.source.clone().into(),
-            self.target.clone().into(),
-            to_text(&self.state)?.into(),
-            number(self.copy_number),
-            number(self.table_version),
-            to_text(&self.witness)?.into(),
-            self.gone.into(),
-            self.uses_own_key.into(),
-            self.is_replaceable.into(),
-        ])
-    }
-
-    fn from_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Feed {
-            id: id(row, 0)?,
-            definition: id(row, 1)?,
-            replicate: id(row, 2)?,
-            source: row.get(3)?,
-            target: row.get(4)?,
-            state: json(row, 5)?,
-            copy_number: id(row, 6)?,
-            table_version: id(row, 7)?,
-            witness: json(row, 8)?,
-            gone: row.get(9)?,
-            uses_own_key: row.get(10)?,
-            is_replaceable: row.get(11)?,
-        })
-    }
 }

@@ -1,11 +1,13 @@
 //! The row-change model that every stage speaks, and its encoding in the stable queues.
 
+mod bundle;
 mod position;
 mod record;
 mod row;
 mod table;
 mod wire;
 
+pub use bundle::{BundleReader, BundleWriter};
 pub use position::{Mark, Position};
 pub use record::{Change, Commit, Entry, Operation, Record};
 pub use row::{Row, RowBuilder, Value};

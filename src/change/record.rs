@@ -20,6 +20,8 @@ const VOID_OPEN: u8 = 5;
 const INSERT: u8 = 6;
 const UPDATE: u8 = 7;
 const DELETE: u8 = 8;
+const ROLLBACK: u8 = 9;
+const LOCATOR: u8 = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {
@@ -40,6 +42,11 @@ pub enum Record {
     },
     /// Capture starts again from its last commit: whatever is open will be sent afresh.
     VoidOpen,
+    Rollback {
+        transaction: u64,
+    },
+    /// How far a program that sends LTL has got, in its own terms.
+    Locator(Bytes),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -179,6 +186,14 @@ impl Record {
                 commit.encode(out);
             }
             Record::VoidOpen => out.push(VOID_OPEN),
+            Record::Rollback { transaction } => {
+                out.push(ROLLBACK);
+                wire::put_number(out, *transaction);
+            }
+            Record::Locator(locator) => {
+                out.push(LOCATOR);
+                wire::put_bytes(out, locator);
+            }
         }
     }
 }
@@ -223,6 +238,11 @@ fn decode_record(
             });
         }
         VOID_OPEN => return Some(Record::VoidOpen),
+        ROLLBACK => {
+            let transaction = wire::take_number(input)?;
+            return Some(Record::Rollback { transaction });
+        }
+        LOCATOR => return Some(Record::Locator(block.slice_ref(wire::take_bytes(input)?))),
         INSERT => Operation::Insert,
         UPDATE => Operation::Update,
         DELETE => Operation::Delete,

@@ -49,6 +49,11 @@ impl Table {
             .position(|column| column.name.eq_ignore_ascii_case(name))
     }
 
+    /// For a description that came from another server.
+    pub fn is_sound(&self) -> bool {
+        self.key.iter().all(|&index| index < self.columns.len())
+    }
+
     /// Whether the key alone finds this row. A unique key admits any number of rows with a NULL.
     pub fn key_identifies(&self, row: &[Option<Value<'_>>]) -> bool {
         let is_set =

@@ -10,6 +10,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 pub use url::Url;
 
 use crate::cancel::Cancel;
@@ -33,12 +35,13 @@ pub struct Owner {
 }
 
 /// A table of a primary, or why it cannot be replicated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub name: String,
     pub schema: std::result::Result<TableSchema, String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableSchema {
     pub description: Arc<Table>,
     /// The primary's own statements that make the table and then its indexes.
@@ -55,6 +58,7 @@ pub struct Arrangement {
     pub added: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CapturedTable {
     pub description: Arc<Table>,
     /// Changes whenever the table's structure does, or capture of it was interrupted.

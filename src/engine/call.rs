@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use unicode_width::UnicodeWidthStr;
 
@@ -11,7 +10,7 @@ use crate::cancel::Cancel;
 use crate::catalog::Contents;
 use crate::db::Patience;
 use crate::error::Result;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, rsi};
 use crate::reply::{Cell, Column, Reply, Sink};
 
 pub struct Call<'a> {
@@ -74,19 +73,19 @@ impl Call<'_> {
 
     /// Runs a command that may pause threads. However it ends, those that should run then do.
     pub fn reconfigure(&mut self, command: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
-
-        let engine = self.engine;
-        let _alone = loop {
-            match engine.reconfiguring.try_lock_for(RECHECK_INTERVAL) {
-                Some(guard) => break guard,
-                None => self.cancel.check()?,
-            }
-        };
-        engine.check_running()?;
+        let pipeline = self.pipeline;
+        let alone = pipeline.lock_for_reconfiguring(self.cancel)?;
+        self.engine.check_running()?;
+        let before = self.contents();
         let outcome = command(self);
-        self.pipeline.start()?;
+        pipeline.start()?;
+        drop(alone);
         outcome?;
+
+        let after = self.contents();
+        if after.definitions != before.definitions || after.routes != before.routes {
+            rsi::await_announcement(pipeline, self.cancel);
+        }
         self.notices
             .iter()
             .for_each(|notice| self.pipeline.log.info(notice));

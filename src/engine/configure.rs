@@ -1,4 +1,4 @@
-//! Setting parameters, for the server or for one connection.
+//! Setting parameters, for the server or for one connection or route.
 
 use super::Call;
 use crate::catalog::parameters::{self, SQM_WRITE_FLUSH};
@@ -17,7 +17,7 @@ pub fn server(call: &mut Call<'_>, setting: &Setting) -> Result<()> {
     call.engine.monitor.follow_parameters(pipeline).map(drop)
 }
 
-/// Sets a parameter for `owner`, a connection or the server. Returns the words that say so, and
+/// Sets a parameter for `owner`, a connection, a route or the server. Returns the words that say so, and
 /// anything more that the user must know.
 pub fn set(
     draft: &mut Contents,
@@ -27,10 +27,14 @@ pub fn set(
     let parameter = parameters::find(&setting.name)?;
     let name = parameter.stored_name(&setting.name);
     let value = parameter.check(&setting.value)?;
-    if owner != SERVER && !parameter.per_connection {
+    if !parameter.reach.includes(owner) {
         return Err(Error::new(
             Code::BadValue,
-            format!("Parameter '{name}' applies to the whole server."),
+            match (parameter.reach.connections, parameter.reach.routes) {
+                (true, _) => format!("Parameter '{name}' applies to connections."),
+                (_, true) => format!("Parameter '{name}' applies to routes."),
+                _ => format!("Parameter '{name}' applies to the whole server."),
+            },
         )
         .with_hint(format!(
             "Run: configure replication server set {name} to '{value}'"

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Call, configure};
-use crate::catalog::{Connection, Contents, Role, Switch, random_identity};
-use crate::change::Mark;
+use super::{Call, configure, switches};
+use crate::catalog::{Connection, Contents, Role, Switch};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
+use crate::pipeline::rsi::Presence;
 use crate::queue::Direction;
 use crate::rcl::{ConnectionChange, CreateConnection, DatabaseName};
 
@@ -29,28 +29,26 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
         ConnectionChange::Url(text) => Some(text),
         _ => None,
     });
-    let url = url.ok_or_else(|| {
-        Error::new(Code::BadValue, format!("Connection '{name}' needs a url.")).with_hint(format!(
-            "Run: create connection to {name} set url to 'sqlite:PATH'"
-        ))
-    })?;
-
-    let mut connection = Connection {
-        id: Contents::next_id(&contents.connections),
-        identity: random_identity(),
-        name: name.clone(),
-        url: Url::parse(url, call.directory)?,
-        username: None,
-        log_transfer: false,
-        agent: Switch::Running,
-        distributor: Switch::Running,
-        dsi: if command.dsi_suspended {
-            Switch::Suspended
-        } else {
-            Switch::Running
-        },
-        capture_start: Mark::default(),
+    let url = match url {
+        Some(text) => Url::parse(text, call.directory)?,
+        None if command
+            .clauses
+            .contains(&ConnectionChange::LogTransfer(true)) =>
+        {
+            Url::Program
+        }
+        None => {
+            let text = format!("Connection '{name}' needs a url.");
+            let hint = format!("Run: create connection to {name} set url to 'sqlite:PATH'");
+            return Err(Error::new(Code::BadValue, text).with_hint(hint));
+        }
     };
+
+    let mut connection =
+        Connection::new(Contents::next_id(&contents.connections), name.clone(), url);
+    if command.dsi_suspended && connection.url.is_database() {
+        connection.dsi = Switch::Suspended;
+    }
     call.say(format!("Connection to '{name}' is created."));
     // Tried on a copy first, so that a bad clause leaves no file behind.
     let mut trial = Contents::clone(&contents);
@@ -58,10 +56,13 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
         let (_, caveat) = apply(call, &mut trial, &mut connection, clause)?;
         call.notices.extend(caveat);
     }
-    reach_database(call, &trial, &connection)?;
-
-    call.pipeline
-        .create_queue(connection.id, Direction::Outbound)?;
+    if connection.url.is_database() {
+        reach_database(call, &trial, &connection)?;
+        call.pipeline
+            .create_queue(connection.id, Direction::Outbound)?;
+    } else {
+        call.say("It has no url, so its changes must come from a program, as LTL.");
+    }
     if connection.log_transfer {
         call.pipeline
             .create_queue(connection.id, Direction::Inbound)?;
@@ -84,6 +85,14 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     call.notices.extend(caveat);
 
     let id = before.id;
+    if !before.url.is_database() && (after.url != before.url || !after.log_transfer) {
+        switches::check_is_managed_here(&before)?;
+        let text = format!(
+            "{} takes LTL from a program, and cannot be made anything else.",
+            before.name
+        );
+        return Err(Error::new(Code::BadValue, text).with_hint("Drop it, and create it again."));
+    }
     let gains_capture = after.log_transfer && !before.log_transfer;
     let loses_capture = before.log_transfer && !after.log_transfer;
     if loses_capture {
@@ -117,6 +126,11 @@ pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
     let contents = call.contents();
     let connection = contents.connection(name)?;
     let id = connection.id;
+    if let Some(upstream) = connection.upstream.as_ref().filter(|it| !it.is_withdrawn)
+        && call.pipeline.inlets.get(upstream.route).presence() == Presence::Connected
+    {
+        switches::check_is_managed_here(connection)?;
+    }
     check_unused(&contents, connection, |primary, replicate| {
         primary == id || replicate == id
     })?;
@@ -136,13 +150,6 @@ pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
         other => other?,
     }
 
-    call.pipeline.catalog.change(|draft| {
-        draft.connections.remove(&id);
-        draft
-            .definitions
-            .retain(|_, definition| definition.primary != id);
-        Ok(())
-    })?;
     for definition in contents
         .definitions
         .values()
@@ -153,8 +160,7 @@ pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
             definition.name
         ));
     }
-    call.pipeline.remove_queue(id, Direction::Inbound)?;
-    call.pipeline.remove_queue(id, Direction::Outbound)
+    call.pipeline.forget_connection(id)
 }
 
 pub fn check_distinct(primary: &Connection, replicate: &Connection) -> Result<()> {
@@ -183,7 +189,7 @@ fn apply(
         ConnectionChange::LogTransfer(is_on) => connection.log_transfer = *is_on,
         ConnectionChange::Username(name) => connection.username = Some(name.clone()),
         ConnectionChange::Password(_) => {
-            caveat = Some("SQLite has no logins, so the password is not kept.".to_owned());
+            caveat = Some("Nothing here logs in with the password, so it is not kept.".to_owned());
         }
         ConnectionChange::ErrorClass(class) | ConnectionChange::FunctionStringClass(class) => {
             if !class.to_ascii_lowercase().starts_with(STOCK_CLASS_PREFIX) {
@@ -241,12 +247,16 @@ fn reach_database(call: &mut Call<'_>, contents: &Contents, connection: &Connect
     connection.url.check(call.patience())
 }
 
-/// Fails if `uses(primary, replicate)` holds for any subscription.
+/// Fails if `uses(primary, replicate)` holds for any subscription, or a route carries the primary.
 fn check_unused(
     contents: &Contents,
     connection: &Connection,
     uses: impl Fn(u64, u64) -> bool,
 ) -> Result<()> {
+    if let Some(demand) = contents.demands_on(connection.id).next() {
+        let object = format!("Connection '{}'", connection.name);
+        return Err(super::subscription::in_use_elsewhere(&object, demand));
+    }
     let mut subscriptions = contents.subscriptions.values();
     match subscriptions.find(|subscription| {
         uses(
@@ -264,6 +274,9 @@ fn check_unused(
 }
 
 fn clean_database(call: &Call<'_>, connection: &Connection) -> Result<()> {
+    if !connection.url.is_database() {
+        return Ok(());
+    }
     connection
         .url
         .open_primary(connection.owner(), call.patience())?

@@ -9,14 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use super::logins::{permissions, users};
 use super::{
-    Call, Caller, Engine, OpenSession, admin, configure, connection, debug, definition,
-    not_supported, procedures, resync, rssd, schedules, statistics, subscription, switches, wait,
+    Call, Caller, Engine, OpenSession, admin, configure, connection, debug, definition, ltl,
+    not_supported, procedures, resync, routes, rssd, schedules, statistics, subscription, switches,
+    wait,
 };
 use crate::cancel::Cancel;
 use crate::db::Gateway;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::next_spid;
-use crate::rcl::{Command, DatabaseName, Language, Parser, Permission, Statement, plain_sql};
+use crate::rcl::{Command, DatabaseName, Language, Ltl, Parser, Permission, Statement, plain_sql};
 use crate::reply::{Reply, Sink};
 
 pub const ROLLED_BACK: &str = "The open transaction was never committed, and is rolled back.";
@@ -50,6 +51,8 @@ pub struct Conversation {
     directory: PathBuf,
     /// The database that `connect to` passed the session through to, with its name.
     gateway: Option<(String, Box<dyn Gateway>)>,
+    /// The primary for which the session sends LTL.
+    source: Option<ltl::Source>,
     wants_shutdown: bool,
 }
 
@@ -77,6 +80,7 @@ impl Conversation {
             caller,
             directory,
             gateway: None,
+            source: None,
             wants_shutdown: false,
         }
     }
@@ -118,7 +122,11 @@ impl Conversation {
                 sink.flush();
             }
             // The text after a `connect to` that failed is SQL, which must not be taken for RCL.
-            let is_connect = matches!(statement, Ok(Statement::Command(Command::Connect(_))));
+            // And LTL that follows LTL that failed could only fail too.
+            let leads_on = matches!(
+                statement,
+                Ok(Statement::Command(Command::Connect(_) | Command::Ltl(_)))
+            );
             let Err(error) = statement.and_then(|statement| {
                 self.run_statement(statement, parser.last_command(), request, cancel, sink)
             }) else {
@@ -129,14 +137,32 @@ impl Conversation {
                 .check_running()
                 .and_then(|()| cancel.check())
                 .err();
-            let ends_batch = interruption.is_some() || is_connect || request.stop_at_error;
+            let was_source = self.source.is_some();
+            self.write_source(cancel)
+                .unwrap_or_else(|it| sink.send(Reply::Error(it)));
+            self.source = None;
+
+            let ends_batch =
+                interruption.is_some() || leads_on || was_source || request.stop_at_error;
             let error = permissions::without_rows(&self.engine.pipeline, &self.caller, error);
             sink.send(Reply::Error(interruption.unwrap_or(error)));
             if ends_batch {
                 break;
             }
         }
+        self.write_source(cancel)
+            .unwrap_or_else(|it| sink.send(Reply::Error(it)));
         self.show_batch(None);
+    }
+
+    /// Makes the LTL that has been taken durable. A failure ends the source.
+    fn write_source(&mut self, cancel: &Cancel) -> Result<()> {
+        let pipeline = &self.engine.pipeline;
+        let written = self
+            .source
+            .as_mut()
+            .map_or(Ok(()), |it| it.write(pipeline, cancel));
+        written.inspect_err(|_| self.source = None)
     }
 
     fn show_batch(&self, batch: Option<Cancel>) {
@@ -193,7 +219,12 @@ impl Conversation {
     }
 
     fn run_command(&mut self, call: &mut Call<'_>, command: Command) -> Result<()> {
+        if !matches!(command, Command::Ltl(Ltl::Distribute(_))) {
+            self.write_source(call.cancel)?;
+        }
         match command {
+            Command::Ltl(command) => ltl::run(call, command, &mut self.source),
+            Command::Route(command) => call.reconfigure(|call| routes::run(call, &command)),
             Command::Admin(admin) => admin::run(call, admin),
             Command::Statistics(command) => statistics::run(call, command),
             Command::Trace {

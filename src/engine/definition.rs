@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use super::{Call, subscription, switches};
 use crate::catalog::{Connection, Contents, Definition, Scope, TableScope, unknown};
-use crate::db::{Listed, TableSchema};
+use crate::db::{Listed, TableSchema, Url};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Projection, find_column};
+use crate::pipeline::{Delays, Projection, declared, feeds, find_column, source};
 use crate::rcl::{DatabaseDefinition, DefinitionName, TableDefinition, TableList, TableName};
 
 pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Result<()> {
     let contents = call.contents();
     check_name_is_free(&contents, &DefinitionName::Table(command.name.clone()))?;
-    let primary = switches::primary(&contents, &command.primary)?;
+    let primary = switches::own_primary(&contents, &command.primary)?;
 
     let name_of = |table: &Option<TableName>| {
         table
@@ -22,12 +22,6 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
             .map_or(&command.name, |table| &table.name)
             .clone()
     };
-    let tables = list_tables(call, primary)?;
-    let table = &find_table(&tables, &name_of(&command.primary_table), primary)?.description;
-    let mut replicate_table = name_of(&command.replicate_table);
-    if replicate_table.eq_ignore_ascii_case(&table.name) {
-        replicate_table = table.name.clone();
-    }
     let columns = command.columns.iter().map(|column| {
         (
             column.name.clone(),
@@ -37,10 +31,11 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
                 .unwrap_or_else(|| column.name.clone()),
         )
     });
-    let scope = TableScope {
-        primary_table: table.name.clone(),
-        replicate_table,
+    let mut scope = TableScope {
+        primary_table: name_of(&command.primary_table),
+        replicate_table: name_of(&command.replicate_table),
         columns: columns.collect(),
+        types: command.columns.iter().map(|it| it.declared_type).collect(),
         key: command.key.clone(),
         all_columns: command.minimal_columns == Some(false),
     };
@@ -52,6 +47,16 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
             .map(|(_, replicate_name)| replicate_name),
     )?;
     check_no_repeats(scope.key.iter())?;
+
+    let tables = match primary.url {
+        Url::Program => declared_tables(&contents, primary, &scope)?,
+        _ => list_tables(call, primary)?,
+    };
+    let table = &find_table(&tables, &scope.primary_table, primary)?.description;
+    scope.primary_table.clone_from(&table.name);
+    if scope.replicate_table.eq_ignore_ascii_case(&table.name) {
+        scope.replicate_table.clone_from(&table.name);
+    }
     for name in &command.searchable {
         find_column(table, name)?;
     }
@@ -65,9 +70,54 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
     store(call, definition)
 }
 
+/// A program's tables as they will be with this definition.
+fn declared_tables(
+    contents: &Contents,
+    primary: &Connection,
+    scope: &TableScope,
+) -> Result<Vec<Listed>> {
+    let table = &scope.primary_table;
+    if scope.columns.is_empty() {
+        let text = format!(
+            "{} takes LTL, so the columns of '{table}' cannot be read from it.",
+            primary.name
+        );
+        return Err(Error::new(Code::BadValue, text)
+            .with_hint("List them, as in: (id int, name varchar(40)) primary key (id)"));
+    }
+    let mut trial = contents.clone();
+    let definition = new_definition(contents, table, primary, Scope::Table(scope.clone()));
+    trial
+        .definitions
+        .insert(definition.id, Arc::new(definition));
+    check_keeps_its_shape(contents, &trial, primary, table)?;
+    Ok(declared::list(&trial, primary.id))
+}
+
+/// A program's table must stay as it is while anything subscribes to it, since no copy could follow.
+fn check_keeps_its_shape(
+    before: &Contents,
+    after: &Contents,
+    primary: &Connection,
+    table: &str,
+) -> Result<()> {
+    let shape = |contents| {
+        declared::tables(contents, primary.id)
+            .remove(&table.to_ascii_lowercase())
+            .map(|it| it.table)
+    };
+    let old = shape(before);
+    if old.is_none() || old == shape(after) || !feeds::wanted_tables(before, primary.id)(table) {
+        return Ok(());
+    }
+    let text =
+        format!("That would change the columns of table '{table}', which has a subscription.");
+    Err(Error::new(Code::InUse, text).with_hint("First drop the subscriptions that take it."))
+}
+
 pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) -> Result<()> {
     let contents = call.contents();
-    let primary = switches::primary(&contents, &command.primary)?;
+    let primary = switches::own_primary(&contents, &command.primary)?;
     check_name_is_free(
         &contents,
         &DefinitionName::Database {
@@ -125,6 +175,18 @@ pub fn drop(call: &mut Call<'_>, name: &DefinitionName) -> Result<()> {
     {
         return Err(subscription::in_use(&contents, &label, user));
     }
+    let primary = contents.primary_of(definition.id);
+    switches::check_is_managed_here(primary)?;
+    let mut demands = contents.demands_on(primary.id);
+    if let Some(demand) = demands.find(|it| it.terms.wants.definitions.contains_key(&definition.id))
+    {
+        return Err(subscription::in_use_elsewhere(&label, demand));
+    }
+    if let (Url::Program, Some(scope)) = (&primary.url, definition.table_scope()) {
+        let mut trial = Contents::clone(&contents);
+        trial.definitions.remove(&definition.id);
+        check_keeps_its_shape(&contents, &trial, primary, &scope.primary_table)?;
+    }
     call.say(format!("{label} is dropped."));
     call.pipeline.catalog.change(|draft| {
         draft.definitions.remove(&definition.id);
@@ -169,10 +231,7 @@ fn find_listed<'a>(tables: &'a [Listed], name: &str, primary: &Connection) -> Re
 }
 
 pub fn list_tables(call: &Call<'_>, primary: &Connection) -> Result<Vec<Listed>> {
-    primary
-        .url
-        .open_primary(primary.owner(), call.patience())?
-        .list_tables()
+    source::list_tables(call.pipeline, primary, call.patience())
 }
 
 fn check_name_is_free(contents: &Contents, name: &DefinitionName) -> Result<()> {
@@ -214,10 +273,17 @@ fn new_definition(
 }
 
 fn store(call: &Call<'_>, definition: Definition) -> Result<()> {
-    call.pipeline.catalog.change(|draft| {
+    let (pipeline, id) = (call.pipeline, definition.primary);
+    let head = source::bookmark(pipeline, id).taken;
+    let delays = Delays::read(&pipeline.catalog, head.position)?;
+    pipeline.catalog.change(|draft| {
         draft
             .definitions
             .insert(definition.id, Arc::new(definition));
+        // A table that it declares is new to the database subscriptions.
+        if draft.connections[&id].url == Url::Program {
+            feeds::reconcile(draft, id, &declared::arrangement(draft, id, head), &delays);
+        }
         Ok(())
     })
 }

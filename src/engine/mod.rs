@@ -11,9 +11,11 @@ mod daemon;
 mod debug;
 mod definition;
 mod logins;
+mod ltl;
 mod names;
 mod procedures;
 mod resync;
+mod routes;
 mod rssd;
 mod schedules;
 mod statistics;
@@ -27,6 +29,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+pub use crate::pipeline::rsi::APPLICATION as ROUTE_APPLICATION;
 pub use admin::version;
 pub use conversation::{Conversation, ROLLED_BACK, Request, Standing};
 pub use debug::TRACE_FLAGS;
@@ -56,8 +59,6 @@ pub const COMMAND_LOCK_WAIT_MAX: Duration = Duration::from_secs(30);
 
 pub struct Engine {
     pipeline: Arc<Pipeline>,
-    /// Held by a command that changes the catalog or the threads.
-    reconfiguring: Mutex<()>,
     stopping: Cancel,
     scheduler: Scheduler,
     monitor: Monitor,
@@ -106,10 +107,11 @@ impl Engine {
         ));
 
         let pipeline = Pipeline::new(catalog, secrets, log, home, Arc::new(RealDisk), counters);
+        let alone = pipeline.lock_for_reconfiguring(&Cancel::default());
         pipeline.start().inspect_err(|_| pipeline.stop())?;
+        drop(alone);
         let engine = Arc::new(Engine {
             pipeline,
-            reconfiguring: Mutex::default(),
             stopping: Cancel::default(),
             scheduler: Scheduler::new(clock),
             monitor: Monitor::default(),
@@ -144,7 +146,7 @@ impl Engine {
         for daemon in self.daemons() {
             daemon.join();
         }
-        let _alone = self.reconfiguring.lock();
+        let _alone = self.pipeline.lock_for_reconfiguring(&Cancel::default());
         if let Err(error) = self.monitor.finish(&self.pipeline) {
             self.pipeline.log.error(self.statistics_daemon.name, &error);
         }
@@ -165,7 +167,8 @@ impl Engine {
     }
 
     pub fn has_subscriptions(&self) -> bool {
-        !self.pipeline.catalog.contents().subscriptions.is_empty()
+        let contents = self.pipeline.catalog.contents();
+        !contents.subscriptions.is_empty() || !contents.demands.is_empty()
     }
 
     pub fn has_schedules_on(&self) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Call;
 use crate::catalog::{Connection, Contents, Role, Switch};
+use crate::db::Url;
 use crate::error::{Code, Error, Result};
 use crate::rcl::{self, DatabaseName};
 
@@ -44,16 +45,6 @@ pub fn resume(call: &mut Call<'_>, target: &rcl::Switch) -> Result<()> {
     Ok(())
 }
 
-/// Lets a thread that an error stopped try again. One that a command suspended stays so.
-pub fn clear_failure(call: &Call<'_>, id: u64, role: Role) -> Result<()> {
-    let has_failed = |switch: &Switch| matches!(switch, Switch::Failed(_));
-    if has_failed(call.contents().connections[&id].switch(role)) {
-        call.pipeline.pause(id, role);
-        set(call, id, role, has_failed, Switch::Running)?;
-    }
-    Ok(())
-}
-
 pub fn primary<'a>(contents: &'a Contents, name: &DatabaseName) -> Result<&'a Arc<Connection>> {
     let connection = contents.connection(name)?;
     if !connection.log_transfer {
@@ -67,6 +58,33 @@ pub fn primary<'a>(contents: &'a Contents, name: &DatabaseName) -> Result<&'a Ar
         )));
     }
     Ok(connection)
+}
+
+/// A primary that this server manages.
+pub fn own_primary<'a>(contents: &'a Contents, name: &DatabaseName) -> Result<&'a Arc<Connection>> {
+    let connection = primary(contents, name)?;
+    check_is_managed_here(connection).map(|()| connection)
+}
+
+pub fn replicate<'a>(contents: &'a Contents, name: &DatabaseName) -> Result<&'a Arc<Connection>> {
+    let connection = contents.connection(name)?;
+    check_is_managed_here(connection)?;
+    if !connection.url.is_database() {
+        let text = format!(
+            "{} is not a replicate: it only takes LTL from a program.",
+            connection.name
+        );
+        return Err(Error::new(Code::BadValue, text));
+    }
+    Ok(connection)
+}
+
+pub fn check_is_managed_here(connection: &Connection) -> Result<()> {
+    let Url::Route(server) = &connection.url else {
+        return Ok(());
+    };
+    let text = format!("{} is managed by server '{server}'.", connection.name);
+    Err(Error::new(Code::BadValue, text).with_hint("Run the command there."))
 }
 
 fn set(
@@ -86,19 +104,19 @@ fn set(
 
 fn resolve(contents: &Contents, target: &rcl::Switch) -> Result<(Role, Vec<Arc<Connection>>)> {
     Ok(match target {
-        rcl::Switch::Connection(name) => (Role::Dsi, vec![Arc::clone(contents.connection(name)?)]),
+        rcl::Switch::Connection(name) => (Role::Dsi, vec![Arc::clone(replicate(contents, name)?)]),
         rcl::Switch::Distributor(name) => (
             Role::Distributor,
             vec![Arc::clone(primary(contents, name)?)],
         ),
         rcl::Switch::LogTransfer(Some(name)) => {
-            (Role::Agent, vec![Arc::clone(primary(contents, name)?)])
+            (Role::Agent, vec![Arc::clone(own_primary(contents, name)?)])
         }
         rcl::Switch::LogTransfer(None) => {
             let primaries = contents
                 .connections
                 .values()
-                .filter(|connection| connection.log_transfer);
+                .filter(|connection| connection.log_transfer && connection.upstream.is_none());
             (Role::Agent, primaries.cloned().collect())
         }
     })

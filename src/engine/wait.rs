@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 
 use super::Call;
 use crate::catalog::parameters::DSI_TIMER;
-use crate::catalog::{Connection, Contents, Role, Switch};
+use crate::catalog::{Connection, Contents, Demand, Role};
 use crate::clock;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Activity, Spool, Stage, due_at, time_left};
+use crate::pipeline::{Activity, Spool, Stage, due_at, rsi, time_left};
 use crate::rcl::DatabaseName;
 use crate::reply::{Progress, Reply};
 
@@ -44,7 +44,31 @@ pub fn for_replication(
         paths = paths_leading_to(&contents, &paths, contents.connection(name)?)?;
     }
 
-    let rounds = longest_chain(&contents, &paths);
+    let demands = contents.demands.values().filter(|_| replicate.is_none());
+    wait_on(call, paths, demands.cloned().collect(), timeout_seconds)
+}
+
+/// For a server up a route, which waits for its own primaries and no others.
+pub fn for_origins(
+    call: &mut Call<'_>,
+    origins: &[u64],
+    timeout_seconds: Option<u64>,
+) -> Result<()> {
+    let contents = call.contents();
+    let is_chosen = |primary: u64| origins.contains(&contents.connections[&primary].identity);
+    let mut paths = all_paths(&contents);
+    paths.retain(|&(primary, _)| is_chosen(primary));
+    let demands = contents.demands.values().filter(|it| is_chosen(it.primary));
+    wait_on(call, paths, demands.cloned().collect(), timeout_seconds)
+}
+
+fn wait_on(
+    call: &mut Call<'_>,
+    paths: Vec<Path>,
+    demands: Vec<Arc<Demand>>,
+    timeout_seconds: Option<u64>,
+) -> Result<()> {
+    let rounds = longest_chain(&call.contents(), &paths);
     let began = Instant::now();
     let mut waiter = Waiter {
         call,
@@ -58,27 +82,16 @@ pub fn for_replication(
             waiter.wait_for(role)?;
         }
     }
-    Ok(())
+    demands
+        .iter()
+        .try_for_each(|demand| waiter.wait_beyond(demand))
 }
 
 /// Fails if a thread on one of the paths is suspended or has failed.
 pub fn check_switches(contents: &Contents, paths: &[Path]) -> Result<()> {
     for (connection, role) in threads_on(paths, &Role::ALL) {
-        let Some(connection) = contents.connections.get(&connection) else {
-            continue;
-        };
-        match connection.switch(role) {
-            Switch::Running => {}
-            Switch::Failed(error) => return Err(error.clone()),
-            Switch::Suspended => {
-                let text = format!(
-                    "The {} for {} is suspended.",
-                    role.thread_name(),
-                    connection.name
-                );
-                return Err(Error::new(Code::Halted, text)
-                    .with_hint(format!("Run: {}", role.resume_command(&connection.name))));
-            }
+        if let Some(connection) = contents.connections.get(&connection) {
+            connection.check_running(role)?;
         }
     }
     Ok(())
@@ -185,16 +198,10 @@ impl Waiter<'_, '_> {
                 if !contents.connections.contains_key(&connection) {
                     break;
                 }
-                // A queue that is emptied gets a new stage, which has not heard the question.
-                if let Some(stage) = self.call.pipeline.stage(connection, role) {
-                    asked.take_if(|(known, _)| !Arc::ptr_eq(known, &stage));
-                    let question = asked.get_or_insert_with(|| (stage.clone(), stage.ask())).1;
-                    if stage.has_answered(question) {
-                        break;
-                    }
-                    if let Some(error) = stage.trouble_since(question) {
-                        return Err(error);
-                    }
+                if let Some(stage) = self.call.pipeline.stage(connection, role)
+                    && stage.has_passed_on(&mut asked)?
+                {
+                    break;
                 }
                 if let Some(committed_at) = newest_commit_at {
                     self.check_delay(&contents.connections[&connection], committed_at)?;
@@ -206,6 +213,50 @@ impl Waiter<'_, '_> {
             }
         }
         self.check_can_go_on().map(drop)
+    }
+
+    /// Waits for the changes to cross a route, and then asks its far end to wait for the rest.
+    fn wait_beyond(&self, demand: &Demand) -> Result<()> {
+        let (pipeline, contents) = (self.call.pipeline, self.call.contents());
+        let (Some(route), Some(primary)) = (
+            contents.routes.get(&demand.route),
+            contents.connections.get(&demand.primary),
+        ) else {
+            return Ok(());
+        };
+        rsi::pass_on(pipeline, demand, &mut |thread| {
+            self.call.cancel.check()?;
+            match self.time_run_out() {
+                Some(seconds) => Err(timed_out(
+                    seconds,
+                    format!(
+                        "The {thread} on the way to '{}' still has work to do.",
+                        route.name
+                    ),
+                )),
+                None => Ok(()),
+            }
+        })?;
+        let seconds_left = self
+            .timeout_seconds
+            .map(|it| it.saturating_sub(self.began.elapsed().as_secs()));
+        rsi::await_applied(
+            pipeline,
+            route,
+            vec![primary.identity],
+            seconds_left,
+            self.call.cancel,
+        )
+    }
+
+    /// The timeout, if it has passed.
+    fn time_run_out(&self) -> Option<u64> {
+        // Even a timeout of zero allows the stages the moment that they need to answer.
+        const SHORTEST: Duration = Duration::from_millis(250);
+
+        let has_passed =
+            |&seconds: &u64| self.began.elapsed() > Duration::from_secs(seconds).max(SHORTEST);
+        self.timeout_seconds.filter(has_passed)
     }
 
     fn check_can_go_on(&self) -> Result<Arc<Contents>> {
@@ -264,13 +315,7 @@ impl Waiter<'_, '_> {
     }
 
     fn check_time(&self, connection: &Connection, role: Role) -> Result<()> {
-        // Even a timeout of zero allows the stages the moment that they need to answer.
-        const SHORTEST: Duration = Duration::from_millis(250);
-
-        let Some(seconds) = self
-            .timeout_seconds
-            .filter(|&seconds| self.began.elapsed() > Duration::from_secs(seconds).max(SHORTEST))
-        else {
+        let Some(seconds) = self.time_run_out() else {
             return Ok(());
         };
         let outbound = self
@@ -299,14 +344,14 @@ impl Waiter<'_, '_> {
             _ if is_locked => format!("{thread} is waiting for a lock that another program holds."),
             _ if is_holding => format!("{thread} holds commits back for init_sqm_write_delay."),
             Some(copy) => format!("{}: {} of {} rows.", copy.label, copy.done, copy.total),
-            None => format!("{thread} still has work to do."),
+            None => match connection.upstream.as_ref().filter(|_| role == Role::Agent) {
+                Some(upstream) => {
+                    format!("Server '{}' still has changes to send.", upstream.neighbour)
+                }
+                None => format!("{thread} still has work to do."),
+            },
         };
-        Err(Error::new(
-            Code::Timeout,
-            format!("Replication did not catch up within {seconds} second(s)."),
-        )
-        .with_detail(detail)
-        .with_hint("Wait again, or see the backlog with: admin who, sqm"))
+        Err(timed_out(seconds, detail))
     }
 
     fn show_progress(&mut self) {
@@ -332,4 +377,11 @@ impl Waiter<'_, '_> {
             self.call.sink.send(Reply::Progress(progress));
         }
     }
+}
+
+fn timed_out(seconds: u64, detail: String) -> Error {
+    let text = format!("Replication did not catch up within {seconds} second(s).");
+    Error::new(Code::Timeout, text)
+        .with_detail(detail)
+        .with_hint("Wait again, or see the backlog with: admin who, sqm")
 }

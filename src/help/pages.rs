@@ -100,7 +100,7 @@ pub fn parameter(parameter: &Parameter) -> Vec<String> {
     let setting = format!("set {name} to '{default}'");
     let for_server = format!("configure replication server {setting}");
     lines.extend(section("For the server:", &[&for_server, "go"]));
-    if parameter.per_connection {
+    if parameter.reach.connections {
         let setting = format!("    {setting}");
         let example = ["alter connection to SECOND_DS.pubs2", &setting, "go"];
         lines.extend(section("For one connection:", &example));

@@ -24,6 +24,7 @@ pub fn leader_of(module: &'static Module) -> &'static Module {
 pub struct Rule {
     /// One that follows no other.
     pub module: &'static Module,
+    /// The id of a connection or of a route.
     pub connection: Option<u64>,
     pub direction: Option<Direction>,
     pub is_on: bool,
@@ -53,7 +54,8 @@ impl Switches {
 
     /// Its id may be given to another connection.
     pub fn forget_dropped(&mut self, contents: &Contents) {
-        let exists = |id: u64| contents.connections.contains_key(&id);
+        let exists =
+            |id: u64| contents.connections.contains_key(&id) || contents.routes.contains_key(&id);
         self.0.retain(|rule| rule.connection.is_none_or(exists));
     }
 }

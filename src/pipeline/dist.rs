@@ -1,4 +1,5 @@
-//! DIST: writes each transaction to the outbound queue of every replicate that subscribes to it.
+//! DIST: writes each transaction to the outbound queue of every replicate that subscribes to it,
+//! and once to the queue of every route beyond which one does.
 //!
 //! Invariant: an outbound queue gets a transaction whole or not at all, and never twice. The
 //! inbound queue is released only as far as every outbound queue has acknowledged.
@@ -12,7 +13,7 @@ use super::handover::Parcel;
 use super::routing::{Destination, Routing};
 use super::sqt::{Batch, BatchEnd, Item, Sorter};
 use super::stage::{Activity, Consumer, Run};
-use super::{Inbound, rep_agent};
+use super::{Inbound, feeds};
 use crate::change::{Change, Commit, Operation, Position, Record, RowBuilder};
 use crate::counters::DistCounters;
 use crate::error::{Error, Result};
@@ -36,7 +37,7 @@ pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
     inbound.sorter_counters.note_stopped();
     inbound.distributor_counters.pending_commands.observe(0);
     let contents = run.pipeline.catalog.contents();
-    outcome.map_err(|error| rep_agent::with_remedy(error, &contents, &contents.connections[&id]))
+    outcome.map_err(|error| feeds::with_remedy(error, &contents, &contents.connections[&id]))
 }
 
 /// How far the inbound queue may be released once each destination has acknowledged its part.
@@ -119,7 +120,7 @@ impl<'a> Distributor<'a> {
                 .iter()
                 .filter(|_| !self.pending.is_empty())
             {
-                destination.outbound.spool.queue.checkpoint()?;
+                destination.queue.checkpoint()?;
             }
             self.release()?;
         }
@@ -158,7 +159,7 @@ impl<'a> Distributor<'a> {
         let destinations = Arc::clone(&self.routing.destinations);
         let mut deliveries = Vec::new();
         for destination in destinations.iter() {
-            let writer = destination.outbound.spool.queue.writer(self.run.stop)?;
+            let writer = destination.queue.writer(self.run.stop)?;
             deliveries.push(Delivery {
                 writer,
                 previous: Position::default(),
@@ -221,13 +222,7 @@ impl<'a> Distributor<'a> {
                         .unwrap_or_default()
                         .position;
                     if commit.mark.position <= delivery.previous {
-                        destination
-                            .outbound
-                            .spool
-                            .queue
-                            .counters
-                            .duplicates
-                            .increment();
+                        destination.queue.counters.duplicates.increment();
                         is_duplicate = true;
                     }
                 }
@@ -309,9 +304,7 @@ impl<'a> Distributor<'a> {
     fn release(&mut self) -> Result<()> {
         let is_acknowledged = |release: &&PendingRelease| {
             let mut parts = release.destinations.iter().zip(&release.written_to);
-            parts.all(|(destination, &end)| {
-                destination.outbound.spool.queue.acknowledged().end >= end
-            })
+            parts.all(|(destination, &end)| destination.queue.acknowledged().end >= end)
         };
         let count = self.pending.iter().take_while(is_acknowledged).count();
         self.check_not_rewound()?;
@@ -337,11 +330,7 @@ impl<'a> Distributor<'a> {
             .chain([&self.routing.destinations])
             .flat_map(|all| all.iter())
         {
-            destination
-                .outbound
-                .spool
-                .queue
-                .check_not_rewound(destination.rewinds)?;
+            destination.queue.check_not_rewound(destination.rewinds)?;
         }
         Ok(())
     }

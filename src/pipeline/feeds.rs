@@ -6,28 +6,27 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Delays, Projection};
+use super::{Delays, Projection, demands};
 use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
-use crate::catalog::{Catalog, Contents, Definition, Feed, FeedState, random_identity};
+use crate::catalog::{
+    Catalog, Connection, Contents, Definition, Feed, FeedState, Role, random_identity,
+};
 use crate::change::Mark;
 use crate::db::{Arrangement, CapturedTable};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 
-/// Tells whether any subscription takes a table of this primary.
+/// Tells whether any subscription, here or beyond a route, takes a table of this primary.
 pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool + use<> {
     let subscribed = contents
         .subscriptions_from(primary)
         .map(|subscription| subscription.definition);
-    let definitions: Vec<Arc<Definition>> = subscribed
-        .collect::<BTreeSet<u64>>()
-        .iter()
-        .map(|id| Arc::clone(&contents.definitions[id]))
-        .collect();
-    move |table| {
-        definitions
-            .iter()
-            .any(|definition| definition.covers(table))
-    }
+    let demanded = contents
+        .demands_on(primary)
+        .flat_map(|it| it.terms.wants.definitions.keys());
+    demands::covered_by(
+        contents,
+        BTreeSet::from_iter(subscribed.chain(demanded.copied())),
+    )
 }
 
 /// Whether a feed's replicate is to get every column of each update.
@@ -50,7 +49,7 @@ pub fn whole_row_tables(
         .filter(|subscription| subscription.filter.is_some())
         .map(|subscription| subscription.definition)
         .collect();
-    let mut tables = BTreeSet::new();
+    let mut tables = BTreeSet::from_iter(demands::whole_row_tables(contents, primary));
     for feed in contents.feeds_from(primary) {
         if filtered.contains(&feed.definition)
             || !feed.uses_own_key
@@ -171,6 +170,7 @@ pub fn distrust_table(
     reason: &str,
     delays: &Delays,
 ) -> Vec<String> {
+    demands::note_break(draft, primary, table, reason);
     let is_of_table = |feed: &&Arc<Feed>| feed.source.eq_ignore_ascii_case(table);
     let feeds: Vec<Arc<Feed>> = draft
         .feeds_from(primary)
@@ -190,6 +190,7 @@ pub fn reconcile(
     arrangement: &Arrangement,
     delays: &Delays,
 ) -> Vec<String> {
+    demands::follow(draft, primary, arrangement);
     let by_name = |table| (lower_name(table), table);
     let captured: BTreeMap<String, &CapturedTable> =
         arrangement.tables.iter().map(by_name).collect();
@@ -306,6 +307,11 @@ fn add_new_tables(
         .collect();
     let subscriptions: Vec<_> = draft.subscriptions_from(primary).cloned().collect();
 
+    let (state, how) = match draft.connections[&primary].can_copy() {
+        true => (FeedState::Copy, "copied"),
+        false => (FeedState::Adopt, "replicated"),
+    };
+
     let mut findings = Vec::new();
     for subscription in subscriptions {
         let definition = Arc::clone(&draft.definitions[&subscription.definition]);
@@ -323,7 +329,7 @@ fn add_new_tables(
                     subscription.replicate,
                     table,
                     arrangement.head,
-                    FeedState::Copy,
+                    state.clone(),
                 );
                 let replicate = &draft.connections[&feed.replicate].name;
                 let when = match delays.cover(feed.replicate) {
@@ -331,7 +337,7 @@ fn add_new_tables(
                     false => "",
                 };
                 findings.push(format!(
-                    "{} is new, and is copied to {replicate}{when}.",
+                    "{} is new, and is {how} to {replicate}{when}.",
                     describe(draft, &feed)
                 ));
                 draft.feeds.insert(feed.id, Arc::new(feed));
@@ -347,4 +353,46 @@ pub fn describe(contents: &Contents, feed: &Feed) -> String {
         feed.source,
         contents.primary_of(feed.definition).name
     )
+}
+
+/// A feed whose copy is still to come loses nothing, but must not keep one that is under way.
+pub fn mark_stale(
+    draft: &mut Contents,
+    is_affected: impl Fn(&Contents, &Feed) -> bool,
+    reason: &str,
+) {
+    let affected: Vec<u64> = draft
+        .feeds
+        .values()
+        .filter(|feed| is_affected(draft, feed))
+        .map(|feed| feed.id)
+        .collect();
+    for id in affected {
+        draft.edit_feed(id, |feed| match feed.state {
+            _ if feed.gone => {}
+            FeedState::Copy | FeedState::Replace => feed.restart(feed.state.clone()),
+            _ => feed.restart(FeedState::Stale(reason.to_owned())),
+        });
+    }
+}
+
+/// Adds the way out to an error that says that changes from this primary were lost.
+pub fn with_remedy(error: Error, contents: &Contents, connection: &Connection) -> Error {
+    let resync = match contents.feeds_from(connection.id).next() {
+        Some(feed) => contents.resync_command(feed, false),
+        None => "resync subscription, at the replicate's server".to_owned(),
+    };
+    if error.is(Code::PrimaryGap) {
+        let resume = Role::Agent.resume_command(&connection.name);
+        error.with_hint(format!(
+            "If the right file can be put back, do that and run: {resume}\n\
+             Otherwise replace the rows of each replicate with the primary's: {resync}"
+        ))
+    } else if error.is(Code::QueueDamaged) {
+        error.with_hint(format!(
+            "Empty the queue and copy each subscription afresh: {resync}"
+        ))
+    } else {
+        error
+    }
 }

@@ -1,6 +1,6 @@
 //! How each thread of a connection is named, in `admin who` and beside its counters.
 
-use crate::catalog::Connection;
+use crate::catalog::{Connection, Route};
 use crate::counters::Label;
 use crate::queue::Direction;
 
@@ -45,8 +45,25 @@ pub fn executor(connection: &Connection) -> Label {
     label(connection, 1, format!("{id}(1) {name}"))
 }
 
-pub fn write_lock(connection: &Connection, direction: Direction) -> Label {
-    let mut label = queue(connection, direction);
+pub fn route_sender(route: &Route) -> Label {
+    Label {
+        id: route.id,
+        value: Label::NO_VALUE,
+        info: route.name.clone(),
+    }
+}
+
+pub fn route_queue(route: &Route) -> Label {
+    let (Route { id, name, .. }, value) = (route, Direction::Outbound as i64);
+    Label {
+        id: *id,
+        value,
+        info: format!("{id}:{value} {name}"),
+    }
+}
+
+pub fn write_lock(queue: &Label) -> Label {
+    let mut label = queue.clone();
     label.info.push_str(" write lock");
     label
 }

@@ -19,6 +19,7 @@ pub struct Projection {
     is_identity: bool,
     /// Whether an update or a delete goes on with all its columns. Off unless the caller sets it.
     pub whole_rows: bool,
+    is_verbatim: bool,
 }
 
 impl Projection {
@@ -43,7 +44,20 @@ impl Projection {
             source_columns,
             subscriptions,
             whole_rows: false,
+            is_verbatim: false,
         })
+    }
+
+    /// For a route, which takes every change after `start` as it is.
+    pub fn verbatim(source: &Arc<Table>, start: Position) -> Self {
+        Projection {
+            target: Arc::clone(source),
+            source_columns: (0..source.columns.len()).collect(),
+            subscriptions: vec![(start, None)],
+            is_identity: true,
+            whole_rows: false,
+            is_verbatim: true,
+        }
     }
 
     /// The replicate's columns and key, and where in the source each column comes from.
@@ -147,6 +161,9 @@ impl Projection {
         };
         if filters().next().is_none() {
             return Ok(None);
+        }
+        if self.is_verbatim {
+            return Ok(Some(change.clone()));
         }
         if takes_all && self.is_identity && change.operation == Operation::Insert {
             return projected(Operation::Insert, (Row::default(), change.after.clone()));

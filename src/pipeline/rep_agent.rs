@@ -11,11 +11,11 @@ use super::intake::Intake;
 use super::stage::Run;
 use super::{Delays, Inbound, Pipeline, feeds};
 use crate::catalog::parameters::POLL_SLEEP_TIMER;
-use crate::catalog::{Connection, Contents, Role};
+use crate::catalog::{Connection, Contents};
 use crate::change::{Mark, Record};
 use crate::counters::RepAgentCounters;
 use crate::db::{Bookmark, CaptureSink, Captured, Primary};
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::queue::Tail;
 
 const IDLE_WAIT: Duration = Duration::from_secs(60);
@@ -27,15 +27,10 @@ pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
         run.connect(|patience| connection.url.open_primary(connection.owner(), patience))?;
 
     // Whoever creates or drops a subscription restarts this thread.
-    if contents.subscriptions_from(id).next().is_none() {
+    if !contents.is_subscribed_to(id) {
         primary.stop_capturing()?;
         drop(primary);
-        run.note_success();
-        while !run.stop.is_requested() {
-            run.answer(run.question());
-            run.sleep(IDLE_WAIT);
-        }
-        return Ok(());
+        return stand_by(run);
     }
 
     let mut agent = Agent {
@@ -56,7 +51,17 @@ pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
         inbound.spool.queue.checkpoint()?;
         return release(inbound, &connection, primary.as_mut(), true);
     }
-    outcome.map_err(|error| with_remedy(error, &contents, &connection))
+    outcome.map_err(|error| feeds::with_remedy(error, &contents, &connection))
+}
+
+/// For a primary from which there is nothing to fetch.
+pub fn stand_by(run: &Run<'_>) -> Result<()> {
+    run.note_success();
+    while !run.stop.is_requested() {
+        run.answer(run.question());
+        run.sleep(IDLE_WAIT);
+    }
+    Ok(())
 }
 
 /// Lets the primary forget what the queue has acknowledged.
@@ -78,6 +83,11 @@ pub fn bookmark(contents: &Contents, connection: &Connection, queued: &Tail) -> 
     let taken = last_mark(connection, queued);
     let witnesses = contents.feeds_from(connection.id).map(|feed| feed.witness);
     let ahead: BTreeSet<Mark> = witnesses
+        .chain(
+            contents
+                .demands_on(connection.id)
+                .map(|it| it.terms.witness),
+        )
         .filter(|witness| witness.position >= taken.position)
         .collect();
     Bookmark {
@@ -91,27 +101,6 @@ fn last_mark(connection: &Connection, queued: &Tail) -> Mark {
     last_commit
         .unwrap_or_default()
         .max(connection.capture_start)
-}
-
-/// Adds the way out to an error that says that changes from this primary were lost.
-pub fn with_remedy(error: Error, contents: &Contents, connection: &Connection) -> Error {
-    let Some(feed) = contents.feeds_from(connection.id).next() else {
-        return error;
-    };
-    let resync = contents.resync_command(feed, false);
-    if error.is(Code::PrimaryGap) {
-        let resume = Role::Agent.resume_command(&connection.name);
-        error.with_hint(format!(
-            "If the right file can be put back, do that and run: {resume}\n\
-             Otherwise replace the rows of each replicate with the primary's: {resync}"
-        ))
-    } else if error.is(Code::QueueDamaged) {
-        error.with_hint(format!(
-            "Empty the queue and copy each subscription afresh: {resync}"
-        ))
-    } else {
-        error
-    }
 }
 
 struct Agent<'a> {
@@ -202,7 +191,7 @@ impl Agent<'_> {
 
     /// Makes an edit that may order fresh copies, and logs its findings.
     fn revise_feeds(&self, edit: impl FnOnce(&mut Contents, &Delays) -> Vec<String>) -> Result<()> {
-        let Pipeline { catalog, log, .. } = self.run.pipeline;
+        let Pipeline { catalog, log, .. } = &**self.run.pipeline;
         let delays = Delays::read(catalog, self.bookmark.taken.position)?;
         let findings = catalog.change(|draft| Ok(edit(draft, &delays)))?;
         findings.iter().for_each(|finding| log.warning(finding));

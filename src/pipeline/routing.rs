@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Outbound, Pipeline, Projection, feeds};
-use crate::catalog::{Contents, Feed};
+use super::{Pipeline, Projection, Spool, demands, feeds};
+use crate::catalog::{Contents, Demand, Feed};
 use crate::change::{Change, TableMap};
 use crate::counters::DistCounters;
 use crate::error::{Code, Error, Result};
+use crate::queue::Queue;
 
 #[derive(Clone)]
 pub struct Destination {
-    pub outbound: Arc<Outbound>,
+    pub queue: Arc<Queue>,
     pub rewinds: u64,
 }
 
@@ -22,11 +23,24 @@ pub struct Routing {
     /// can wait for another in a circle.
     pub destinations: Arc<Vec<Destination>>,
     /// By table name in lower case.
-    routes: BTreeMap<String, Vec<Route>>,
+    targets: BTreeMap<String, Vec<Target>>,
+    /// Each with the index of its destination.
+    demands: Vec<(usize, Arc<Demand>)>,
     projections: TableMap<Vec<(usize, Projection)>>,
 }
 
-struct Route {
+impl Destination {
+    fn at(spool: Option<Spool>) -> Result<Self> {
+        let not_open = || Error::new(Code::Busy, "An outbound queue is not open yet.");
+        let queue = spool.ok_or_else(not_open)?.queue;
+        Ok(Destination {
+            rewinds: queue.rewinds(),
+            queue,
+        })
+    }
+}
+
+struct Target {
     /// An index into the destinations.
     destination: usize,
     feed: Arc<Feed>,
@@ -42,28 +56,35 @@ impl Routing {
         }
 
         let mut destinations = Vec::new();
-        let mut routes = BTreeMap::<String, Vec<Route>>::new();
+        let mut targets = BTreeMap::<String, Vec<Target>>::new();
         for (replicate, its_feeds) in by_replicate {
             for feed in its_feeds {
-                let route = Route {
+                let target = Target {
                     destination: destinations.len(),
                     feed: Arc::clone(feed),
                     whole_rows: feeds::sends_whole_rows(&pipeline.catalog, &contents, feed)?,
                 };
                 let table = feed.source.to_ascii_lowercase();
-                routes.entry(table).or_default().push(route);
+                targets.entry(table).or_default().push(target);
             }
-            let not_open = || Error::new(Code::Busy, "An outbound queue is not open yet.");
-            let outbound = pipeline.outbound(replicate).ok_or_else(not_open)?;
-            destinations.push(Destination {
-                rewinds: outbound.spool.queue.rewinds(),
-                outbound,
-            });
+            let outbound = pipeline.outbound(replicate);
+            destinations.push(Destination::at(outbound.map(|it| it.spool.clone()))?);
+        }
+
+        let by_route = contents
+            .demands_on(primary)
+            .map(|it| (it.route, Arc::clone(it)));
+        let mut demands = Vec::new();
+        for (route, demand) in BTreeMap::from_iter(by_route) {
+            demands.push((destinations.len(), demand));
+            let outlet = pipeline.outlet(route);
+            destinations.push(Destination::at(outlet.map(|it| it.spool.clone()))?);
         }
         Ok(Routing {
             contents,
             destinations: Arc::new(destinations),
-            routes,
+            targets,
+            demands,
             projections: TableMap::default(),
         })
     }
@@ -77,14 +98,24 @@ impl Routing {
         let table = &change.table;
         let projections = self.projections.get_or_try_insert(table, || {
             counters.resolutions_built.increment();
-            let routes = self.routes.get(&table.name.to_ascii_lowercase());
+            let targets = self.targets.get(&table.name.to_ascii_lowercase());
             // A feed that does not fit this form of the table is stale, or began after it.
-            let fitting = routes.into_iter().flatten().filter_map(|route| {
-                let mut projection = Projection::new(&self.contents, &route.feed, table).ok()?;
-                projection.whole_rows = route.whole_rows;
-                Some((route.destination, projection))
+            let fitting = targets.into_iter().flatten().filter_map(|target| {
+                let mut projection = Projection::new(&self.contents, &target.feed, table).ok()?;
+                projection.whole_rows = target.whole_rows;
+                Some((target.destination, projection))
             });
-            Ok::<_, Error>(fitting.collect())
+            let demanded = self.demands.iter().filter_map(|(destination, demand)| {
+                let wanted = demand.terms.wants.definitions.keys().copied();
+                let is_wanted = demands::covered_by(&self.contents, wanted)(&table.name);
+                is_wanted.then(|| {
+                    (
+                        *destination,
+                        Projection::verbatim(table, demand.terms.start.position),
+                    )
+                })
+            });
+            Ok::<_, Error>(fitting.chain(demanded).collect())
         })?;
         Ok(projections)
     }

@@ -1,16 +1,17 @@
-//! What a connection has while the engine runs: its queues, its threads and their counters.
+//! What a connection or a route has while the engine runs: its queues, its threads and their counters.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 
 use super::stage::{Stage, Thread};
 use super::{Pipeline, labels, sqm};
-use crate::catalog::Connection;
+use crate::catalog::{Connection, Route};
 use crate::change::Commit;
 use crate::counters::{
-    DistCounters, DsiCounters, DsiExecCounters, RepAgentCounters, SqtCounters, WaitPoint,
+    DistCounters, DsiCounters, DsiExecCounters, Label, RepAgentCounters, RsiCounters, SqtCounters,
+    WaitPoint,
 };
 use crate::error::Result;
 use crate::queue::{Attachments, Cursor, Direction, Queue};
@@ -36,6 +37,8 @@ pub struct Inbound {
     pub(super) handover_waits: WaitPoint,
     /// Whether `init_sqm_write_delay` keeps commits out of the queue for now.
     pub holds_commits: AtomicBool,
+    /// Whether a session is sending LTL.
+    pub has_source: AtomicBool,
     /// Where the oldest open transaction begins, and its commands so far.
     pub oldest_open: Mutex<Option<(Cursor, u64)>>,
 }
@@ -56,28 +59,36 @@ pub struct Outbound {
     pub copy_progress: Mutex<Option<Progress>>,
 }
 
+/// A direct route.
+pub struct Outlet {
+    pub spool: Spool,
+    /// The RSI thread.
+    pub sender: Arc<Stage>,
+    pub counters: Arc<RsiCounters>,
+    pub is_faded: AtomicBool,
+    /// The other server has heard of every version of the catalog below this.
+    pub(super) announced: AtomicU64,
+}
+
 impl Spool {
     fn open(
         pipeline: &Arc<Pipeline>,
-        connection: &Connection,
+        label: Label,
         direction: Direction,
         reader: &Stage,
     ) -> Result<Self> {
-        let manager = Stage::new(format!(
-            "SQM({}:{} {})",
-            connection.id, direction as u8, connection.name
-        ));
+        let manager = Stage::new(format!("SQM({})", label.info));
         pipeline.catalog.listen(&manager.bell);
-        let (registry, label) = (&pipeline.counters, labels::queue(connection, direction));
+        let (registry, id) = (&pipeline.counters, label.id);
         let attachments = Attachments {
             reader_bell: Arc::clone(&reader.bell),
             sync_bell: Arc::clone(&manager.bell),
             counters: registry.meters(label.clone()),
+            write_lock_waits: WaitPoint::new(registry, labels::write_lock(&label)),
             reader_counters: registry.meters(label),
-            write_lock_waits: WaitPoint::new(registry, labels::write_lock(connection, direction)),
             memory: pipeline.memory.share(),
         };
-        let directory = pipeline.queue_directory(connection.id, direction);
+        let directory = pipeline.queue_directory(id, direction);
         let queue = Queue::open(
             directory,
             direction,
@@ -85,22 +96,32 @@ impl Spool {
             attachments,
         );
 
-        let (id, managed) = (connection.id, Arc::clone(&queue));
+        let managed = Arc::clone(&queue);
         Arc::clone(&manager).start(pipeline, None, move |run| {
             sqm::run(run, id, &managed, direction)
         })?;
         Ok(Spool { queue, manager })
+    }
+
+    pub(super) fn close(&self) {
+        self.manager.stop();
+        self.queue.close();
     }
 }
 
 impl Inbound {
     pub(super) fn open(pipeline: &Arc<Pipeline>, connection: &Connection) -> Result<Self> {
         let sorter = Stage::new(format!("DIST({} {})", connection.id, connection.name));
-        let agent = Stage::new(format!("REP AGENT({})", connection.name));
+        let agent = Stage::new(format!("{}({})", connection.agent_name(), connection.name));
         pipeline.catalog.listen(&agent.bell);
         let (registry, direction) = (&pipeline.counters, Direction::Inbound);
         Ok(Inbound {
-            spool: Spool::open(pipeline, connection, direction, &sorter)?,
+            spool: Spool::open(
+                pipeline,
+                labels::queue(connection, direction),
+                direction,
+                &sorter,
+            )?,
             agent,
             sorter,
             distributor: Thread::default(),
@@ -109,6 +130,7 @@ impl Inbound {
             distributor_counters: registry.meters(labels::thread(connection)),
             handover_waits: WaitPoint::new(registry, labels::handover(connection, direction)),
             holds_commits: AtomicBool::new(false),
+            has_source: AtomicBool::new(false),
             oldest_open: Mutex::default(),
         })
     }
@@ -120,7 +142,12 @@ impl Outbound {
         pipeline.catalog.listen(&scheduler.bell);
         let (registry, direction) = (&pipeline.counters, Direction::Outbound);
         Ok(Outbound {
-            spool: Spool::open(pipeline, connection, direction, &scheduler)?,
+            spool: Spool::open(
+                pipeline,
+                labels::queue(connection, direction),
+                direction,
+                &scheduler,
+            )?,
             scheduler,
             executor: Thread::default(),
             sorter_counters: registry.meters(labels::sorter(connection, direction)),
@@ -130,6 +157,21 @@ impl Outbound {
             held_until: Mutex::default(),
             last_applied: Mutex::default(),
             copy_progress: Mutex::default(),
+        })
+    }
+}
+
+impl Outlet {
+    pub(super) fn open(pipeline: &Arc<Pipeline>, route: &Route) -> Result<Self> {
+        let sender = Stage::new(format!("RSI({})", route.name));
+        pipeline.catalog.listen(&sender.bell);
+        let label = labels::route_queue(route);
+        Ok(Outlet {
+            spool: Spool::open(pipeline, label, Direction::Outbound, &sender)?,
+            sender,
+            counters: pipeline.counters.meters(labels::route_sender(route)),
+            is_faded: AtomicBool::new(false),
+            announced: AtomicU64::new(0),
         })
     }
 }

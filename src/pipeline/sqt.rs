@@ -40,8 +40,16 @@ pub struct BatchEnd {
     pub question: u64,
 }
 
-struct Open {
+/// Where a transaction begins. Its number is not enough, since an earlier one may have had it.
+#[derive(Clone, Copy)]
+struct Start {
     begins_after: Cursor,
+    /// How many others begin in the same block before it.
+    earlier_begins: u64,
+}
+
+struct Open {
+    start: Start,
     change_count: u64,
     /// The memory that its changes need, whether or not they are held.
     bytes: usize,
@@ -62,6 +70,7 @@ pub struct Sorter<'a> {
     handover: &'a Handover<'a, Batch>,
     reader: Reader,
     open: BTreeMap<u64, Open>,
+    last_start: Option<Start>,
     cache_bytes: usize,
     /// `None` if the distributor is not to read from the cache.
     cache_bytes_max: Option<usize>,
@@ -89,6 +98,7 @@ impl<'a> Sorter<'a> {
             sent: (0, reader.after_last()),
             reader,
             open: BTreeMap::new(),
+            last_start: None,
             cache_bytes: 0,
             cache_bytes_max: None,
             memory: run.pipeline.memory.share(),
@@ -142,7 +152,7 @@ impl<'a> Sorter<'a> {
         match record {
             Record::Begin { transaction } => {
                 let open = Open {
-                    begins_after: self.reader.before_last(),
+                    start: self.note_start(),
                     change_count: 0,
                     bytes: 0,
                     changes: self.cache_bytes_max.map(|_| Vec::new()),
@@ -168,6 +178,13 @@ impl<'a> Sorter<'a> {
                     self.cache_bytes -= cached_bytes;
                 }
             }
+            Record::Rollback { transaction } => {
+                if let Some(open) = self.open.remove(&transaction) {
+                    counters.note_voided(1);
+                    self.cache_bytes -= open.cached_bytes();
+                }
+            }
+            Record::Locator(_) => {}
             Record::VoidOpen => {
                 counters.note_voided(self.open.len() as u64);
                 self.open.clear();
@@ -181,6 +198,15 @@ impl<'a> Sorter<'a> {
             }
         }
         Ok(())
+    }
+
+    fn note_start(&mut self) -> Start {
+        let begins_after = self.reader.before_last();
+        let in_same_block = self.last_start.filter(|it| it.begins_after == begins_after);
+        *self.last_start.insert(Start {
+            begins_after,
+            earlier_begins: in_same_block.map_or(0, |it| it.earlier_begins + 1),
+        })
     }
 
     fn hold(&mut self, transaction: u64, change: Change) {
@@ -226,9 +252,7 @@ impl<'a> Sorter<'a> {
                     self.batch.cached_changes += 1;
                 }
             }
-            None => {
-                is_split = self.read_again(transaction, open.begins_after, open.change_count)?
-            }
+            None => is_split = self.read_again(transaction, open.start, open.change_count)?,
         }
         self.batch.items.push(Item::Commit);
         // The distributor reads the subscriptions as a batch begins, and a later transaction
@@ -239,17 +263,17 @@ impl<'a> Sorter<'a> {
         Ok(())
     }
 
-    fn read_again(&mut self, wanted: u64, from: Cursor, mut changes_left: u64) -> Result<bool> {
-        let mut reader = self.inbound.spool.queue.reader_at(from);
-        let (mut has_begun, mut is_split) = (false, false);
+    fn read_again(&mut self, wanted: u64, from: Start, mut changes_left: u64) -> Result<bool> {
+        let mut reader = self.inbound.spool.queue.reader_at(from.begins_after);
+        let (mut begins_left, mut is_split) = (from.earlier_begins + 1, false);
         while changes_left > 0 {
             self.handover.check()?;
             match reader.next()? {
-                Some(Record::Begin { transaction }) if transaction == wanted => has_begun = true,
+                Some(Record::Begin { .. }) => begins_left = begins_left.saturating_sub(1),
                 Some(Record::Change {
                     transaction,
                     change,
-                }) if transaction == wanted && has_begun => {
+                }) if transaction == wanted && begins_left == 0 => {
                     is_split |= self.push_change(change)?;
                     self.inbound.sorter_counters.read_again.increment();
                     changes_left -= 1;
@@ -283,7 +307,7 @@ impl<'a> Sorter<'a> {
         let resume = self
             .open
             .values()
-            .map(|open| open.begins_after)
+            .map(|open| open.start.begins_after)
             .min()
             .unwrap_or(read_to);
         let question = if read_to >= self.asked.1 {
@@ -311,7 +335,7 @@ impl<'a> Sorter<'a> {
         *self.inbound.oldest_open.lock() = self
             .open
             .values()
-            .map(|open| (open.begins_after, open.change_count + 1))
+            .map(|open| (open.start.begins_after, open.change_count + 1))
             .min();
     }
 }

@@ -44,6 +44,12 @@ pub enum Activity {
     Retrying(Error),
 }
 
+impl Activity {
+    pub fn is_retrying(&self) -> bool {
+        matches!(self, Activity::Retrying(_))
+    }
+}
+
 #[derive(Default)]
 pub struct Thread {
     spid: AtomicU64,
@@ -91,7 +97,7 @@ pub struct Consumer<'a> {
 
 /// What a stage's work is given.
 pub struct Run<'a> {
-    pub pipeline: &'a Pipeline,
+    pub pipeline: &'a Arc<Pipeline>,
     pub stage: &'a Stage,
     pub stop: &'a Cancel,
 }
@@ -118,6 +124,17 @@ impl Stage {
 
     pub fn has_answered(&self, question: u64) -> bool {
         self.answered.load(SeqCst) >= question
+    }
+
+    /// Asks once, and says whether the answer has come. `asked` keeps the question between calls.
+    pub fn has_passed_on(self: &Arc<Self>, asked: &mut Option<(Arc<Stage>, u64)>) -> Result<bool> {
+        // A queue that is emptied gets a new stage, which has not heard the question.
+        asked.take_if(|(known, _)| !Arc::ptr_eq(known, self));
+        let &mut (_, question) = asked.get_or_insert_with(|| (Arc::clone(self), self.ask()));
+        if self.has_answered(question) {
+            return Ok(true);
+        }
+        self.trouble_since(question).map_or(Ok(false), Err)
     }
 
     /// Why an attempt begun after the question failed, unless it was only for a moment.
@@ -178,7 +195,7 @@ impl Stage {
 }
 
 impl Run<'_> {
-    fn patience(&self) -> Patience {
+    pub(super) fn patience(&self) -> Patience {
         Patience {
             limit: LOCK_WAIT_MAX,
             stop: self.stop.clone(),
@@ -361,7 +378,7 @@ fn may_pass(error: &Error) -> bool {
             .any(|code| error.is(code))
 }
 
-fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
+pub(super) fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let literal = payload.downcast_ref::<&str>().copied();
         let message = literal.or(payload.downcast_ref::<String>().map(String::as_str));

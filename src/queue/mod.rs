@@ -40,7 +40,7 @@ use crate::bell::Bell;
 use crate::change::{Mark, Record, Table};
 use crate::counters::{SqmCounters, SqmrCounters, WaitPoint};
 use crate::disk::Disk;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::memory::Share;
 use cache::Cache;
 use extents::Extents;
@@ -66,6 +66,8 @@ pub struct Tail {
     pub newest_commit_at: i64,
     /// The inbound transactions that have begun and not ended.
     pub open: BTreeSet<u64>,
+    /// The last of a program's origin queue ids.
+    pub locator: Vec<u8>,
 }
 
 impl Tail {
@@ -82,7 +84,11 @@ impl Tail {
                 self.commits.insert(commit.origin, commit.mark);
                 self.newest_commit_at = self.newest_commit_at.max(commit.committed_at);
             }
+            Record::Rollback { transaction } => {
+                self.open.remove(transaction);
+            }
             Record::VoidOpen => self.open.clear(),
+            Record::Locator(locator) => self.locator = locator.to_vec(),
             Record::BeginSorted(_) | Record::Change { .. } => {}
         }
     }
@@ -185,6 +191,19 @@ impl Queue {
         let recovered = queue.recover();
         queue.state.lock().unusable = recovered.err();
         queue
+    }
+
+    /// Waits for the writer that there may be, and refuses any later one, since the files may go.
+    pub fn close(&self) {
+        let _alone = (self.syncing.lock(), self.writing.lock());
+        let closed = Error::new(
+            Code::Moved,
+            "A stable queue was closed while it was in use.",
+        );
+        let mut state = self.state.lock();
+        state.unusable.get_or_insert(closed);
+        state.rewinds += 1;
+        self.synced.notify_all();
     }
 
     pub fn published(&self) -> Tail {

@@ -93,6 +93,11 @@ impl Reader {
         Ok(record)
     }
 
+    /// Fails if the queue has taken back blocks since this reader was made.
+    pub fn check_not_rewound(&self) -> Result<()> {
+        self.queue.check_not_rewound(self.rewinds)
+    }
+
     /// Where a reader must start to see the last record again.
     pub fn before_last(&self) -> Cursor {
         self.block_after

@@ -63,6 +63,7 @@ impl Queue {
         let mut state = self.state.lock();
         while state.unsynced_bytes() >= bytes_max {
             stop.check()?;
+            state.check_usable()?;
             self.synced.wait_for(&mut state, RECHECK_INTERVAL);
         }
         Ok(())

@@ -92,6 +92,11 @@ impl Writer<'_> {
         self.draft.written.commits.get(&origin).copied()
     }
 
+    /// How the queue stands with all that has been appended.
+    pub fn tail(&self) -> &Tail {
+        &self.draft.written
+    }
+
     pub fn unpublished_bytes(&self) -> u64 {
         self.draft.unpublished_bytes + self.draft.frame.len() as u64
     }

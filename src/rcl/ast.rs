@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use super::{CacheDebug, CounterDetail, Statistics, UserCommand};
+use super::{CacheDebug, CounterDetail, Ltl, RouteCommand, Statistics, UserCommand};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -46,6 +46,8 @@ pub enum Command {
     },
     DropSchedule(String),
     User(UserCommand),
+    Route(RouteCommand),
+    Ltl(Ltl),
     Procedure(Procedure),
     WaitForReplication {
         replicate: Option<DatabaseName>,
@@ -70,9 +72,9 @@ pub struct DatabaseName {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Admin {
-    /// `admin config [, name]` or `admin config, 'connection', ds, db [, name]`.
+    /// `admin config [, owner] [, name]`.
     Config {
-        connection: Option<DatabaseName>,
+        owner: Option<ConfigOwner>,
         name: Option<String>,
     },
     /// `admin who [, module [, no_trunc | , id...]]`. `filter` holds the ids and names as text.
@@ -98,10 +100,17 @@ pub enum Admin {
     Schedule(Option<String>),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum ConfigOwner {
+    Connection(DatabaseName),
+    Route(String),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WhoModule {
     Dist,
     Dsi,
+    Rsi,
     Sqm,
     Sqt,
 }
@@ -162,7 +171,7 @@ pub struct TableDefinition {
     /// `with all tables named` sets both. One that is absent defaults to the definition's name.
     pub primary_table: Option<TableName>,
     pub replicate_table: Option<TableName>,
-    /// Empty when left out. Declared types are checked for syntax only: the primary knows them.
+    /// Empty when left out.
     pub columns: Vec<ColumnMapping>,
     pub key: Vec<String>,
     pub searchable: Vec<String>,
@@ -174,6 +183,19 @@ pub struct TableDefinition {
 pub struct ColumnMapping {
     pub name: String,
     pub replicate_name: Option<String>,
+    pub declared_type: Option<ColumnType>,
+}
+
+/// The family of a declared type. Stored under these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum ColumnType {
+    Integer,
+    Float,
+    /// Exact numbers that an integer of 64 bits may not hold.
+    Decimal,
+    /// Dates and times too.
+    Text,
+    Binary,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -264,6 +286,8 @@ pub enum Procedure {
     DatabaseSubscriptions(SubscriptionFilter),
     /// `rs_helpcounter [topic [, detail]]`
     Counters(Option<String>, Option<CounterDetail>),
+    /// `rs_helproute [server]`
+    Routes(Option<String>),
     /// `rs_helpuser [name]`
     Users(Option<String>),
     /// `rs_dump_stats [comment]`

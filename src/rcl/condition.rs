@@ -103,10 +103,15 @@ fn operator(input: Input<'_>) -> Parsed<'_, Operator> {
 }
 
 fn literal(input: Input<'_>) -> Parsed<'_, Literal> {
-    alt((string(Slot::Literal).map(Literal::Text), binary, number)).parse(input)
+    alt((
+        string(Slot::Literal).map(Literal::Text),
+        hexadecimal.map(Literal::Binary),
+        number,
+    ))
+    .parse(input)
 }
 
-fn binary(input: Input<'_>) -> Parsed<'_, Literal> {
+pub fn hexadecimal(input: Input<'_>) -> Parsed<'_, Vec<u8>> {
     let (rest, digits) = token(input, Expected::Slot(Slot::Literal), |found| {
         let text = found.text;
         text.strip_prefix("0x").or(text.strip_prefix("0X"))
@@ -116,13 +121,13 @@ fn binary(input: Input<'_>) -> Parsed<'_, Literal> {
         .map(|start| u8::from_str_radix(digits.get(start..start + 2)?, 16).ok())
         .collect();
     match bytes {
-        Some(bytes) => Ok((rest, Literal::Binary(bytes))),
+        Some(bytes) => Ok((rest, bytes)),
         None => input.object("A binary value is 0x and then pairs of hexadecimal digits."),
     }
 }
 
-/// A number, with or without the `$` of money.
-fn number(input: Input<'_>) -> Parsed<'_, Literal> {
+/// A number with its sign, and without the `$` that money may have.
+pub fn number_text(input: Input<'_>) -> Parsed<'_, String> {
     let prefix = |spelling: &'static str| {
         move |input| {
             token(input, Expected::Slot(Slot::Literal), |found| {
@@ -135,9 +140,12 @@ fn number(input: Input<'_>) -> Parsed<'_, Literal> {
     let (rest, digits) = token(start, Expected::Slot(Slot::Literal), |found| {
         (found.kind == Kind::Number).then_some(found.text)
     })?;
+    Ok((rest, format!("{}{digits}", sign.unwrap_or_default())))
+}
 
-    let text = format!("{}{digits}", sign.unwrap_or_default());
-    let value = if digits.contains(['.', 'e', 'E']) {
+fn number(input: Input<'_>) -> Parsed<'_, Literal> {
+    let (rest, text) = number_text(input)?;
+    let value = if text.contains(['.', 'e', 'E']) {
         let real = text.parse().ok().filter(|real: &f64| real.is_finite());
         real.map(Literal::Real)
     } else {
@@ -145,7 +153,7 @@ fn number(input: Input<'_>) -> Parsed<'_, Literal> {
     };
     match value {
         Some(value) => Ok((rest, value)),
-        None => start.object("The number is too large."),
+        None => input.object("The number is too large."),
     }
 }
 

@@ -107,6 +107,13 @@ pub fn unquote(token: &str) -> String {
     value.replace(&quote.repeat(2), quote)
 }
 
+/// The same, with backslashes left as they are.
+pub fn unquote_verbatim(token: &str) -> String {
+    let token = typography::straightened(token);
+    let quote = &token[..1];
+    inside_quotes(&token).replace(&quote.repeat(2), quote)
+}
+
 /// A [`Kind::Quoted`] token without its first and last character, which may be wider than a byte.
 pub fn inside_quotes(token: &str) -> &str {
     let mut characters = token.chars();

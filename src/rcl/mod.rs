@@ -19,6 +19,7 @@ mod lexer;
 mod parser;
 mod procedure_line;
 mod redaction;
+mod routes;
 #[cfg(test)]
 mod sample_tests;
 mod scanner;
@@ -36,6 +37,7 @@ pub use lexer::is_blank;
 pub use parser::Parser;
 pub use redaction::conceal_secrets;
 pub use redaction::{CUT_MARK, cut_at_secret};
+pub use routes::*;
 pub use scanner::Scanner;
 pub use spelling::{identifier, nearest, string_literal};
 pub use statistics::*;

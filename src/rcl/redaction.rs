@@ -20,6 +20,7 @@ pub fn cut_at_secret(text: &str, language: Language) -> Cow<'_, str> {
         url_with_login(text),
         password_flag(text),
         mistake_after_user(text, language),
+        password_after_slash(text),
     ];
     match suspects.into_iter().flatten().min() {
         Some(offset) => Cow::Owned(format!("{} {CUT_MARK}", text[..offset].trim_end())),
@@ -117,6 +118,11 @@ fn has_bad_port(address: &str) -> bool {
         .filter(|host| !host.starts_with('['))
         .filter_map(|host| host.split_once(':'))
         .any(|(_, port)| port.parse::<u16>().is_err())
+}
+
+fn password_after_slash(text: &str) -> Option<usize> {
+    let mut slashes = text.match_indices('/').map(|(offset, _)| offset);
+    slashes.find(|&offset| secrets::is_after_login(&text[..offset]))
 }
 
 /// `-P secret` or `-psecret`, given to another program.

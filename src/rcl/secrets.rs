@@ -31,15 +31,37 @@ pub fn mask_passwords(text: &str) -> String {
             inside_password = password_follows || inside_password;
             password_follows = false;
         } else {
-            password_follows = token.is("password");
+            password_follows = token.is("password") || (token.is("/") && is_after_login(&masked));
             masked.push_str(token.text);
         }
     }
     masked
 }
 
+/// Whether `before` ends in `for 'user'`, after which LTL may have a slash and a password.
+pub fn is_after_login(before: &str) -> bool {
+    let before = before.trim_end();
+    let Some(quote) = before
+        .chars()
+        .next_back()
+        .filter(|it| ['\'', '"'].contains(it))
+    else {
+        return false;
+    };
+    let name_at = before[..before.len() - 1].rfind(quote).unwrap_or(0);
+    let word = before[..name_at].split_whitespace().next_back();
+    word.is_some_and(|word| word.eq_ignore_ascii_case("for"))
+}
+
 /// Whether what comes after `before` could be all or part of a password.
 pub fn password_may_follow(before: &str) -> bool {
+    if before
+        .trim_end()
+        .strip_suffix('/')
+        .is_some_and(is_after_login)
+    {
+        return true;
+    }
     let words = before
         .split(|character| !lexer::continues_word(character))
         .filter(|word| !word.is_empty());

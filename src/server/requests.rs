@@ -10,7 +10,7 @@ use super::answer::Answer;
 use super::greeting::Client;
 use super::{Server, probes};
 use crate::cancel::Cancel;
-use crate::engine::{Conversation, Request, Standing};
+use crate::engine::{Conversation, ROUTE_APPLICATION, Request, Standing};
 use crate::error::{Code, Error, Result};
 use crate::rcl::Language;
 use crate::reply::{Reply, Sink};
@@ -43,6 +43,10 @@ pub fn serve(server: &Server, client: Client) -> io::Result<()> {
         our_application,
         _place,
     } = client;
+    if our_application.as_deref() == Some(ROUTE_APPLICATION) {
+        server.host.engine.serve_route(&caller, input.into_rest());
+        return Ok(());
+    }
     stream.wait_for_ever()?;
 
     let cancel = Cancel::default();

@@ -2,7 +2,7 @@
 
 use super::Values::{Delay, Integer, OneOf};
 use super::values::ON_OFF;
-use super::{INT_MAX, PER_CONNECTION, Parameter, SERVER_ONLY};
+use super::{INT_MAX, PER_CONNECTION, PER_QUEUE, PER_ROUTE, Parameter, SERVER_ONLY};
 
 macro_rules! parameters {
     ($($constant:ident: $name:literal, $scope:ident, $values:expr, $default:literal, $description:literal;)*) => {
@@ -10,7 +10,7 @@ macro_rules! parameters {
             #[doc = $description]
             pub const $constant: Parameter = Parameter {
                 name: $name,
-                per_connection: $scope,
+                reach: $scope,
                 values: $values,
                 default: $default,
                 has_effect: true,
@@ -60,18 +60,22 @@ parameters! {
         "Megabytes for the server. Its caches together get half, and beyond that use the queues' \
          files. The rest is for threads and the rows at hand, which are never refused.";
     NUM_CLIENT_CONNECTIONS: "num_client_connections", SERVER_ONLY, Integer(1, INT_MAX), "500",
-        "Most connections that may be logged in over the network, those of routes included. Local shells do not count.";
+        "Most connections that may be logged in over the network. Each route that leads here takes one, and local shells none.";
     POLL_SLEEP_TIMER: "poll_sleep_timer", PER_CONNECTION, Integer(1, 3_600_000), "50",
         "Longest wait, in milliseconds, between two looks at an idle primary.";
     REPLICATE_MINIMAL_COLUMNS: "replicate_minimal_columns", PER_CONNECTION, ON_OFF, "on",
         "An update carries only its key and the changed columns. Off at either end sends whole rows.";
+    RSI_BATCH_SIZE: "rsi_batch_size", PER_ROUTE, Integer(1024, 128 << 20), "262144",
+        "Bytes that a route sends before it waits for the other server to confirm them.";
+    RSI_FADEOUT_TIME: "rsi_fadeout_time", PER_ROUTE, Integer(-1, INT_MAX), "-1",
+        "Idle seconds after which a route hangs up, until there is more to send. -1 is never.";
     SCHEDULE_ENABLE: "schedule_enable", SERVER_ONLY, ON_OFF, "on",
         "Schedules run. Off holds them all back, and what falls due meanwhile is not run later.";
     SCHEDULE_TIMEOUT: "schedule_timeout", SERVER_ONLY, Integer(1, 86_400), "300",
         "Seconds after which a scheduled script or command is stopped.";
     SQM_CMD_CACHE_SIZE: "sqm_cmd_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "4194304",
         "Bytes of commands that may wait in memory for the sorter, under cmd_direct_replicate.";
-    SQM_WRITE_FLUSH: "sqm_write_flush", PER_CONNECTION, OneOf(&["on", "off", "dio"]), "on",
+    SQM_WRITE_FLUSH: "sqm_write_flush", PER_QUEUE, OneOf(&["on", "off", "dio"]), "on",
         "Queue blocks are forced to disk before anything relies on them. Off survives a crash of \
          repsh, but not of the machine. dio is the same as on.";
     SQT_MAX_CACHE_SIZE: "sqt_max_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "20971520",

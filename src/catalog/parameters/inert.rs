@@ -2,7 +2,7 @@
 
 use super::Values::{self, Integer, IntegerOr, ListOf, OneOf, Text};
 use super::values::ON_OFF;
-use super::{INT_MAX, PER_CONNECTION, Parameter, SERVER_ONLY};
+use super::{INT_MAX, PER_CONNECTION, PER_QUEUE, PER_ROUTE, Parameter, SERVER_ONLY};
 
 const COUNT: Values = Integer(0, INT_MAX);
 const POSITIVE: Values = Integer(1, INT_MAX);
@@ -23,7 +23,7 @@ macro_rules! parameters {
     ($($reason:literal { $($name:literal, $scope:ident, $values:expr, $default:literal;)+ })*) => {
         &[$($(Parameter {
             name: $name,
-            per_connection: $scope,
+            reach: $scope,
             values: $values,
             default: $default,
             has_effect: false,
@@ -34,7 +34,7 @@ macro_rules! parameters {
 
 pub const FULL_CACHE_OF_ANOTHER_TABLE: Parameter = Parameter {
     name: "sts_full_cache_<table>",
-    per_connection: SERVER_ONLY,
+    reach: SERVER_ONLY,
     values: ON_OFF,
     default: "on",
     has_effect: false,
@@ -70,7 +70,7 @@ pub const ALL: &[Parameter] = parameters! {
         "sqt_max_read_delay", SERVER_ONLY, Integer(0, 86_400_000), "1";
     }
     "the queues share the home's disk, and the log warns when that is full." {
-        "disk_affinity", PER_CONNECTION, Text("a partition's name, or off"), "off";
+        "disk_affinity", PER_QUEUE, Text("a partition's name, or off"), "off";
         "sqm_warning_thr1", SERVER_ONLY, PERCENT, "75";
         "sqm_warning_thr2", SERVER_ONLY, PERCENT, "90";
         "sqm_warning_thr_ind", SERVER_ONLY, PERCENT, "70";
@@ -86,7 +86,7 @@ pub const ALL: &[Parameter] = parameters! {
         "sqm_max_cmd_in_block", PER_CONNECTION, Integer(0, 4096), "320";
     }
     "a segment is deleted as soon as it has been delivered." {
-        "save_interval", PER_CONNECTION, IntegerOr(0, INT_MAX, "strict"), "0";
+        "save_interval", PER_QUEUE, IntegerOr(0, INT_MAX, "strict"), "0";
     }
     "the agent reads rows, not text, and queues them in a compact form." {
         "ascii_pack_ibq", PER_CONNECTION, ON_OFF, "off";
@@ -155,11 +155,9 @@ pub const ALL: &[Parameter] = parameters! {
     "passwords never expire." {
         "password_expiration", SERVER_ONLY, Integer(0, 32767), "0";
     }
-    "there are no routes." {
-        "rsi_batch_size", SERVER_ONLY, Integer(1024, 128 << 20), "262144";
-        "rsi_fadeout_time", SERVER_ONLY, OR_MINUS_ONE, "-1";
-        "rsi_packet_size", SERVER_ONLY, Integer(1024, 16384), "4096";
-        "rsi_sync_interval", SERVER_ONLY, POSITIVE, "60";
-        "rsi_xact_with_large_msg", SERVER_ONLY, OneOf(&["skip", "shutdown"]), "shutdown";
+    "a route sends messages of any size, and has them confirmed at least once a second." {
+        "rsi_packet_size", PER_ROUTE, Integer(1024, 16384), "4096";
+        "rsi_sync_interval", PER_ROUTE, POSITIVE, "60";
+        "rsi_xact_with_large_msg", PER_ROUTE, OneOf(&["skip", "shutdown"]), "shutdown";
     }
 };

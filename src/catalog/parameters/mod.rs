@@ -15,18 +15,43 @@ use crate::error::{Code, Error, Result};
 /// A system table's name follows it.
 const FULL_CACHE_PREFIX: &str = "sts_full_cache_";
 
-const SERVER_ONLY: bool = false;
-const PER_CONNECTION: bool = true;
+const SERVER_ONLY: Reach = Reach::new(false, false);
+const PER_CONNECTION: Reach = Reach::new(true, false);
+const PER_ROUTE: Reach = Reach::new(false, true);
+const PER_QUEUE: Reach = Reach::new(true, true);
 const INT_MAX: i64 = i32::MAX as i64;
 
 pub struct Parameter {
     pub name: &'static str,
-    /// Whether a connection may have a value of its own.
-    pub per_connection: bool,
+    pub reach: Reach,
     pub values: Values,
     pub default: &'static str,
     pub has_effect: bool,
     pub description: &'static str,
+}
+
+/// What may have a value of its own, beside the server.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub connections: bool,
+    pub routes: bool,
+}
+
+impl Reach {
+    const fn new(connections: bool, routes: bool) -> Self {
+        Reach {
+            connections,
+            routes,
+        }
+    }
+
+    pub fn includes(self, owner: u64) -> bool {
+        match owner {
+            super::SERVER => true,
+            super::FIRST_ROUTE_ID.. => self.routes,
+            _ => self.connections,
+        }
+    }
 }
 
 pub fn all() -> impl Iterator<Item = &'static Parameter> + Clone {

@@ -104,11 +104,16 @@ module! {
             "Part-filled blocks that were held for all of init_sqm_write_max_delay. High means \
              that commits come closer together than init_sqm_write_delay, and wait the longest.";
     }
+    undefined: Events {
+        58508 "CmdsUndefined" Total, NONE, "Changes with no definition",
+            "Row changes sent as LTL for a table that has no replication definition, and dropped. \
+             Above zero means a missing definition, or a program that sends more than it need.";
+    }
     _: Nothing {
         58002 "CmdsRequest" Total, NONE, "Request commands",
             "repsh has no request functions, so no command runs as the original user.";
         58004 "CmdsMiniAbort" Total, NONE, "Partial rollbacks",
-            "a SQLite primary's change log never shows work that was rolled back.";
+            "no primary sends a rollback of part of a transaction.";
         58005 "CmdsDumpLoadDB" Total, NONE, "Dump and load records",
             "a primary's backups leave no record in its change log.";
         58007 "CmdsRouteRCL" Total, NONE, "Route commands",

@@ -20,7 +20,9 @@ pub use gateway::SqliteGateway;
 pub use replicate::SqliteReplicate;
 
 use super::Patience;
+use crate::change::Table;
 use crate::error::Result;
+use crate::rcl::ColumnType;
 
 /// The version of the tables and triggers that repsh adds to a database.
 const FORMAT_VERSION: i64 = 1;
@@ -32,4 +34,32 @@ pub fn detach(path: &Path, patience: Patience) -> Result<Vec<String>> {
         removed.extend(own_tables::drop_all(connection, replicate::TABLES)?);
         Ok(removed)
     })
+}
+
+/// The statement that makes a table whose columns a definition has declared.
+pub fn declare_table(table: &Table, types: &[Option<ColumnType>]) -> String {
+    let mut parts = Vec::new();
+    for (column, declared) in table.columns.iter().zip(types) {
+        // A decimal gets no type, under which SQLite would round a long one to a float.
+        let own_type = match declared {
+            Some(ColumnType::Integer) => " integer",
+            Some(ColumnType::Float) => " real",
+            Some(ColumnType::Text) => " text",
+            Some(ColumnType::Binary) => " blob",
+            Some(ColumnType::Decimal) | None => "",
+        };
+        parts.push(format!("{}{own_type}", sql::quote(&column.name)));
+    }
+    if !table.key.is_empty() {
+        let key = table
+            .key
+            .iter()
+            .map(|&index| sql::quote(&table.columns[index].name));
+        parts.push(format!("primary key ({})", Vec::from_iter(key).join(", ")));
+    }
+    format!(
+        "create table {} ({})",
+        sql::quote(&table.name),
+        parts.join(", ")
+    )
 }

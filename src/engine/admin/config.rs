@@ -1,12 +1,12 @@
-//! `admin config`: the parameters of the server or of one connection.
+//! `admin config`: the parameters of the server or of one connection or route.
 
 use std::collections::BTreeMap;
 
-use crate::catalog::SERVER;
 use crate::catalog::parameters::{self, Parameter};
+use crate::catalog::{SERVER, Way};
 use crate::engine::Call;
 use crate::error::Result;
-use crate::rcl::DatabaseName;
+use crate::rcl::ConfigOwner;
 use crate::reply::Column;
 
 const HEADINGS: [&str; 7] = [
@@ -23,16 +23,26 @@ const ACTS_AT_ONCE: &str = "dynamic";
 type Row = [String; HEADINGS.len()];
 
 /// `name` picks the parameters whose names contain it.
-pub fn show(
-    call: &mut Call<'_>,
-    connection: Option<&DatabaseName>,
-    name: Option<&str>,
-) -> Result<()> {
+pub fn show(call: &mut Call<'_>, owner: Option<&ConfigOwner>, name: Option<&str>) -> Result<()> {
     let contents = call.contents();
-    let connection = connection
-        .map(|name| contents.connection(name))
-        .transpose()?;
-    let owner = connection.map_or(SERVER, |connection| connection.id);
+    let (owner, url) = match owner {
+        None => (SERVER, None),
+        Some(ConfigOwner::Connection(name)) => {
+            let connection = contents.connection(name)?;
+            (
+                connection.id,
+                Some((connection.url.to_string(), "sqlite:PATH")),
+            )
+        }
+        Some(ConfigOwner::Route(name)) => {
+            let route = contents.route(name)?;
+            let address = match &route.way {
+                Way::Direct(dial) => dial.address.as_ref(),
+                Way::Through(_) => None,
+            };
+            (route.id, address.map(|it| (it.to_string(), "HOST:PORT")))
+        }
+    };
     let settings = call.pipeline.catalog.stored_settings()?;
 
     let mut named: BTreeMap<String, &Parameter> = parameters::all()
@@ -46,20 +56,11 @@ pub fn show(
     }
     let mut rows: Vec<Row> = named
         .iter()
-        .filter(|(_, parameter)| owner == SERVER || parameter.per_connection)
+        .filter(|(_, parameter)| parameter.reach.includes(owner))
         .map(|(name, parameter)| row(name, parameter, owner, &settings))
         .collect();
-    if let Some(connection) = connection {
-        let url = connection.url.to_string();
-        let row = [
-            "url",
-            &url,
-            &url,
-            "none",
-            "sqlite:PATH",
-            "string",
-            ACTS_AT_ONCE,
-        ];
+    if let Some((url, form)) = url {
+        let row = ["url", &url, &url, "none", form, "string", ACTS_AT_ONCE];
         rows.push(row.map(str::to_owned));
     }
 

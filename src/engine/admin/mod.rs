@@ -6,18 +6,20 @@ mod threads;
 mod who;
 mod who_dsi;
 mod who_modules;
+mod who_queues;
 
 use super::{Call, schedules};
 use crate::clock;
 use crate::error::{Error, Result};
+use crate::pipeline::Spool;
 use crate::queue::SEGMENT_BYTES;
 use crate::rcl::Admin;
 use crate::reply::{Cell, Column};
 
 pub fn run(call: &mut Call<'_>, command: Admin) -> Result<()> {
     match command {
-        Admin::Config { connection, name } => {
-            return config::show(call, connection.as_ref(), name.as_deref());
+        Admin::Config { owner, name } => {
+            return config::show(call, owner.as_ref(), name.as_deref());
         }
         Admin::Schedule(name) => return schedules::show(call, name.as_deref()),
         Admin::DiskSpace => return disk_space(call),
@@ -74,13 +76,8 @@ fn disk_space(call: &mut Call<'_>) -> Result<()> {
         .disk
         .free_bytes(&directory)
         .map_err(|cause| Error::io("measure", &directory, cause))?;
-    let mut used = 0;
-    for site in threads::sites(call) {
-        used += site
-            .queues()
-            .map(|(_, spool)| spool.queue.disk_bytes().div_ceil(SEGMENT_BYTES))
-            .sum::<u64>();
-    }
+    let segments = |spool: &Spool| spool.queue.disk_bytes().div_ceil(SEGMENT_BYTES);
+    let used: u64 = threads::spools(call).iter().map(segments).sum();
 
     let path = directory.display().to_string();
     let columns = vec![

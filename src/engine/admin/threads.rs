@@ -1,10 +1,12 @@
-//! The running threads of each connection, and the names and states by which `admin` shows them.
+//! The running threads of each connection and route, and the names and states by which `admin` shows them.
 
 use std::sync::Arc;
 
-use crate::catalog::{Connection, Role, Switch};
+use crate::catalog::{Connection, Role, Route, Switch, Upstream};
 use crate::engine::Call;
-use crate::pipeline::{Activity, Inbound, Outbound, Spool, Stage, Thread, labels};
+use crate::error::Code;
+use crate::pipeline::rsi::Presence;
+use crate::pipeline::{Activity, Inbound, Outbound, Outlet, Spool, Stage, Thread, labels};
 use crate::queue::Direction;
 use crate::reply::Cell;
 
@@ -74,26 +76,102 @@ impl ThreadRow {
 pub struct Site {
     pub connection: Arc<Connection>,
     pub inbound: Option<Arc<Inbound>>,
-    pub outbound: Arc<Outbound>,
+    pub outbound: Option<Arc<Outbound>>,
+    /// For a primary that arrives by a route: how that route stands.
+    presence: Option<Presence>,
 }
 
 pub fn sites(call: &Call<'_>) -> Vec<Site> {
-    let site = |connection: &Arc<Connection>| {
-        let (inbound, outbound) = (
-            call.pipeline.inbound(connection.id),
-            call.pipeline.outbound(connection.id)?,
-        );
-        Some(Site {
-            connection: Arc::clone(connection),
-            inbound,
-            outbound,
+    let pipeline = call.pipeline;
+    let presence = |upstream: &Upstream| match upstream.is_withdrawn {
+        true => Presence::Absent,
+        false => pipeline.inlets.get(upstream.route).presence(),
+    };
+    let site = |connection: &Arc<Connection>| Site {
+        connection: Arc::clone(connection),
+        inbound: pipeline.inbound(connection.id),
+        outbound: pipeline.outbound(connection.id),
+        presence: connection.upstream.as_ref().map(presence),
+    };
+    call.contents().connections.values().map(site).collect()
+}
+
+/// A direct route.
+pub struct RouteSite {
+    pub route: Arc<Route>,
+    pub outlet: Arc<Outlet>,
+}
+
+pub fn route_sites(call: &Call<'_>) -> Vec<RouteSite> {
+    let site = |route: &Arc<Route>| {
+        Some(RouteSite {
+            route: Arc::clone(route),
+            outlet: call.pipeline.outlet(route.id)?,
         })
     };
-    call.contents()
-        .connections
-        .values()
-        .filter_map(site)
-        .collect()
+    call.contents().routes.values().filter_map(site).collect()
+}
+
+/// Those of every connection and route.
+pub fn all(call: &Call<'_>) -> Vec<ThreadRow> {
+    let mut rows = Vec::from_iter(sites(call).iter().flat_map(Site::threads));
+    for site in route_sites(call) {
+        rows.extend([site.sender(), site.queue_manager()]);
+    }
+    rows
+}
+
+pub fn spools(call: &Call<'_>) -> Vec<Spool> {
+    let mut spools = Vec::new();
+    for site in sites(call) {
+        spools.extend(site.queues().map(|(_, spool)| spool.clone()));
+    }
+    spools.extend(route_sites(call).iter().map(|it| it.outlet.spool.clone()));
+    spools
+}
+
+impl RouteSite {
+    pub fn sender(&self) -> ThreadRow {
+        let thread = &self.outlet.sender.thread;
+        let state = match thread.activity() {
+            _ if self.route.is_suspended => State::Suspended,
+            Activity::Retrying(_) => State::Down,
+            Activity::Locked => State::GettingLock,
+            Activity::Active => State::Active,
+            Activity::Idle | Activity::Stopped => State::AwaitingWakeup,
+        };
+        ThreadRow {
+            spid: thread.spid(),
+            name: "RSI",
+            state,
+            info: labels::route_sender(&self.route).info,
+        }
+    }
+
+    pub fn queue_manager(&self) -> ThreadRow {
+        queue_manager(&self.outlet.spool, labels::route_queue(&self.route).info)
+    }
+
+    pub fn has_lost_data(&self) -> bool {
+        let activity = self.outlet.sender.thread.activity();
+        matches!(activity, Activity::Retrying(error) if error.is(Code::QueueDamaged))
+    }
+}
+
+fn queue_manager(spool: &Spool, info: String) -> ThreadRow {
+    let thread = &spool.manager.thread;
+    let state = match thread.activity() {
+        Activity::Retrying(_) | Activity::Stopped => State::Down,
+        _ if spool.queue.status().full => State::AwaitingSpace,
+        Activity::Idle => State::AwaitingMessage,
+        Activity::Active | Activity::Locked => State::Active,
+    };
+    ThreadRow {
+        spid: thread.spid(),
+        name: "SQM",
+        state,
+        info,
+    }
 }
 
 impl Site {
@@ -102,11 +180,18 @@ impl Site {
             .inbound
             .iter()
             .map(|inbound| (Direction::Inbound, &inbound.spool));
-        inbound.chain([(Direction::Outbound, &self.outbound.spool)])
+        inbound.chain(
+            self.outbound
+                .iter()
+                .map(|it| (Direction::Outbound, &it.spool)),
+        )
     }
 
     pub fn threads(&self) -> Vec<ThreadRow> {
-        let mut rows = vec![self.executor(), self.scheduler()];
+        let mut rows = Vec::new();
+        if let Some(outbound) = &self.outbound {
+            rows.extend([self.executor(outbound), self.scheduler(outbound)]);
+        }
         if let Some(inbound) = &self.inbound {
             rows.extend([self.distributor(inbound), self.sorter(inbound)]);
         }
@@ -118,8 +203,7 @@ impl Site {
         rows
     }
 
-    pub fn executor(&self) -> ThreadRow {
-        let outbound = &self.outbound;
+    pub fn executor(&self, outbound: &Outbound) -> ThreadRow {
         let state = self.state(
             Role::Dsi,
             &outbound.scheduler,
@@ -134,9 +218,9 @@ impl Site {
         }
     }
 
-    pub fn scheduler(&self) -> ThreadRow {
-        let stage = &self.outbound.scheduler;
-        let when_idle = match *self.outbound.held_until.lock() {
+    pub fn scheduler(&self, outbound: &Outbound) -> ThreadRow {
+        let stage = &outbound.scheduler;
+        let when_idle = match *outbound.held_until.lock() {
             Some(_) => State::Delaying,
             None => State::AwaitingCommand,
         };
@@ -182,29 +266,24 @@ impl Site {
 
     pub fn agent(&self, inbound: &Inbound) -> ThreadRow {
         let stage = &inbound.agent;
-        let state = self.state(Role::Agent, stage, &stage.thread, State::AwaitingCommand);
+        let state = match self.presence {
+            Some(Presence::Absent) => State::Down,
+            _ => self.state(Role::Agent, stage, &stage.thread, State::AwaitingCommand),
+        };
+        let primary = labels::agent(&self.connection).info;
         ThreadRow {
             spid: stage.thread.spid(),
-            name: "REP AGENT",
+            name: self.connection.agent_name(),
             state,
-            info: labels::agent(&self.connection).info,
+            info: match &self.connection.upstream {
+                Some(upstream) => format!("{} {primary}", upstream.neighbour),
+                None => primary,
+            },
         }
     }
 
     pub fn queue_manager(&self, direction: Direction, spool: &Spool) -> ThreadRow {
-        let thread = &spool.manager.thread;
-        let state = match thread.activity() {
-            Activity::Retrying(_) | Activity::Stopped => State::Down,
-            _ if spool.queue.status().full => State::AwaitingSpace,
-            Activity::Idle => State::AwaitingMessage,
-            Activity::Active | Activity::Locked => State::Active,
-        };
-        ThreadRow {
-            spid: thread.spid(),
-            name: "SQM",
-            state,
-            info: labels::queue(&self.connection, direction).info,
-        }
+        queue_manager(spool, labels::queue(&self.connection, direction).info)
     }
 
     /// A failed change suspends its connection; any other thread that fails is down.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::threads::{self, Site, State, ThreadRow};
+use super::threads::{self, RouteSite, Site, State, ThreadRow};
 use crate::catalog::{FeedState, Role, Switch};
 use crate::engine::Call;
 use crate::engine::daemon::Daemon;
@@ -15,10 +15,7 @@ pub fn info_width(no_trunc: bool) -> usize {
 }
 
 pub fn show(call: &mut Call<'_>, no_trunc: bool, is_shown: impl Fn(State) -> bool) {
-    let mut threads: Vec<ThreadRow> = threads::sites(call)
-        .iter()
-        .flat_map(Site::threads)
-        .collect();
+    let mut threads = threads::all(call);
     threads.extend(call.engine.daemons().map(|daemon| daemon_row(daemon)));
     for (&spid, session) in call.engine.sessions.lock().iter() {
         let state = if session.batch.is_some() || spid == call.spid {
@@ -69,9 +66,8 @@ fn daemon_row(daemon: &Daemon) -> ThreadRow {
 pub fn health(call: &mut Call<'_>) {
     let sites = threads::sites(call);
     let contents = call.contents();
-    let all_up = sites
-        .iter()
-        .flat_map(Site::threads)
+    let all_up = threads::all(call)
+        .into_iter()
         .chain(call.engine.daemons().map(|daemon| daemon_row(daemon)))
         .all(|thread| thread.state.is_up());
     let is_copying = contents
@@ -80,7 +76,7 @@ pub fn health(call: &mut Call<'_>) {
         .any(|feed| feed.is_waiting_for_copy());
     let mut inbounds = sites.iter().filter_map(|site| site.inbound.as_ref());
     let is_holding = inbounds.any(|inbound| inbound.holds_commits.load(Ordering::SeqCst));
-    let all_read = sites.iter().flat_map(Site::queues).all(|(_, spool)| {
+    let all_read = threads::spools(call).iter().all(|spool| {
         let status = spool.queue.status();
         status.released >= status.written
     });
@@ -90,6 +86,9 @@ pub fn health(call: &mut Call<'_>) {
         .filter_map(|site| Some(site.agent(site.inbound.as_ref()?)))
         .any(is_shut_out);
     let has_loss = sites.iter().any(has_lost_data)
+        || threads::route_sites(call)
+            .iter()
+            .any(RouteSite::has_lost_data)
         || contents
             .feeds
             .values()

@@ -10,10 +10,11 @@ use crate::catalog::parameters::{
 };
 use crate::clock;
 use crate::error::Result;
-use crate::pipeline::sorter_cache_bytes;
+use crate::pipeline::{Outbound, sorter_cache_bytes};
 use crate::reply::{Cell, Column};
 
-pub struct DsiSettings {
+pub struct Dsi {
+    outbound: Arc<Outbound>,
     batch: Arc<str>,
     batch_bytes: u64,
     group_bytes: i64,
@@ -22,9 +23,10 @@ pub struct DsiSettings {
     timer: Arc<str>,
 }
 
-impl DsiSettings {
-    pub fn read(catalog: &Catalog, id: u64) -> Result<Self> {
-        Ok(DsiSettings {
+impl Dsi {
+    pub fn read(catalog: &Catalog, id: u64, outbound: &Arc<Outbound>) -> Result<Self> {
+        Ok(Dsi {
+            outbound: Arc::clone(outbound),
             batch: catalog.value(&BATCH, id)?,
             batch_bytes: catalog.number(&DSI_CMD_BATCH_SIZE, id)?,
             group_bytes: catalog
@@ -42,7 +44,7 @@ impl DsiSettings {
     }
 }
 
-pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
+pub fn dsi_fields<'a>() -> Fields<Instance<'a, Dsi>> {
     vec![
         (Column::text("Maintenance User", 16), |it| {
             it.site
@@ -62,7 +64,7 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
         not_counted("Dump_load"),
         not_counted("Max_cmds_to_log"),
         (Column::int("Xacts_read"), |it| {
-            it.site
+            it.part
                 .outbound
                 .scheduler_counters
                 .transactions_read
@@ -70,11 +72,11 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
                 .into()
         }),
         (Column::int("Xacts_ignored"), |it| {
-            it.site.outbound.scheduler_counters.duplicates.get().into()
+            it.part.outbound.scheduler_counters.duplicates.get().into()
         }),
         not_counted("Xacts_skipped"),
         (Column::int("Xacts_succeeded"), |it| {
-            it.site
+            it.part
                 .outbound
                 .scheduler_counters
                 .transactions_committed
@@ -82,14 +84,14 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
                 .into()
         }),
         (Column::int("Xacts_failed"), |it| {
-            it.site.outbound.scheduler_counters.failed.get().into()
+            it.part.outbound.scheduler_counters.failed.get().into()
         }),
         (Column::int("Xacts_retried"), |it| {
-            it.site.outbound.scheduler_counters.retried.get().into()
+            it.part.outbound.scheduler_counters.retried.get().into()
         }),
         (Column::int("Current Origin DB"), |it| {
             let origin = it
-                .site
+                .part
                 .outbound
                 .last_applied
                 .lock()
@@ -102,7 +104,7 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
             primary.map_or(Cell::Null, |primary| primary.id.into())
         }),
         (Column::text("Current Origin QID", 34), |it| {
-            let last = *it.site.outbound.last_applied.lock();
+            let last = *it.part.outbound.last_applied.lock();
             last.map_or(Cell::Null, |commit| {
                 Cell::Binary(commit.mark.position.to_bytes().to_vec())
             })
@@ -120,7 +122,7 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
             subscription.map_or(Cell::Null, |subscription| subscription.name.as_str().into())
         }),
         (Column::text("Sub Command", 11), |it| {
-            if it.site.outbound.copy_progress.lock().is_some() {
+            if it.part.outbound.copy_progress.lock().is_some() {
                 "copy".into()
             } else {
                 Cell::Null
@@ -128,7 +130,7 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
         }),
         not_counted("Current Secondary QID"),
         (Column::int("Cmds_read"), |it| {
-            it.site
+            it.part
                 .outbound
                 .scheduler_counters
                 .commands_read
@@ -152,7 +154,7 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
             it.part.group_transactions.into()
         }),
         (Column::int("Xacts_retried_blk"), |it| {
-            it.site.outbound.scheduler_counters.lock_waits.get().into()
+            it.part.outbound.scheduler_counters.lock_waits.get().into()
         }),
         not_counted("CommitControl"),
         not_counted("CommitMaxChecks"),
@@ -163,7 +165,7 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, DsiSettings>> {
         not_counted("dsi_rs_ticket_report"),
         (Column::text("dsi_timer", 8), |it| (*it.part.timer).into()),
         (Column::text("Held_until", 19), |it| {
-            let due = *it.site.outbound.held_until.lock();
+            let due = *it.part.outbound.held_until.lock();
             due.map_or(Cell::Null, |due| clock::local_text(due).into())
         }),
     ]

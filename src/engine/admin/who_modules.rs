@@ -2,13 +2,14 @@
 
 use super::threads::{self, Site, ThreadRow};
 use super::who::{has_lost_data, info_width};
-use super::who_dsi::{DsiSettings, dsi_fields};
-use crate::catalog::Contents;
+use super::who_dsi::{Dsi, dsi_fields};
+use super::who_queues::{Managed, rsi_fields, sqm_fields};
 use crate::catalog::parameters::DIST_SQT_MAX_CACHE_SIZE;
+use crate::catalog::{Contents, Route};
 use crate::engine::Call;
 use crate::error::Result;
-use crate::pipeline::{Activity, Inbound, Spool, sorter_cache_bytes};
-use crate::queue::{Cursor, Direction};
+use crate::pipeline::{Activity, Inbound, sorter_cache_bytes};
+use crate::queue::Direction;
 use crate::rcl::WhoModule;
 use crate::reply::{Cell, Column};
 
@@ -32,6 +33,8 @@ pub fn show(
 ) -> Result<()> {
     let (contents, sites) = (call.contents(), threads::sites(call));
     let (contents, catalog) = (&*contents, &call.pipeline.catalog);
+    let mut routes = threads::route_sites(call);
+    routes.retain(|site| matches_route(filter, &site.route));
     let width = info_width(no_trunc);
     let on_side = |direction| {
         sites
@@ -73,9 +76,12 @@ pub fn show(
         WhoModule::Dsi => {
             let mut rows = Vec::new();
             for site in on_side(Direction::Outbound) {
-                let part = DsiSettings::read(catalog, site.connection.id)?;
+                let Some(outbound) = &site.outbound else {
+                    continue;
+                };
+                let part = Dsi::read(catalog, site.connection.id, outbound)?;
                 rows.push((
-                    site.scheduler(),
+                    site.scheduler(outbound),
                     Instance {
                         contents,
                         site,
@@ -88,21 +94,24 @@ pub fn show(
         WhoModule::Sqm => {
             let mut rows = Vec::new();
             for site in &sites {
-                for (direction, part) in site.queues() {
-                    if matches(filter, site, direction) {
-                        let thread = site.queue_manager(direction, part);
-                        rows.push((
-                            thread,
-                            Instance {
-                                contents,
-                                site,
-                                part,
-                            },
-                        ));
-                    }
+                for (direction, spool) in site.queues().filter(|(it, _)| matches(filter, site, *it))
+                {
+                    let has_loss = has_lost_data(site);
+                    rows.push((
+                        site.queue_manager(direction, spool),
+                        Managed { spool, has_loss },
+                    ));
                 }
             }
+            for site in &routes {
+                let (spool, has_loss) = (&site.outlet.spool, site.has_lost_data());
+                rows.push((site.queue_manager(), Managed { spool, has_loss }));
+            }
             send(call, width, sqm_fields(), rows);
+        }
+        WhoModule::Rsi => {
+            let rows = routes.iter().map(|site| (site.sender(), &*site.outlet));
+            send(call, width, rsi_fields(), rows.collect());
         }
     }
     Ok(())
@@ -125,6 +134,16 @@ fn matches(filter: &[String], site: &Site, direction: Direction) -> bool {
     };
     rest.iter()
         .all(|queue_type| queue_type.parse() == Ok(direction as u8))
+}
+
+fn matches_route(filter: &[String], route: &Route) -> bool {
+    let Some((first, queue_types)) = filter.split_first() else {
+        return true;
+    };
+    (first.parse() == Ok(route.id) || first.eq_ignore_ascii_case(&route.name))
+        && queue_types
+            .iter()
+            .all(|it| it.parse() == Ok(Direction::Outbound as u8))
 }
 
 fn send<T>(call: &mut Call<'_>, width: usize, fields: Fields<T>, instances: Vec<(ThreadRow, T)>) {
@@ -227,65 +246,5 @@ fn sqt_fields<'a>() -> Fields<Instance<'a, Primary<'a>>> {
         not_counted("SQM Reader"),
         not_counted("Change Oqids"),
         not_counted("Detect Orphans"),
-    ]
-}
-
-fn sqm_fields<'a>() -> Fields<Instance<'a, &'a Spool>> {
-    fn last_block(cursor: Cursor) -> Cell {
-        format!("{}.{}", cursor.segment, cursor.blocks).into()
-    }
-
-    vec![
-        (Column::int("Duplicates"), |it| {
-            it.part.queue.counters.duplicates.get().into()
-        }),
-        (Column::int("Writes"), |it| {
-            it.part.queue.counters.commands_written.get().into()
-        }),
-        (Column::int("Reads"), |it| {
-            it.part.queue.reader_counters.commands_read.get().into()
-        }),
-        (Column::number("Bytes", 14), |it| {
-            it.part.queue.counters.bytes_written.total().into()
-        }),
-        (Column::int("B Writes"), |it| {
-            it.part.queue.counters.blocks_written.get().into()
-        }),
-        (Column::int("B Filled"), |it| {
-            it.part.queue.counters.blocks_full.get().into()
-        }),
-        (Column::int("B Reads"), |it| {
-            it.part.queue.reader_counters.blocks_read.get().into()
-        }),
-        (Column::int("B Cache"), |it| {
-            it.part.queue.reader_counters.blocks_cached.get().into()
-        }),
-        (Column::text("Save_Int:Seg", 12), |it| {
-            format!("0:{}", it.part.queue.status().released.segment).into()
-        }),
-        (Column::text("First Seg.Block", 15), |it| {
-            last_block(it.part.queue.status().released)
-        }),
-        (Column::text("Last Seg.Block", 15), |it| {
-            last_block(it.part.queue.status().written)
-        }),
-        (Column::text("Next Read", 17), |it| {
-            let read_to = it.part.queue.status().next_read;
-            format!("{}.{}.0", read_to.segment, read_to.blocks + 1).into()
-        }),
-        (Column::int("Readers"), |it| {
-            it.part.queue.status().readers.into()
-        }),
-        (Column::int("Truncs"), |it| {
-            it.part.queue.counters.segments_deallocated.get().into()
-        }),
-        (Column::text("Loss Status", 11), |it| {
-            if has_lost_data(it.site) {
-                "SUSPECT"
-            } else {
-                "NO LOSS"
-            }
-            .into()
-        }),
     ]
 }

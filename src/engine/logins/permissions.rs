@@ -4,7 +4,7 @@ use super::Caller;
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::Pipeline;
-use crate::rcl::{Command, Language, Permission, Statistics, UserCommand, cut_at_secret};
+use crate::rcl::{Command, Language, Ltl, Permission, Statistics, UserCommand, cut_at_secret};
 
 const SA: &[Permission] = &[Permission::Sa];
 const TO_DEFINE: &[Permission] = &[Permission::CreateObject];
@@ -33,6 +33,8 @@ fn needed_by(command: &Command) -> &'static [Permission] {
         | Command::DropSubscription(_)
         | Command::ResyncSubscription { .. } => TO_SUBSCRIBE,
 
+        Command::Ltl(_) => &[Permission::ConnectSource],
+
         Command::Trace { .. }
         | Command::DebugCache(_)
         | Command::TruncateStatistics(_)
@@ -46,6 +48,7 @@ fn needed_by(command: &Command) -> &'static [Permission] {
         | Command::AlterSchedule { .. }
         | Command::DropSchedule(_)
         | Command::User(_)
+        | Command::Route(_)
         | Command::Connect(_)
         | Command::Shutdown => SA,
     }
@@ -81,7 +84,9 @@ pub fn authorize(call: &Call<'_>, command: &Command, text: &str) -> Result<()> {
         }) if name.eq_ignore_ascii_case(&caller.name) => check(call.pipeline, caller, NOTHING),
         _ => check(call.pipeline, caller, needed),
     };
-    if !needed.is_empty() {
+    // That one carries rows, and comes once for each.
+    let is_distribute = matches!(command, Command::Ltl(Ltl::Distribute(_)));
+    if !needed.is_empty() && !is_distribute {
         let shown = cut_at_secret(text, Language::Rcl);
         let shown = Vec::from_iter(shown.split_whitespace()).join(" ");
         let verb = if allowed.is_ok() {

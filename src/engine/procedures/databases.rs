@@ -28,7 +28,7 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
             connection.name.server.as_str().into(),
             connection.name.database.as_str().into(),
             connection.id.into(),
-            contents.server_name().into(),
+            contents.manager_of(connection).into(),
             Cell::Null,
             Cell::Null,
             Cell::Null,

@@ -43,7 +43,9 @@ pub fn of_tables(call: &mut Call<'_>, name: Option<&str>) -> Result<()> {
     let rows = scoped.iter().map(|(definition, scope)| {
         vec![
             definition.name.as_str().into(),
-            contents.server_name().into(),
+            contents
+                .manager_of(contents.primary_of(definition.id))
+                .into(),
             contents.primary_of(definition.id).name.to_string().into(),
             scope.primary_table.as_str().into(),
             scope.replicate_table.as_str().into(),
@@ -71,7 +73,9 @@ pub fn of_databases(
         vec![
             definition.name.as_str().into(),
             contents.primary_of(definition.id).name.to_string().into(),
-            contents.server_name().into(),
+            contents
+                .manager_of(contents.primary_of(definition.id))
+                .into(),
             describe_tables(&definition.scope).into(),
         ]
     });

@@ -27,6 +27,7 @@ pub fn run(call: &mut Call<'_>, procedure: &Procedure) -> Result<()> {
         Procedure::Counters(topic, detail) => {
             describe_counters(call.sink, topic.as_deref(), *detail)
         }
+        Procedure::Routes(name) => super::routes::show(call, name.as_deref()),
         Procedure::Users(name) => users::show(call, name.as_deref()),
         Procedure::DumpStatistics(comment) => dump::run(call, comment),
     }

@@ -68,7 +68,7 @@ pub fn to_databases(call: &mut Call<'_>, filter: &SubscriptionFilter) -> Result<
     Ok(())
 }
 
-/// One server is both ends of a subscription, so both have the same status.
+/// A subscription is stored only once its primary captures for it, so both ends have one status.
 fn status(contents: &Contents, subscription: &Subscription) -> &'static str {
     let feeds = || contents.feeds_of(subscription.definition, subscription.replicate);
     if feeds().any(|feed| matches!(feed.state, FeedState::Stale(_))) {

@@ -2,11 +2,11 @@
 
 use super::request::{QUEUE_MODULES, find_module, has_no_direction};
 use super::{on_or_off, report_time, since_reset};
+use crate::catalog::SERVER;
 use crate::catalog::parameters::{
     STATS_DAEMON_SLEEP_TIME, STATS_FLUSH_RSSD, STATS_INTRUSIVE_COUNTER, STATS_RESET_AFTERFLUSH,
     STATS_SAMPLING,
 };
-use crate::catalog::{SERVER, unknown};
 use crate::counters::{
     DistCounters, DsiCounters, Label, MODULES, Module, RepAgentCounters, RsiCounters, SqmCounters,
     SqtCounters,
@@ -28,19 +28,14 @@ const OF_CONNECTIONS: [(&Module, Option<Direction>); 5] = [
 
 pub fn set(call: &mut Call<'_>, scope: &FlushScope, name: Option<&str>, is_on: bool) -> Result<()> {
     let named = name.map(find_module).transpose()?.map(leader_of);
-    let mut rule = Rule {
-        module: RsiCounters::MODULE,
-        connection: None,
-        direction: None,
-        is_on,
-    };
+    let mut owners = vec![None];
     let (modules, direction) = match scope {
         FlushScope::Modules => (of_server(named), None),
         FlushScope::Connection(connection, direction) => {
             let modules = of_connection(named, *direction)?;
             if let Some(name) = connection {
                 let contents = call.contents();
-                rule.connection = Some(contents.connection(name)?.id);
+                owners = vec![Some(contents.connection(name)?.id)];
                 let side = OF_CONNECTIONS
                     .iter()
                     .find(|(module, _)| Some(*module) == named);
@@ -50,22 +45,32 @@ pub fn set(call: &mut Call<'_>, scope: &FlushScope, name: Option<&str>, is_on: b
             }
             (modules, *direction)
         }
-        FlushScope::Route(route) => (of_route(named, route.as_deref())?, None),
+        FlushScope::Route(route) => {
+            let contents = call.contents();
+            owners = match route {
+                Some(name) => vec![Some(contents.route(name)?.id)],
+                None => contents.routes.keys().copied().map(Some).collect(),
+            };
+            (of_route(named)?, None)
+        }
     };
 
     let mut switches = call.engine.monitor.switches.lock();
     for &module in &modules {
-        switches.set(Rule {
-            module,
-            direction: direction.filter(|_| QUEUE_MODULES.contains(&module)),
-            ..rule
-        });
+        for &connection in &owners {
+            switches.set(Rule {
+                module,
+                connection,
+                direction: direction.filter(|_| QUEUE_MODULES.contains(&module)),
+                is_on,
+            });
+        }
     }
     drop(switches);
 
     let affected = MODULES.iter().filter(|it| modules.contains(&leader_of(it)));
     let names: Vec<&str> = affected.map(|module| module.name).collect();
-    if names.is_empty() {
+    if owners.is_empty() {
         call.say("There are no routes, so nothing is changed.");
     } else {
         call.say(format!(
@@ -155,15 +160,12 @@ fn of_connection(
     }
 }
 
-/// A route's SQM is that of its queue, and there is none.
-fn of_route(named: Option<&'static Module>, route: Option<&str>) -> Result<Vec<&'static Module>> {
-    if let Some(name) = route {
-        return Err(unknown("Route", name, Vec::new(), "repsh has no routes."));
-    }
+fn of_route(named: Option<&'static Module>) -> Result<Vec<&'static Module>> {
+    let all = vec![RsiCounters::MODULE, SqmCounters::MODULE];
     match named {
-        Some(module) if module == SqmCounters::MODULE => Ok(Vec::new()),
-        Some(module) if module != RsiCounters::MODULE => Err(belongs_elsewhere(module, "a route")),
-        _ => Ok(vec![RsiCounters::MODULE]),
+        Some(module) if all.contains(&module) => Ok(vec![module]),
+        Some(module) => Err(belongs_elsewhere(module, "a route")),
+        None => Ok(all),
     }
 }
 

@@ -42,7 +42,7 @@ pub fn select(
 ) -> Result<Selection> {
     let mut selection = Selection::everything();
     let mut names: Vec<&str> = request.names.iter().map(String::as_str).collect();
-    let is_server = |name: &str| !connections_of(contents, name).is_empty();
+    let is_server = |name: &str| !instances_at(contents, name).is_empty();
     match &request.subject {
         Subject::All => {}
         Subject::Sysmon => selection.status = status::SYSMON,
@@ -84,13 +84,17 @@ pub fn has_no_direction() -> Error {
 fn instances(contents: &Contents, names: &[&str], number: Option<u64>) -> Result<Option<Vec<u64>>> {
     let ids = match (names, number) {
         ([], None | Some(0)) => return Ok(None),
-        ([], Some(id)) if contents.connections.contains_key(&id) => vec![id],
+        ([], Some(id))
+            if contents.connections.contains_key(&id) || contents.routes.contains_key(&id) =>
+        {
+            vec![id]
+        }
         ([], Some(id)) => {
             let text = format!("Instance {id} doesn't exist.");
             return Err(Error::new(Code::UnknownObject, text)
                 .with_hint("An instance is a dbid, as rs_helpdb lists them. For a period, write: display, SECONDS"));
         }
-        (&[server], None) => connections_of(contents, server),
+        (&[server], None) => instances_at(contents, server),
         (&[server, database], None) => {
             let name = DatabaseName {
                 server: server.to_owned(),
@@ -116,8 +120,10 @@ fn instances(contents: &Contents, names: &[&str], number: Option<u64>) -> Result
     Ok(Some(ids))
 }
 
-fn connections_of(contents: &Contents, server: &str) -> Vec<u64> {
+/// The ids of a data server's connections, or that of the route to a replication server.
+fn instances_at(contents: &Contents, server: &str) -> Vec<u64> {
     let connections = contents.connections.values();
     let its = connections.filter(|it| it.name.server.eq_ignore_ascii_case(server));
-    its.map(|connection| connection.id).collect()
+    let route = contents.find_route(server).map(|route| route.id);
+    its.map(|connection| connection.id).chain(route).collect()
 }

@@ -23,10 +23,9 @@ pub fn message_delivery(call: &mut Call<'_>) {
             sorter.cache_bytes.last(),
             distributor.messages_delivered.get(),
             distributor.queue_writes.get(),
-            replicates.len() as u64,
+            (replicates.len() + contents.demands_on(connection.id).count()) as u64,
             sorter.memory_refusals.get(),
-            // Every source is a database.
-            0,
+            u64::from(connection.upstream.is_some()),
         ];
         let mut row = vec![connection.name.to_string().into()];
         row.extend(numbers.map(Into::into));

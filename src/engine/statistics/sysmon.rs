@@ -100,7 +100,7 @@ pub fn say_what_is_missing(call: &mut Call<'_>, selection: &Selection, report: &
 fn listed_parameters() -> Result<Vec<&'static Parameter>> {
     let first = FIRST_PARAMETERS.iter().map(|name| parameters::find(name));
     let is_for_tuning = |parameter: &&Parameter| {
-        parameter.per_connection && !FIRST_PARAMETERS.contains(&parameter.name)
+        parameter.reach.connections && !FIRST_PARAMETERS.contains(&parameter.name)
     };
     let others = parameters::EFFECTIVE.iter().filter(is_for_tuning);
     first.chain(others.map(Ok)).collect()

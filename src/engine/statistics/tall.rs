@@ -1,6 +1,7 @@
 //! The layouts of `admin stats`: a row for each meter, with times in milliseconds.
 
 use super::{report_time, since_reset};
+use crate::catalog::FIRST_ROUTE_ID;
 use crate::catalog::SERVER;
 use crate::catalog::parameters::STATS_SHOW_ZERO_COUNTERS;
 use crate::counters::{Class, Counter, Kind, Report, Sample, Tally, find_counter, rounded, status};
@@ -80,8 +81,8 @@ pub fn backlog(call: &mut Call<'_>) {
 pub fn rates(call: &mut Call<'_>, unit: RateUnit) {
     let counters: &[u32] = match unit {
         RateUnit::Transactions => &[24012, 30002, 5007],
-        RateUnit::Commands => &[58000, 6000, 62000, 30000, 5030],
-        RateUnit::Bytes => &[58011, 6004, 57504],
+        RateUnit::Commands => &[58000, 6000, 62000, 30000, 5030, 4004],
+        RateUnit::Bytes => &[58011, 6004, 57504, 4000],
     };
     let report = since_reset(call);
     for &id in counters {
@@ -165,6 +166,7 @@ fn instance(sample: &Sample) -> Cell {
     let text = match module {
         "REPAGENT" => format!("REP AGENT, {info}"),
         "DSIEXEC" => format!("DSI EXEC, {info}"),
+        "SQMR" if sample.label.id >= FIRST_ROUTE_ID => format!("SQMR, {info}, 0, RSI"),
         "SQMR" if sample.label.value == 0 => format!("SQMR, {info}, 0, DSI"),
         "SQMR" => format!("SQMR, {info}, 0, SQT"),
         "CM" => "dCM".to_owned(),

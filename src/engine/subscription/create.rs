@@ -1,18 +1,20 @@
 //! `create subscription`: checks both databases, starts capture, and orders the copy.
 //!
-//! The primary's agent is paused throughout, so every change after the subscription's start is
+//! The primary is held throughout, so every change after the subscription's start is
 //! captured and routed with the subscription in force. The copy's snapshot comes later still, and
 //! the replicate drops what that already holds: no gap, and no overlap.
 
 use std::sync::Arc;
 
-use crate::catalog::{Connection, Contents, Definition, Feed, FeedState, Role, Subscription};
+use crate::catalog::{Connection, Contents, Definition, Feed, FeedState, Subscription};
 use crate::change::Table;
 use crate::db::{Arrangement, Listed, Replicate};
+use crate::engine::logins::permissions;
 use crate::engine::{Call, connection, definition, resync, switches};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Filter, Projection, feeds};
-use crate::rcl::{CreateSubscription, Materialization};
+use crate::pipeline::source::{self, Order};
+use crate::pipeline::{Filter, Projection, demands, feeds};
+use crate::rcl::{CreateSubscription, Materialization, Permission};
 
 /// One table of the new subscription.
 struct Planned {
@@ -27,6 +29,7 @@ struct Planned {
 struct Planner<'a> {
     contents: &'a Contents,
     command: &'a CreateSubscription,
+    materialization: Materialization,
     definition: &'a Definition,
     replicate: &'a Connection,
     database: Box<dyn Replicate>,
@@ -37,32 +40,32 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     let name = &command.subscription;
     let contents = call.contents();
     let definition = Arc::clone(contents.definition(&name.definition)?);
-    let replicate = contents.connection(&name.replicate)?;
+    let replicate = switches::replicate(&contents, &name.replicate)?;
     let primary = switches::primary(&contents, &contents.primary_of(definition.id).name)?;
     check_request(&contents, command, &definition)?;
     connection::check_distinct(primary, replicate)?;
 
-    call.pipeline.pause(primary.id, Role::Agent);
-    let contents = call.contents();
-    let mut source = primary.url.open_primary(primary.owner(), call.patience())?;
-    source.check_owner()?;
-    let is_first = contents.subscriptions_from(primary.id).next().is_none();
-    if !is_first {
-        resync::check_continuity(call, source.as_mut(), primary.id)?;
+    if primary.upstream.is_some() {
+        permissions::check(call.pipeline, call.caller, &[Permission::CreateObject])?;
     }
+    let materialization = materialization(command, primary)?;
 
+    source::hold(call.pipeline, primary);
+    let contents = call.contents();
+    let tables = definition::list_tables(call, primary)?;
     let database = replicate
         .url
         .open_replicate(replicate.owner(), call.patience())?;
     let mut planner = Planner {
         contents: &contents,
         command,
+        materialization,
         definition: &definition,
         replicate,
         database,
         notices: Vec::new(),
     };
-    let plan = planner.plan(&source.list_tables()?)?;
+    let plan = planner.plan(&tables)?;
 
     call.say(format!(
         "Subscription '{}' is in the process of being created.",
@@ -74,19 +77,27 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
             replicate.name
         ));
     }
-    let others = feeds::wanted_tables(&contents, primary.id);
-    let wanted = |table: &str| definition.covers(table) || others(table);
-    let arrangement = if is_first {
-        resync::start_new_generation(call, source.as_mut(), primary.id, &wanted)?
-    } else {
-        source.arrange(primary.generation(), &wanted)?
-    };
+    let catalog = &call.pipeline.catalog;
+    let mut order = Order::for_present_subscriptions(call.pipeline, primary.id)?;
+    demands::add_subscription(
+        &mut order.wants,
+        catalog,
+        &contents,
+        definition.id,
+        replicate.id,
+    )?;
+    let arrangement = source::arrange(call.pipeline, primary.id, &order, call.patience())?;
     if let Some(added) = &arrangement.added {
         call.say(format!("Added to {}: {added}.", primary.name));
     }
     call.notices.append(&mut planner.notices);
-    if command.materialization != Materialization::None {
+    if materialization != Materialization::None {
         resync::warn_of_skipped_delay(call, replicate)?;
+    } else if command.materialization != Materialization::None {
+        call.say(format!(
+            "{} takes LTL and has no rows to copy, so this begins with its next commit.",
+            primary.name
+        ));
     }
 
     let subscription = Subscription {
@@ -101,6 +112,14 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     call.pipeline
         .catalog
         .change(|draft| store(draft, subscription, &plan, &arrangement))
+}
+
+fn materialization(command: &CreateSubscription, primary: &Connection) -> Result<Materialization> {
+    match command.materialization {
+        asked if primary.can_copy() => Ok(asked),
+        Materialization::Truncate => Err(resync::nothing_to_copy(primary)),
+        Materialization::Copy | Materialization::None => Ok(Materialization::None),
+    }
 }
 
 fn check_request(
@@ -232,7 +251,7 @@ impl Planner<'_> {
             } else if feed.definition == self.definition.id {
                 planned.joins = Some(feed.id);
             } else if is_for_table && !other_is_for_table {
-                if same_target && self.command.materialization == Materialization::None {
+                if same_target && self.materialization == Materialization::None {
                     let text = format!(
                         "Table '{target}' comes from a database subscription, whose queued \
                          changes would be lost."
@@ -266,7 +285,7 @@ impl Planner<'_> {
             feeds::target_is_replaceable(self.contents, &feed)
                 && (feed.state != FeedState::Copy || !has_rows)
         });
-        planned.state = match self.command.materialization {
+        planned.state = match self.materialization {
             Materialization::None => FeedState::Adopt,
             Materialization::Truncate => FeedState::Replace,
             Materialization::Copy if rows_are_ours => {

@@ -7,10 +7,10 @@ use std::sync::Arc;
 pub use create::create;
 
 use super::logins::permissions;
-use super::{Call, switches, wait};
-use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, random_identity};
+use super::{Call, wait};
+use crate::catalog::{Contents, Demand, Feed, FeedState, Role, Subscription, random_identity};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{self, Delays, feeds};
+use crate::pipeline::{self, Delays, feeds, source};
 use crate::rcl::SubscriptionName;
 
 pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
@@ -69,8 +69,8 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     let subscription = contents.subscription(name)?;
     let primary = contents.primary_of(subscription.definition);
 
-    call.pipeline.pause(primary.id, Role::Agent);
-    let captured_to = super::resync::bookmark(call, primary.id).taken.position;
+    source::hold(call.pipeline, primary);
+    let captured_to = source::bookmark(call.pipeline, primary.id).taken.position;
     let delays = Delays::read(&call.pipeline.catalog, captured_to)?;
     call.pipeline.catalog.change(|draft| {
         let feeds: Vec<Arc<Feed>> = draft
@@ -100,7 +100,8 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         subscription.name
     ));
 
-    switches::clear_failure(call, subscription.replicate, Role::Dsi)?;
+    call.pipeline
+        .clear_failure(subscription.replicate, Role::Dsi)?;
     for feed in contents.feeds_of(subscription.definition, subscription.replicate) {
         if heir_of(&contents, feed).is_some() && !feed.target.eq_ignore_ascii_case(&feed.source) {
             call.say(format!(
@@ -112,31 +113,12 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     }
 
     // The agent would do this too, but it may be suspended, or the engine about to stop.
-    let contents = call.contents();
-    let is_unused = contents.subscriptions_from(primary.id).next().is_none();
-    let cleaned = primary
-        .url
-        .open_primary(primary.owner(), call.patience())
-        .and_then(|mut source| {
-            if is_unused {
-                return source.stop_capturing();
-            }
-            super::resync::check_continuity(call, source.as_mut(), primary.id)?;
-            source
-                .arrange(
-                    primary.generation(),
-                    &feeds::wanted_tables(&contents, primary.id),
-                )
-                .map(std::mem::drop)
-        });
-    if let Err(error) = cleaned {
-        call.say(format!(
-            "Its triggers are still at the primary, until capture next runs. {}",
-            error.text
-        ));
-    }
-    if is_unused {
-        switches::clear_failure(call, primary.id, Role::Agent)?;
+    if let Err(error) = source::narrow(call.pipeline, primary.id, call.patience()) {
+        let until = match primary.upstream {
+            Some(_) => "The primary's server goes on sending its changes, until it can be told.",
+            None => "Its triggers are still at the primary, until capture next runs.",
+        };
+        call.say(format!("{until} {}", error.text));
     }
     Ok(())
 }
@@ -192,4 +174,10 @@ pub fn in_use(contents: &Contents, object: &str, subscription: &Subscription) ->
         "First run: drop {} without purge",
         contents.subscription_clause(subscription)
     ))
+}
+
+pub fn in_use_elsewhere(object: &str, demand: &Demand) -> Error {
+    let servers = Vec::from_iter(demand.terms.wants.servers.iter().map(String::as_str));
+    let text = format!("{object} is used by a subscription beyond a route.");
+    Error::new(Code::InUse, text).with_hint(format!("First drop it, at: {}", servers.join(", ")))
 }

@@ -17,7 +17,7 @@ pub const ENTRIES: &[Entry] = &[
         notes: &[
             "`with log transfer on` makes the database a primary, and its file must exist. \
              Otherwise a missing file is created. A relative path is fixed against the shell's \
-             directory.",
+             directory. A primary with no url takes LTL from a program.",
             "`set username`, `set password` and the stock error and function string classes are \
              accepted, and have no effect on SQLite.",
         ],

@@ -6,6 +6,7 @@
 mod classes;
 mod connections;
 mod definitions;
+mod ltl;
 mod queues;
 mod routes;
 mod rssd;
@@ -65,6 +66,7 @@ pub const RCL_GROUPS: &[Group] = &[
     Group::new("Server", server::ENTRIES),
     Group::new("Classes", classes::ENTRIES),
     Group::new("Routes", routes::ENTRIES),
+    Group::new("LTL", ltl::ENTRIES),
     Group::new("Standby", standby::ENTRIES),
     Group::new("Schedules", schedules::ENTRIES),
     Group::new("Users", users::ENTRIES),

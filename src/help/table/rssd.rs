@@ -64,10 +64,10 @@ pub const ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "rs_helproute",
-        meaning: "Lists the routes.",
+        meaning: "Lists the routes from and to this server, and why any is down.",
         syntax: &["rs_helproute [SERVER]"],
         example: &["rs_helproute"],
-        ..ONLY_PARSED
+        ..CARRIED_OUT
     },
     Entry {
         name: "rs_helppartition",

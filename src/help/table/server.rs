@@ -5,7 +5,7 @@ use super::{CARRIED_OUT, Entry, ONLY_PARSED};
 pub const ENTRIES: &[Entry] = &[
     Entry {
         name: "admin config",
-        meaning: "Shows the parameters of the server or of one connection.",
+        meaning: "Shows the parameters of the server or of one connection or route.",
         syntax: &[
             "admin config [, 'connection', DS, db] [, NAME]",
             "admin config, {'logical_connection' | 'table'}, DS, db [, NAME]",
@@ -13,7 +13,7 @@ pub const ENTRIES: &[Entry] = &[
         ],
         example: &["admin config, 'connection', SECOND_DS, pubs2, dsi"],
         notes: &["NAME picks the parameters whose names contain it."],
-        unsupported_clauses: &["logical_connection", "table", "route"],
+        unsupported_clauses: &["logical_connection", "table"],
         ..CARRIED_OUT
     },
     Entry {

@@ -29,7 +29,6 @@ pub const ENTRIES: &[Entry] = &[
             "`no_trunc` widens Info from 40 characters to 80. Queue type 1 is inbound, and 0 \
              outbound.",
         ],
-        unsupported_clauses: &["rsi"],
         ..CARRIED_OUT
     },
     Entry {

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use super::executor::Executor;
 use crate::catalog::{Connection, Contents, Feed, FeedState, Role};
 use crate::change::Mark;
-use crate::db::{self, CopyRecord, Primary, Replicate, Snapshot, TableSchema, Target};
+use crate::db::{self, CopyRecord, Replicate, Snapshot, TableSchema, Target};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Projection, feeds};
+use crate::pipeline::{Projection, feeds, source};
 use crate::reply::Progress;
 
 const ROWS_BETWEEN_REPORTS: u64 = 1024;
@@ -106,14 +106,11 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn connect(&self, primary: &Connection) -> Result<Box<dyn Primary>> {
-        let open = |patience| primary.url.open_primary(primary.owner(), patience);
-        self.executor.run.connect(open)
-    }
-
     /// Takes the replicate's rows as those of the primary when the subscription was made.
     fn adopt(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
-        let tables = self.connect(primary)?.list_tables()?;
+        let run = self.executor.run;
+        let tables =
+            run.connect(|patience| source::list_tables(run.pipeline, primary, patience))?;
         for feed in feeds {
             let listed = tables
                 .iter()
@@ -136,8 +133,7 @@ impl Copier<'_> {
 
     fn copy_from(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
         let run = self.executor.run;
-        let source = self.connect(primary)?;
-        let snapshot = source.snapshot(primary.generation(), &run.pipeline.home.scratch())?;
+        let snapshot = run.connect(|patience| source::snapshot(run.pipeline, primary, patience))?;
         self.record_witness(feeds, snapshot.mark())?;
 
         let mut tables = Vec::new();

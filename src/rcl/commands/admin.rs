@@ -8,7 +8,7 @@ use nom::sequence::preceded;
 
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{Rule, argument, comma, ignored, name, option, unsupported};
-use crate::rcl::{Admin, Command, DatabaseName, WhoModule};
+use crate::rcl::{Admin, Command, ConfigOwner, DatabaseName, WhoModule};
 
 /// From `MIN` to `MAX` arguments, each behind a comma.
 pub fn arguments<const MIN: usize, const MAX: usize>(input: Input<'_>) -> Parsed<'_, ()> {
@@ -47,29 +47,32 @@ pub fn echo(input: Input<'_>) -> Parsed<'_, Command> {
 pub fn config(input: Input<'_>) -> Parsed<'_, Command> {
     let logical = (option("logical_connection"), next(database));
     let table = (option("table"), next(database), arguments::<0, 2>);
-    let route = (option("route"), next(name(Slot::Route)));
     let other_scope = alt((
         unsupported("admin config, logical_connection", logical),
         unsupported("admin config, table", table),
-        unsupported("admin config, route", route),
     ));
     let scope = alt((
-        preceded(option("connection"), next(database)).map(Some),
+        preceded(option("connection"), next(database))
+            .map(ConfigOwner::Connection)
+            .map(Some),
+        preceded(option("route"), next(name(Slot::Route)))
+            .map(ConfigOwner::Route)
+            .map(Some),
         other_scope.map(|()| None),
     ));
 
-    let (input, connection) = opt(next(scope)).map(Option::flatten).parse(input)?;
+    let (input, owner) = opt(next(scope)).map(Option::flatten).parse(input)?;
     let (input, name) = opt(next(name(Slot::Parameter))).parse(input)?;
-    Ok((input, Command::Admin(Admin::Config { connection, name })))
+    Ok((input, Command::Admin(Admin::Config { owner, name })))
 }
 
 pub fn who(input: Input<'_>) -> Parsed<'_, Command> {
     let module = alt((
-        option("dist").map(|()| Some(WhoModule::Dist)),
-        option("dsi").map(|()| Some(WhoModule::Dsi)),
-        option("sqm").map(|()| Some(WhoModule::Sqm)),
-        option("sqt").map(|()| Some(WhoModule::Sqt)),
-        unsupported("admin who, rsi", option("rsi")).map(|()| None),
+        option("dist").map(|()| WhoModule::Dist),
+        option("dsi").map(|()| WhoModule::Dsi),
+        option("sqm").map(|()| WhoModule::Sqm),
+        option("sqt").map(|()| WhoModule::Sqt),
+        option("rsi").map(|()| WhoModule::Rsi),
     ));
     let (input, module) = opt(next(module)).parse(input)?;
     let (input, no_trunc) = no_trunc(input)?;
@@ -80,7 +83,7 @@ pub fn who(input: Input<'_>) -> Parsed<'_, Command> {
         (input, Vec::new())
     };
     let who = Admin::Who {
-        module: module.flatten(),
+        module,
         no_trunc,
         filter,
     };

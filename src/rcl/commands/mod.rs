@@ -7,6 +7,8 @@ mod admin;
 mod connection;
 mod database_definition;
 mod function_string;
+mod ltl;
+mod route;
 mod rssd;
 mod schedule;
 mod server;
@@ -32,6 +34,12 @@ enum Body {
 /// The first row whose words match is taken, so a phrase comes before any that it starts with.
 #[rustfmt::skip]
 const COMMANDS: &[(&str, Body)] = &[
+    // First, since it comes once for each row.
+    ("distribute", Builds(ltl::distribute)),
+    ("connect source", Builds(ltl::connect_source)),
+    ("get maintenance user", Builds(ltl::maintenance_user)),
+    ("get truncation", Builds(ltl::truncation)),
+
     ("admin config", Builds(admin::config)),
     ("admin disk_space", Builds(admin::disk_space)),
     ("admin echo", Builds(admin::echo)),
@@ -103,11 +111,11 @@ const COMMANDS: &[(&str, Body)] = &[
     ("drop error class", Checks(function_string::class)),
     ("assign action", Checks(function_string::assign_action)),
 
-    ("create route", Checks(server::create_route)),
-    ("alter route", Checks(server::alter_route)),
-    ("drop route", Checks(server::drop_route)),
-    ("suspend route", Checks(server::suspend_or_resume_route)),
-    ("resume route", Checks(server::suspend_or_resume_route)),
+    ("create route", Builds(route::create)),
+    ("alter route", Builds(route::alter)),
+    ("drop route", Builds(route::drop)),
+    ("suspend route", Builds(route::suspend)),
+    ("resume route", Builds(route::resume)),
     ("create schedule", Builds(schedule::create)),
     ("alter schedule", Builds(schedule::alter)),
     ("drop schedule", Builds(schedule::drop)),
@@ -160,7 +168,7 @@ const COMMANDS: &[(&str, Body)] = &[
     ("rs_helpexception", Checks(rssd::procedure_arguments)),
     ("rs_helppartition", Checks(rssd::procedure_arguments)),
     ("rs_helprep", Builds(rssd::helprep)),
-    ("rs_helproute", Checks(rssd::procedure_arguments)),
+    ("rs_helproute", Builds(rssd::helproute)),
     ("rs_helpsub", Builds(rssd::helpsub)),
     ("rs_helpuser", Builds(rssd::helpuser)),
     ("select", Builds(rssd::select)),

@@ -65,6 +65,11 @@ pub fn helpdbsub(input: Input<'_>) -> Parsed<'_, Command> {
     Ok((input, Command::Procedure(procedure)))
 }
 
+pub fn helproute(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = first(name(Slot::Route)).parse(input)?;
+    Ok((input, Command::Procedure(Procedure::Routes(name))))
+}
+
 pub fn helpuser(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, name) = first(name(Slot::User)).parse(input)?;
     Ok((input, Command::Procedure(Procedure::Users(name))))

@@ -1,17 +1,12 @@
-//! Commands about the server itself: waits, the gateway, routes and partitions.
+//! Commands about the server itself: waits, the gateway and partitions.
 
 use nom::Parser as _;
-use nom::branch::alt;
 use nom::combinator::opt;
-use nom::multi::many1;
 
-use super::connection::{assignment, set, setting};
 use crate::clock;
 use crate::rcl::Command;
 use crate::rcl::input::{Input, Parsed, Slot};
-use crate::rcl::tokens::{
-    after, any_of, database_name, flag, ignored, integer, name, password, string, symbol, words,
-};
+use crate::rcl::tokens::{after, database_name, ignored, integer, name, string, symbol, words};
 
 pub fn wait_for_replication(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, replicate) = opt(after("to", database_name)).parse(input)?;
@@ -51,22 +46,6 @@ pub fn shutdown(input: Input<'_>) -> Parsed<'_, Command> {
     Ok((input, Command::Shutdown))
 }
 
-pub fn create_route(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((words("to"), route, opt(route_settings))).parse(input)
-}
-
-pub fn alter_route(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((words("to"), route, route_settings)).parse(input)
-}
-
-pub fn drop_route(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((words("to"), route, flag("with nowait"))).parse(input)
-}
-
-pub fn suspend_or_resume_route(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((any_of(&["to", "from"]), route)).parse(input)
-}
-
 pub fn create_partition(input: Input<'_>) -> Parsed<'_, ()> {
     let size = after("with size", integer);
     ignored((partition_and_path, size, opt(after("starting at", integer)))).parse(input)
@@ -83,22 +62,6 @@ pub fn drop_partition(input: Input<'_>) -> Parsed<'_, ()> {
 pub fn create_auto_partition(input: Input<'_>) -> Parsed<'_, ()> {
     let step = after("with auto expand", size);
     ignored((partition_and_path, step, after("max", size))).parse(input)
-}
-
-fn route(input: Input<'_>) -> Parsed<'_, ()> {
-    let dedicated = after("with primary at", database_name);
-    ignored((name(Slot::Route), opt(dedicated))).parse(input)
-}
-
-fn route_settings(input: Input<'_>) -> Parsed<'_, ()> {
-    let clause = alt((
-        assignment("next site", name(Slot::Route)),
-        assignment("url", string(Slot::Url)),
-        assignment("username", name(Slot::User)),
-        assignment("password", password),
-        setting.map(|setting| setting.value),
-    ));
-    ignored(many1(set(clause))).parse(input)
 }
 
 fn partition_and_path(input: Input<'_>) -> Parsed<'_, ()> {

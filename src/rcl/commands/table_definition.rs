@@ -4,6 +4,7 @@ use nom::Parser as _;
 use nom::branch::alt;
 use nom::combinator::opt;
 use nom::multi::many0;
+use nom::sequence::terminated;
 
 use super::database_definition::{primary_at, sql_statements};
 use crate::rcl::input::{Input, Parsed, Slot};
@@ -11,7 +12,7 @@ use crate::rcl::tokens::{
     after, any_of, comma, flag, ignored, integer, list, name, option, parenthesized, table_name,
     unsupported, words,
 };
-use crate::rcl::{ColumnMapping, Command, DefinitionName, TableDefinition, TableName};
+use crate::rcl::{ColumnMapping, ColumnType, Command, DefinitionName, TableDefinition, TableName};
 
 #[rustfmt::skip]
 const PLAIN_TYPES: &[&str] = &[
@@ -147,22 +148,36 @@ fn column(input: Input<'_>) -> Parsed<'_, ColumnMapping> {
 
     let (input, name) = column_name(input)?;
     let (input, replicate_name) = opt(after("as", column_name)).parse(input)?;
-    let (input, _) = (opt(column_type), many0(property)).parse(input)?;
+    let (input, (declared_type, _)) = (opt(column_type), many0(property)).parse(input)?;
     let mapping = ColumnMapping {
         name,
         replicate_name,
+        declared_type,
     };
     Ok((input, mapping))
 }
 
-fn column_type(input: Input<'_>) -> Parsed<'_, ()> {
+fn column_type(input: Input<'_>) -> Parsed<'_, ColumnType> {
     let precision = parenthesized((integer, opt((comma, integer))));
     alt((
-        ignored(any_of(PLAIN_TYPES)),
-        ignored((any_of(SIZED_TYPES), opt(parenthesized(integer)))),
-        ignored((any_of(&["decimal", "numeric"]), opt(precision))),
+        any_of(PLAIN_TYPES),
+        terminated(any_of(SIZED_TYPES), opt(parenthesized(integer))),
+        terminated(any_of(&["decimal", "numeric"]), opt(precision)),
     ))
+    .map(family_of)
     .parse(input)
+}
+
+fn family_of(type_name: &str) -> ColumnType {
+    match type_name {
+        "unsigned bigint" | "decimal" | "numeric" | "money" | "smallmoney" => ColumnType::Decimal,
+        "bit" | "identity" | "rs_address" => ColumnType::Integer,
+        _ if type_name.contains("int") => ColumnType::Integer,
+        "real" | "float" | "double precision" => ColumnType::Float,
+        "binary" | "varbinary" | "image" | "timestamp" | "opaque" => ColumnType::Binary,
+        _ if type_name.starts_with("rawobject") => ColumnType::Binary,
+        _ => ColumnType::Text,
+    }
 }
 
 fn quoting(input: Input<'_>) -> Parsed<'_, ()> {

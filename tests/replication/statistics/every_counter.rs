@@ -7,6 +7,7 @@ use std::fs;
 
 use super::readings::{Readings, await_above, total};
 use super::workload::{configure, insert, queue, replicate_rows};
+use crate::support::routes::Pair;
 use crate::support::{ITEMS, Site, code, connected, replicating, subscription, wait_until};
 
 /// How often a scene that depends on catching a thread in the act is played.
@@ -48,6 +49,8 @@ fn every_counter_that_has_something_to_count_moves() {
         changed_subscriptions,
         ring,
         missing_primary,
+        route,
+        program,
     ] {
         scene(&mut moved);
     }
@@ -234,5 +237,26 @@ fn missing_primary(moved: &mut Moved) {
     wait_until("the agent is down", || {
         !site.table("admin who_is_down").rows.is_empty()
     });
+    moved.look(&site);
+}
+
+fn route(moved: &mut Moved) {
+    let pair = Pair::replicating(ITEMS);
+    pair.prs
+        .run("alter route to rrs set rsi_batch_size to '1024' set rsi_fadeout_time to '1'");
+
+    replicate_rows(&pair.prs, &pair.primary, 100);
+    await_above(&pair.prs, "RSI FadeOuts", 0.0);
+    moved.look(&pair.prs);
+}
+
+fn program(moved: &mut Moved) {
+    let site = Site::serving();
+    site.run(
+        "create connection to APP.shop with log transfer on
+         connect source lti APP.shop 760
+         distribute @origin_qid=0x01, @tran_id=0x01 begin transaction
+         distribute @origin_qid=0x02, @tran_id=0x01 applied 't'.rs_insert yielding after @a=1",
+    );
     moved.look(&site);
 }

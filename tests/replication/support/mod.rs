@@ -9,6 +9,7 @@ mod outcome;
 mod process;
 pub mod published;
 mod rounds;
+pub mod routes;
 mod seed;
 mod setup;
 mod site;

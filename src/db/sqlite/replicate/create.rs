@@ -4,6 +4,7 @@
 //! Columns that are not replicated are cut out of the text, with whatever depends on them. Names
 //! are then changed by SQLite itself, in a scratch database.
 
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
@@ -145,7 +146,12 @@ fn with_free_name(
 
 fn define(target: &Target<'_>) -> Result<Definition> {
     let source = &target.source.description;
-    let scratch = Connection::open_in_memory()?;
+    let mut scratch = Connection::open_in_memory()?;
+    // The statements may have come from another server, which must not get at any file here.
+    scratch.authorizer(Some(|context: AuthContext<'_>| match context.action {
+        AuthAction::Attach { .. } => Authorization::Deny,
+        _ => Authorization::Allow,
+    }))?;
     let omitted: Vec<&str> = (0..source.columns.len())
         .filter(|index| !target.source_columns.contains(index))
         .map(|index| source.columns[index].name.as_str())

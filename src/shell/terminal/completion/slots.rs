@@ -98,7 +98,7 @@ fn parameter_names(request: &Request<'_>) -> Vec<Candidate> {
     // One that stands for many tables has no name that could be typed.
     parameters::all()
         .filter(|parameter| !parameter.name.contains('<'))
-        .filter(|parameter| is_for_server || (is_for_connection && parameter.per_connection))
+        .filter(|parameter| is_for_server || (is_for_connection && parameter.reach.connections))
         .map(|parameter| {
             Candidate::name(parameter.name, request.partial.quote).described(parameter.description)
         })

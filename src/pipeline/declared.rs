@@ -1,0 +1,109 @@
+//! The tables of a primary that is a program. Nothing can be asked, so its definitions say.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::catalog::{Contents, TableScope};
+use crate::change::{Collation, Mark, Table, TableColumn, TypeClass};
+use crate::db::{Arrangement, CapturedTable, Listed, TableSchema, sqlite};
+use crate::rcl::ColumnType;
+
+/// A definition that subscriptions use cannot change, so neither can a table.
+const VERSION: u64 = 1;
+
+pub struct Declared {
+    pub table: Table,
+    pub types: Vec<Option<ColumnType>>,
+}
+
+/// By name in lower case. A table has the columns of all its definitions, and the key of the first.
+pub fn tables(contents: &Contents, primary: u64) -> BTreeMap<String, Declared> {
+    let mut tables = BTreeMap::new();
+    let definitions = contents
+        .definitions
+        .values()
+        .filter(|it| it.primary == primary);
+    for scope in definitions.filter_map(|definition| definition.table_scope()) {
+        let name = scope.primary_table.to_ascii_lowercase();
+        let is_first = !tables.contains_key(&name);
+        let declared = tables
+            .entry(name)
+            .or_insert_with(|| Declared::named(&scope.primary_table));
+        declared.add_columns(scope);
+        if is_first {
+            let key = scope
+                .key
+                .iter()
+                .filter_map(|it| declared.table.column_index(it));
+            declared.table.key = key.collect();
+        }
+    }
+    tables
+}
+
+pub fn list(contents: &Contents, primary: u64) -> Vec<Listed> {
+    let listed = |Declared { table, types }| Listed {
+        name: table.name.clone(),
+        schema: Ok(TableSchema {
+            statements: vec![sqlite::declare_table(&table, &types)],
+            description: Arc::new(table),
+        }),
+    };
+    tables(contents, primary)
+        .into_values()
+        .map(listed)
+        .collect()
+}
+
+pub fn arrangement(contents: &Contents, primary: u64, head: Mark) -> Arrangement {
+    let captured = |declared: Declared| CapturedTable {
+        description: Arc::new(declared.table),
+        version: VERSION,
+        unbroken_since: VERSION,
+        reason: "it was defined again".to_owned(),
+    };
+    Arrangement {
+        head,
+        tables: tables(contents, primary)
+            .into_values()
+            .map(captured)
+            .collect(),
+        left_out: Vec::new(),
+        added: None,
+    }
+}
+
+impl Declared {
+    fn named(name: &str) -> Self {
+        let table = Table {
+            name: name.to_owned(),
+            columns: Vec::new(),
+            key: Vec::new(),
+            feed: None,
+        };
+        Declared {
+            table,
+            types: Vec::new(),
+        }
+    }
+
+    fn add_columns(&mut self, scope: &TableScope) {
+        for (index, (name, _)) in scope.columns.iter().enumerate() {
+            if self.table.column_index(name).is_some() {
+                continue;
+            }
+            let declared_type = scope.types.get(index).copied().flatten();
+            let class = match declared_type {
+                Some(ColumnType::Integer | ColumnType::Float) => TypeClass::Number,
+                Some(ColumnType::Text) => TypeClass::Text,
+                Some(ColumnType::Decimal | ColumnType::Binary) | None => TypeClass::Any,
+            };
+            self.table.columns.push(TableColumn {
+                name: name.clone(),
+                class,
+                collation: Collation::Binary,
+            });
+            self.types.push(declared_type);
+        }
+    }
+}

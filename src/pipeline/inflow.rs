@@ -1,0 +1,114 @@
+//! Writes to an inbound queue what a route or a program has pushed, one batch at a time.
+
+use std::sync::Arc;
+
+use super::{Inbound, Pipeline};
+use crate::cancel::Cancel;
+use crate::catalog::parameters::{
+    CMD_DIRECT_REPLICATE, EXEC_SQM_WRITE_REQUEST_LIMIT, SQM_CMD_CACHE_SIZE,
+};
+use crate::change::Record;
+use crate::error::Result;
+use crate::queue::{Cursor, Queue, Tail, Writer};
+
+pub struct Inflow<'a> {
+    inbound: &'a Inbound,
+    writer: Writer<'a>,
+    stop: &'a Cancel,
+    /// `None` if commands are not handed over in memory.
+    command_cache_bytes: Option<usize>,
+    unsynced_bytes_max: u64,
+    data_commands: u64,
+}
+
+/// Where a batch ends in its queue.
+#[derive(Clone)]
+pub struct Receipt {
+    queue: Arc<Queue>,
+    end: Cursor,
+    rewinds: u64,
+}
+
+impl<'a> Inflow<'a> {
+    pub fn open(
+        pipeline: &Pipeline,
+        id: u64,
+        inbound: &'a Inbound,
+        stop: &'a Cancel,
+    ) -> Result<Self> {
+        let catalog = &pipeline.catalog;
+        let cache_bytes = catalog.number(&SQM_CMD_CACHE_SIZE, id)? as usize;
+        Ok(Inflow {
+            command_cache_bytes: catalog
+                .is_on(&CMD_DIRECT_REPLICATE, id)?
+                .then_some(cache_bytes),
+            unsynced_bytes_max: catalog.number(&EXEC_SQM_WRITE_REQUEST_LIMIT, id)?,
+            writer: inbound.spool.queue.writer(stop)?,
+            inbound,
+            stop,
+            data_commands: 0,
+        })
+    }
+
+    /// How the queue stands with all that has been appended.
+    pub fn tail(&self) -> &Tail {
+        self.writer.tail()
+    }
+
+    pub fn append(&mut self, record: Record) -> Result<()> {
+        let counters = &self.inbound.agent_counters;
+        let other_kind = match record {
+            Record::VoidOpen => Some(&counters.purges),
+            Record::Locator(_) => Some(&counters.position_records),
+            _ => None,
+        };
+        match other_kind {
+            Some(counter) => {
+                counter.increment();
+                counters.commands.increment();
+            }
+            None => self.data_commands += 1,
+        }
+        match self.command_cache_bytes {
+            Some(bytes_max) => self.writer.append_and_hand_over(record, bytes_max),
+            None => self.writer.append(&record),
+        }
+    }
+
+    /// Makes the batch part of the queue, all of it or none.
+    pub fn publish(mut self) -> Result<Receipt> {
+        let (queue, counters) = (&self.inbound.spool.queue, &self.inbound.agent_counters);
+        let bytes = self.writer.unpublished_bytes();
+        let receipt = Receipt {
+            queue: Arc::clone(queue),
+            rewinds: queue.rewinds(),
+            end: self.writer.publish()?,
+        };
+        drop(self.writer);
+        counters.commands.add(self.data_commands);
+        counters.data_commands.add(self.data_commands);
+        counters.pieces_read.increment();
+        counters.pieces.observe(bytes);
+
+        if queue.unsynced_bytes() >= self.unsynced_bytes_max {
+            counters.write_waits.increment();
+            let wait = || queue.wait_for_sync(self.unsynced_bytes_max, self.stop);
+            counters.write_wait_time.time(wait)?;
+        }
+        Ok(receipt)
+    }
+}
+
+impl Receipt {
+    /// Whether the sender may let go of the batch. Fails if the queue has dropped it.
+    pub fn is_acknowledged(&self) -> Result<bool> {
+        let is_covered = self.queue.acknowledged().end >= self.end;
+        self.queue.check_not_rewound(self.rewinds)?;
+        Ok(is_covered)
+    }
+
+    pub fn wait_until_durable(&self) -> Result<()> {
+        self.queue.sync()?;
+        self.queue.check_not_rewound(self.rewinds)
+    }
+}

@@ -1,0 +1,93 @@
+//! Says what a route carries, in terms that mean the same at both of its ends.
+
+use super::messages::{Grant, Offer, SharedDefinition, SharedWants};
+use crate::catalog::{Connection, Contents, Definition, Route, Terms, Wants};
+use crate::change::Mark;
+use crate::db::Arrangement;
+
+pub fn all(contents: &Contents, route: &Route) -> Vec<Offer> {
+    let connections = contents.connections.values();
+    connections
+        .filter_map(|primary| one(contents, route, primary))
+        .collect()
+}
+
+/// A primary with no definition has nothing to offer.
+pub fn one(contents: &Contents, route: &Route, primary: &Connection) -> Option<Offer> {
+    let its_own = contents
+        .definitions
+        .values()
+        .filter(|it| it.primary == primary.id);
+    let definitions: Vec<SharedDefinition> = its_own.map(|it| share(it)).collect();
+    if definitions.is_empty() || !primary.log_transfer {
+        return None;
+    }
+    let demand = contents.demand(route.id, primary.id);
+    Some(Offer {
+        origin: primary.identity,
+        name: primary.name.clone(),
+        server: contents.manager_of(primary).to_owned(),
+        can_copy: primary.can_copy(),
+        audience: contents.audience(route, primary)?,
+        definitions,
+        grant: demand.map(|demand| grant(contents, &demand.terms)),
+    })
+}
+
+fn grant(contents: &Contents, terms: &Terms) -> Grant {
+    Grant {
+        epoch: terms.epoch,
+        start: terms.start,
+        wants: share_wants(contents, &terms.wants),
+        tables: terms.tables.values().map(|it| it.offered.clone()).collect(),
+        left_out: terms.left_out.clone(),
+    }
+}
+
+pub fn share(definition: &Definition) -> SharedDefinition {
+    SharedDefinition {
+        name: definition.name.clone(),
+        scope: definition.scope.clone(),
+    }
+}
+
+pub fn share_wants(contents: &Contents, wants: &Wants) -> SharedWants {
+    let shared = |(id, &whole): (&u64, &bool)| Some((share(contents.definitions.get(id)?), whole));
+    SharedWants {
+        definitions: wants.definitions.iter().filter_map(shared).collect(),
+        servers: wants.servers.clone(),
+    }
+}
+
+/// Leaves out the definitions that this server does not have in just that form.
+pub fn own_wants(contents: &Contents, primary: u64, shared: &SharedWants) -> Wants {
+    let mut wants = Wants {
+        servers: shared.servers.clone(),
+        ..Wants::default()
+    };
+    for (wanted, needs_whole_rows) in &shared.definitions {
+        let mut definitions = contents.definitions.values();
+        if let Some(own) = definitions.find(|it| it.primary == primary && wanted.is(it)) {
+            wants.add(own.id, *needs_whole_rows);
+        }
+    }
+    wants
+}
+
+impl SharedDefinition {
+    pub fn is(&self, definition: &Definition) -> bool {
+        self.name == definition.name && self.scope == definition.scope
+    }
+}
+
+impl Offer {
+    pub fn arrangement(&self, head: Mark) -> Arrangement {
+        let grant = self.grant.as_ref();
+        Arrangement {
+            head,
+            tables: grant.map(|it| it.tables.clone()).unwrap_or_default(),
+            left_out: grant.map(|it| it.left_out.clone()).unwrap_or_default(),
+            added: None,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The syntax tree of the commands about routes, and of LTL.
+
+use super::{DatabaseName, Setting};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RouteCommand {
+    pub server: String,
+    pub action: RouteAction,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RouteAction {
+    Create(Vec<RouteClause>),
+    Alter(Vec<RouteClause>),
+    Drop { nowait: bool },
+    Suspend,
+    Resume,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RouteClause {
+    NextSite(String),
+    Url(String),
+    Username(String),
+    Password(String),
+    /// `on`, `off`, or a file of certificates to trust.
+    Tls(String),
+    Parameter(Setting),
+}
+
+/// The Log Transfer Language, in which a program sends a primary's changes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ltl {
+    ConnectSource { primary: DatabaseName, version: u64 },
+    MaintenanceUser(DatabaseName),
+    Truncation(DatabaseName),
+    Distribute(Distribution),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Distribution {
+    pub origin_time: Option<String>,
+    pub queue_id: Vec<u8>,
+    /// Empty for `purge`.
+    pub transaction_id: Vec<u8>,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Begin,
+    Commit,
+    Rollback,
+    /// Every open transaction is rolled back.
+    Purge,
+    /// An insert has no `before`, and a delete no `after`.
+    Row {
+        table: String,
+        before: Option<Image>,
+        after: Option<Image>,
+    },
+}
+
+pub type Image = Vec<(String, Datum)>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Datum {
+    Null,
+    /// As it was written, since it may have more digits than a float.
+    Number(String),
+    Text(String),
+    Binary(Vec<u8>),
+}

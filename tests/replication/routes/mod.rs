@@ -1,0 +1,6 @@
+//! Replication between servers.
+
+mod chain;
+mod commands;
+mod losses;
+mod subscriptions;
