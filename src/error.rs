@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+const RELAYED: &str = "At server '";
+
 macro_rules! codes {
     ($($name:ident = $number:literal, $level:literal, $meaning:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,9 +139,17 @@ impl Error {
         Error::new(Code::NewerFormat, text).with_hint("Use the newer repsh that wrote it.")
     }
 
-    pub fn with_text(mut self, text: String) -> Self {
-        self.0.text = text;
+    /// Names the server beyond a route at which it arose. Those that only pass it on add nothing.
+    pub fn relayed_from(mut self, server: &str) -> Self {
+        if self.relayer().is_none() {
+            self.0.text = format!("{RELAYED}{server}': {}", self.text);
+        }
         self
+    }
+
+    pub fn relayer(&self) -> Option<&str> {
+        let (server, _) = self.text.strip_prefix(RELAYED)?.split_once("': ")?;
+        Some(server)
     }
 
     pub fn with_detail(mut self, detail: impl Into<String>) -> Self {

@@ -122,12 +122,15 @@ pub fn check(pipeline: &Pipeline, caller: &Caller, needed: &[Permission]) -> Res
 /// An error that stopped a replicate quotes the row, which only `sa` may see.
 pub fn without_rows(pipeline: &Pipeline, caller: &Caller, error: Error) -> Error {
     let quotes_a_row = [Code::ApplyFailed, Code::RowCountMismatch];
-    match quotes_a_row.into_iter().find(|&code| error.is(code)) {
-        Some(code) if check(pipeline, caller, SA).is_err() => Error::new(
-            code,
-            "A replicate refused a change, and its connection is suspended.",
-        )
-        .with_hint("A user with sa sees the table, the row and the cause."),
-        _ => error,
+    let code = quotes_a_row.into_iter().find(|&code| error.is(code));
+    let Some(code) = code.filter(|_| check(pipeline, caller, SA).is_err()) else {
+        return error;
+    };
+    let text = "A replicate refused a change, and its connection is suspended.";
+    let plain = Error::new(code, text)
+        .with_hint("At its server, a user with sa sees the row and the cause.");
+    match error.relayer() {
+        Some(server) => plain.relayed_from(server),
+        None => plain,
     }
 }

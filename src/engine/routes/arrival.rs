@@ -23,8 +23,11 @@ impl Engine {
                 Err(error)
             }
         };
-        if let Some(error) = outcome.err().filter(|error| !error.is(Code::Cancelled)) {
-            self.pipeline.log.error("RSI USER", &error);
+        match outcome {
+            // That is also how a route ends that is suspended, or whose server stops.
+            Err(error) if error.is(Code::Unreachable) => self.pipeline.log.warning(&error.text),
+            Err(error) if !error.is(Code::Cancelled) => self.pipeline.log.error("RSI USER", &error),
+            _ => {}
         }
     }
 

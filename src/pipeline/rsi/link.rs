@@ -116,8 +116,7 @@ impl Link {
         if error.is(Code::Cancelled) || error.is(Code::NotRunning) {
             return self.broken(&io::Error::other("that server is stopping its end"));
         }
-        let text = format!("At server '{}': {}", self.peer, error.text);
-        error.with_text(text)
+        error.relayed_from(&self.peer)
     }
 
     pub fn garbled(&self) -> Error {
