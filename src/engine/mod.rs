@@ -146,6 +146,8 @@ impl Engine {
         for daemon in self.daemons() {
             daemon.join();
         }
+        // Whoever has the lock may be waiting for another server.
+        self.pipeline.inlets.close();
         let _alone = self.pipeline.lock_for_reconfiguring(&Cancel::default());
         if let Err(error) = self.monitor.finish(&self.pipeline) {
             self.pipeline.log.error(self.statistics_daemon.name, &error);

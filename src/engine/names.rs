@@ -1,4 +1,4 @@
-//! The names in the catalog, for a shell to complete. They hold no URL and no login.
+//! The names in the catalog, for a shell to complete. They hold no URL and no password.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,11 +7,14 @@ use crate::catalog::Scope;
 use crate::rcl::DatabaseName;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Names {
     pub connections: Vec<ConnectionName>,
     pub definitions: Vec<DefinitionName>,
     pub subscriptions: Vec<SubscriptionName>,
     pub schedules: Vec<String>,
+    pub routes: Vec<String>,
+    pub users: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,6 +66,13 @@ impl Engine {
         for schedule in self.pipeline.catalog.schedules().unwrap_or_default() {
             names.schedules.push(schedule.name);
         }
+        names
+            .routes
+            .extend(contents.routes.values().map(|route| route.name.clone()));
+        let secrets = self.pipeline.secrets.current();
+        names
+            .users
+            .extend(secrets.users.iter().map(|user| user.name.clone()));
         names
     }
 }

@@ -6,7 +6,8 @@ use crate::catalog::parameters::{self, Parameter};
 use crate::counters::{Counter, MODULES, Module};
 
 const GROUP_COLUMN_WIDTH: usize = 15;
-const GROUP_LINES_MAX: usize = 2;
+/// In the overview these first groups get two lines, and the rest one, so that it fits a screen.
+const ROOMY_GROUPS: usize = 6;
 
 const MORE_HELP: [&str; 3] = [
     "",
@@ -17,7 +18,7 @@ const MORE_HELP: [&str; 3] = [
 /// Only what is carried out, and of a large group only the first, so that it fits a screen.
 pub fn overview() -> Vec<String> {
     let mut lines = Vec::new();
-    for group in table::groups() {
+    for (index, group) in table::groups().enumerate() {
         let names: Vec<&str> = group
             .entries
             .iter()
@@ -28,6 +29,7 @@ pub fn overview() -> Vec<String> {
             lines.extend(abridged(
                 &format!("{:GROUP_COLUMN_WIDTH$}", group.title),
                 names,
+                if index < ROOMY_GROUPS { 2 } else { 1 },
             ));
         }
     }
@@ -35,9 +37,9 @@ pub fn overview() -> Vec<String> {
     lines
 }
 
-fn abridged(label: &str, mut names: Vec<&str>) -> Vec<String> {
+fn abridged(label: &str, mut names: Vec<&str>, lines_max: usize) -> Vec<String> {
     let mut lines = list(label, &names);
-    while lines.len() > GROUP_LINES_MAX {
+    while lines.len() > lines_max {
         names.pop();
         lines = list(label, &[&names[..], &["..."]].concat());
     }

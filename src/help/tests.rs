@@ -60,7 +60,7 @@ Example:
     resume distributor pds01.tpcc
     go";
     assert_eq!(text("resume distributor"), expected);
-    assert!(text("create route").contains("fails with Msg 15001"));
+    assert!(text("create partition").contains("fails with Msg 15001"));
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_word_lists_the_commands_that_have_it() {
     let create = text("create");
     let (carried_out, only_parsed) = create.split_once("Not supported:").unwrap();
     assert!(carried_out.contains("create subscription"));
-    assert!(only_parsed.contains("create route"));
+    assert!(only_parsed.contains("create partition"));
     assert!(!create.contains("drop"));
 
     assert!(text("connection").contains("suspend connection"));

@@ -114,7 +114,6 @@ impl Pipeline {
 
     /// Stops everything, upstream first, so that each queue is left with its marks up to date.
     pub fn stop(&self) {
-        self.inlets.close();
         let contents = self.catalog.contents();
         let connections: Vec<u64> = contents.connections.keys().copied().collect();
         for role in Role::ALL {

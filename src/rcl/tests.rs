@@ -181,7 +181,11 @@ fn a_clause_that_changes_the_meaning_is_never_dropped() {
         (&create, "init replicate table with recreate", "recreate"),
         (&create, "where @p = 1", "@parameter"),
         (DEFINITION, "(a int map to char(3))", "map to"),
-        ("admin who", ", rsi", "admin who, rsi"),
+        (
+            "drop route to r",
+            "with primary at P.db",
+            "route ... with primary at",
+        ),
         ("admin stats", ", mem_detail_stats", "mem_detail_stats"),
         ("admin config", ", route, RS", "route"),
     ] {

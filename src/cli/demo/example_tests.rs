@@ -1,5 +1,6 @@
 //! Runs the RCL examples of `help` where they are meant to be pasted: in the demo.
 
+use std::net::TcpListener;
 use std::sync::Arc;
 
 use tempfile::TempDir;
@@ -72,10 +73,22 @@ impl Drop for Demo {
     }
 }
 
+/// Stands in for the server that the examples of routes name: it hangs up on every caller.
+fn server_that_is_down() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    address
+}
+
 #[test]
 fn each_command_that_is_carried_out_succeeds_in_a_fresh_demo() {
+    let address = server_that_is_down();
     for entry in table::rcl_entries().filter(|entry| entry.is_carried_out) {
-        let example = entry.example.join("\n");
+        let example = entry
+            .example
+            .join("\n")
+            .replace("rrs01.example:5001", &address);
         assert!(example.contains(entry.name), "{example}");
 
         let mut demo = Demo::start();

@@ -1,10 +1,8 @@
 //! The commands that link one replication server to another.
-//!
-//! Their examples name a port on which nothing listens: a route is created all the same.
 
 use super::{CARRIED_OUT, Entry};
 
-const CREATE: &str = "create route to rrs01 set url to '127.0.0.1:1'";
+const CREATE: &str = "create route to rrs01 set url to 'rrs01.example:5001'";
 const LOGIN: &str = "    set username to prs01 set password to 'secret'";
 
 pub const ENTRIES: &[Entry] = &[
@@ -14,7 +12,8 @@ pub const ENTRIES: &[Entry] = &[
         syntax: &[
             "create route to SERVER [set CHANGE]...",
             "CHANGE := url to 'HOST:PORT' | username to NAME | password to PASSWORD",
-            "    | tls to {on | off | 'FILE'} | PARAMETER to 'VALUE' | next site to SERVER",
+            "    | tls to {on | off | 'FILE'} | PARAMETER to 'VALUE'",
+            "    | next site to SERVER",
         ],
         example: &[
             CREATE,

@@ -16,6 +16,7 @@ use crate::tds::Stream;
 
 /// A sender tries again within this time, so a request made just after a restart can wait for it.
 const RECONNECT_TIME_MAX: Duration = Duration::from_secs(7);
+const LOOK_IN_TIME_MAX: Duration = LOOK_IN_INTERVAL.saturating_add(RECONNECT_TIME_MAX);
 const FREE_LINKS_MAX: usize = 64;
 const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -108,7 +109,11 @@ impl State {
 
 impl Inlet {
     pub fn presence(&self) -> Presence {
-        self.state.lock().presence
+        let state = self.state.lock();
+        match state.presence {
+            Presence::Faded if state.since.elapsed() >= LOOK_IN_TIME_MAX => Presence::Absent,
+            presence => presence,
+        }
     }
 
     /// Ends the session that there is. Returns the flag that will end the new one.
@@ -163,7 +168,7 @@ impl Inlet {
             }
             let is_hopeless = match state.presence {
                 Presence::Absent => state.since.elapsed() >= RECONNECT_TIME_MAX,
-                _ => began.elapsed() >= LOOK_IN_INTERVAL + RECONNECT_TIME_MAX,
+                _ => began.elapsed() >= LOOK_IN_TIME_MAX,
             };
             if is_hopeless || stop.is_requested() {
                 break stop.check().and(Err(not_connected(upstream)));

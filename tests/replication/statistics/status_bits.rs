@@ -89,7 +89,9 @@ fn a_reset_keeps_the_old_values_of_the_keep_old_counters() {
     let previous = Readings::of(&site, "admin statistics, previous");
     assert_eq!(previous.total("DSIEXEC CmdsApplied"), 5.0);
     assert_eq!(total(&site, "DSIEXEC CmdsApplied"), 1.0);
-    assert_eq!(names(&previous, |_| true), with_status(&site, "keep_old"));
+    let mut expected = with_status(&site, "keep_old");
+    expected.retain(|name| !name.starts_with("RSI "));
+    assert_eq!(names(&previous, |_| true), expected);
 }
 
 #[test]

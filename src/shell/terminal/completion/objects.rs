@@ -1,4 +1,4 @@
-//! The live names of connections, definitions, subscriptions and schedules.
+//! The live names of connections, definitions, subscriptions, schedules, routes and users.
 //!
 //! What the command has named already narrows the rest: a subscription has one definition and one
 //! replicate.
@@ -21,26 +21,39 @@ const COINING: &[(&str, Slot)] = &[
     ("define subscription", Slot::Subscription),
 ];
 
+const ABOUT_USERS: &[&str] = &["alter user", "drop user", "grant", "revoke", "rs_helpuser"];
+
 pub fn fill(slot: Slot, request: &Request<'_>) -> Vec<Candidate> {
     if is_coined(slot, request) {
         return Vec::new();
     }
     let (names, quote) = (&request.situation.names, request.partial.quote);
+    let listed = |all: &[String]| {
+        all.iter()
+            .map(|name| Candidate::name(name, quote))
+            .collect()
+    };
     match slot {
         Slot::Connection => connections(request),
         Slot::Database => databases(request),
         Slot::Definition => definitions(request, false),
         Slot::DatabaseDefinition => definitions(request, true),
         Slot::Subscription => subscriptions(request),
-        Slot::Schedule => {
-            let schedules = names.schedules.iter();
-            schedules.map(|name| Candidate::name(name, quote)).collect()
+        Slot::Schedule => listed(&names.schedules),
+        Slot::Route => listed(&names.routes),
+        // Elsewhere it is a user of some other server.
+        Slot::User if ABOUT_USERS.iter().any(|it| request.outlook.starts_with(it)) => {
+            listed(&names.users)
         }
         _ => Vec::new(),
     }
 }
 
 fn is_coined(slot: Slot, request: &Request<'_>) -> bool {
+    if slot == Slot::Route {
+        return request.outlook.starts_with("create route")
+            && request.outlook.filled(slot).is_none();
+    }
     COINING
         .iter()
         .any(|&(phrase, coined)| coined == slot && request.outlook.starts_with(phrase))

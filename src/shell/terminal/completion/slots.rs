@@ -45,6 +45,7 @@ pub fn fill(slot: Slot, request: &Request<'_>) -> Vec<Candidate> {
             Vec::new()
         }
         Slot::ParameterValue => parameter_values(request),
+        Slot::Url if is_about_route(request) => Vec::new(),
         Slot::Url => urls(request),
         _ => objects::fill(slot, request),
     }
@@ -98,11 +99,20 @@ fn parameter_names(request: &Request<'_>) -> Vec<Candidate> {
     // One that stands for many tables has no name that could be typed.
     parameters::all()
         .filter(|parameter| !parameter.name.contains('<'))
-        .filter(|parameter| is_for_server || (is_for_connection && parameter.reach.connections))
+        .filter(|parameter| {
+            is_for_server
+                || (is_for_connection && parameter.reach.connections)
+                || (is_about_route(request) && parameter.reach.routes)
+        })
         .map(|parameter| {
             Candidate::name(parameter.name, request.partial.quote).described(parameter.description)
         })
         .collect()
+}
+
+fn is_about_route(request: &Request<'_>) -> bool {
+    let outlook = &request.outlook;
+    outlook.starts_with("create route") || outlook.starts_with("alter route")
 }
 
 fn parameter_values(request: &Request<'_>) -> Vec<Candidate> {

@@ -26,6 +26,8 @@ fn situation() -> Situation {
             { "name": "items_sub", "definition": "items_rd", "replicate": replicate },
         ],
         "schedules": ["nightly"],
+        "routes": ["hub"],
+        "users": ["operator", "sa"],
     }))
     .unwrap();
     Situation {
@@ -83,10 +85,7 @@ fn commands_that_are_carried_out_come_first() {
     assert!(place("who") < place("quiesce_check"), "{offered:?}");
 
     check(&[
-        (
-            "admin who, ",
-            &["dist", "dsi", "no_trunc", "sqm", "sqt", "rsi"],
-        ),
+        ("suspend route ", &["to ", "from "]),
         (
             "admin statistics, sqmr, s",
             &["save", "SleepsWriteQ", "SQMRBacklogSeg", "SQMRBacklogBlock"],
@@ -156,6 +155,12 @@ fn live_names() {
         ("drop connection to \"my ds\".", &["\"a-b\""]),
         ("drop connection to rds.c", &["copy"]),
         ("create connection to ", &[]),
+        ("suspend route to ", &["hub"]),
+        ("create route to ", &[]),
+        ("create route to far set next site to h", &["hub"]),
+        ("alter route to hub set rsi_b", &["rsi_batch_size"]),
+        ("grant sa to o", &["operator"]),
+        ("create user ", &[]),
         ("suspend distributor ", &["PDS.shop"]),
         ("admin who, dsi, R", &["RDS, copy"]),
         ("admin who, dsi, RDS, ", &["copy"]),
