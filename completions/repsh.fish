@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_repsh_global_optspecs
-    string join \n home= v/version help S= U= P= t= retserverror i= C= c= J= E= conceal= history= history_file= o= filemode= format= b h= s= w= e n m= p
+    string join \n home= v/version help S= U= P= t= retserverror tds= I= y= X tls x= tls-name= l= D= Y A= z= H= appname= i= C= c= J= E= conceal= history= history_file= o= filemode= format= b h= s= w= e n m= p
 end
 
 function __fish_repsh_needs_command
@@ -25,10 +25,22 @@ function __fish_repsh_using_subcommand
 end
 
 complete -c repsh -n "__fish_repsh_needs_command" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
-complete -c repsh -n "__fish_repsh_needs_command" -s S -d 'A server in the settings file, or the one in the home' -r -f
-complete -c repsh -n "__fish_repsh_needs_command" -s U -d 'The user; not checked, since a home admits only its owner' -r -f
-complete -c repsh -n "__fish_repsh_needs_command" -s P -d 'The password; with -S or -U and no -P, it is the first line of redirected input' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s S -d 'HOST:PORT, or a server in the settings file, an interfaces file or the home' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s U -d 'The user; a home on this machine admits its owner unchecked' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s P -d 'The password [default: $REPSH_PASSWORD, a prompt, or the first line of input]' -r -f
 complete -c repsh -n "__fish_repsh_needs_command" -s t -d 'Cancel a batch that takes longer than this' -r
+complete -c repsh -n "__fish_repsh_needs_command" -l tds -d 'The version of the protocol' -r -f -a "5.0\t'repsh, SAP Replication Server and ASE'
+7.4\t'SQL Server'"
+complete -c repsh -n "__fish_repsh_needs_command" -s I -d 'An interfaces or sql.ini file [default: that of $SYBASE]' -r -F
+complete -c repsh -n "__fish_repsh_needs_command" -s y -d 'A directory to take in place of $SYBASE' -r -f -a "(__fish_complete_directories)"
+complete -c repsh -n "__fish_repsh_needs_command" -s x -d 'Use TLS, and trust the certificates in this file' -r -F
+complete -c repsh -n "__fish_repsh_needs_command" -l tls-name -d 'Use TLS, and accept a certificate for this name' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s l -d 'Give up a login that takes longer than this' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s D -d 'The database to start in, on a SQL server' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s A -d 'The size of packets to ask for' -r
+complete -c repsh -n "__fish_repsh_needs_command" -s z -d 'The language of the server\'s messages' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -s H -d 'What to tell the server that this machine is called' -r -f
+complete -c repsh -n "__fish_repsh_needs_command" -l appname -d 'What to tell the server that this program is called' -r -f
 complete -c repsh -n "__fish_repsh_needs_command" -s i -d 'Read commands from a file' -r -F
 complete -c repsh -n "__fish_repsh_needs_command" -s C -d 'Run this text and exit' -r -f
 complete -c repsh -n "__fish_repsh_needs_command" -s c -d 'The word that sends a batch [default: go]' -r
@@ -51,6 +63,9 @@ complete -c repsh -n "__fish_repsh_needs_command" -s m -d 'Show only the numbers
 complete -c repsh -n "__fish_repsh_needs_command" -s v -l version -d 'Print the version'
 complete -c repsh -n "__fish_repsh_needs_command" -l help -d 'Print this help'
 complete -c repsh -n "__fish_repsh_needs_command" -l retserverror -d 'Stop at the first failed command, and exit with 2'
+complete -c repsh -n "__fish_repsh_needs_command" -s X -d 'Encrypt the password at login'
+complete -c repsh -n "__fish_repsh_needs_command" -l tls -d 'Use TLS, and trust the system\'s certificates'
+complete -c repsh -n "__fish_repsh_needs_command" -s Y -d 'Chained transactions, on a SQL server'
 complete -c repsh -n "__fish_repsh_needs_command" -s b -d 'Leave out column headings'
 complete -c repsh -n "__fish_repsh_needs_command" -s e -d 'Echo the input'
 complete -c repsh -n "__fish_repsh_needs_command" -s n -d 'Leave the prompts out of the echo'
@@ -63,7 +78,11 @@ complete -c repsh -n "__fish_repsh_needs_command" -f -a "help" -d 'Print this me
 complete -c repsh -n "__fish_repsh_using_subcommand demo" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
 complete -c repsh -n "__fish_repsh_using_subcommand demo" -l help -d 'Print this help'
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l name -d 'The server\'s name, kept for later starts [default: repsh]' -r
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l listen -d 'Take logins over TDS 5.0 and 7.x here; port 0 picks a free one' -r -f
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l tls-cert -d 'Offer TLS, with the certificate chain in this PEM file' -r -F
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l tls-key -d 'The certificate\'s private key [default: in the same file]' -r -F
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l tls-only -d 'Refuse clients that do not use TLS'
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l help -d 'Print this help'
 complete -c repsh -n "__fish_repsh_using_subcommand detach" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
 complete -c repsh -n "__fish_repsh_using_subcommand detach" -l help -d 'Print this help'
