@@ -76,4 +76,14 @@ pub struct ServeFlags {
     /// Refuse clients that do not use TLS
     #[arg(long, requires = "tls_cert")]
     pub tls_only: bool,
+
+    /// Hang up on a client that has not logged in after this long
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value_t = 30,
+        requires = "listen"
+    )]
+    #[arg(value_parser = clap::value_parser!(u16).range(2..))]
+    pub login_timeout: u16,
 }

@@ -59,7 +59,8 @@ fn listen(address: &str, flags: &ServeFlags) -> Result<Listener> {
             is_required: flags.tls_only,
         });
     }
-    Listener::bind(address, tls)
+    let login_time_max = Duration::from_secs(flags.login_timeout.into());
+    Listener::bind(address, tls, login_time_max)
 }
 
 fn take_home(home: &Home, name: Option<&str>) -> Result<Arc<Host>> {

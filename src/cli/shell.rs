@@ -72,8 +72,8 @@ pub fn run(home_flag: Option<&Path>, flags: &ShellFlags) -> Result<ExitCode> {
         }
         Server::Remote(addresses) => {
             let password = ask_for_password(&mut input, flags, &options)?;
-            let name = server_name.unwrap_or_default();
-            let destination = remote::destination(&name, addresses, password, flags);
+            let name = server_name.as_deref().unwrap_or_default();
+            let destination = remote::destination(name, addresses, password, flags);
             let place = format!(" as {}", destination.credentials.user);
             let interrupts = Interrupts::watch()?;
             let opened = session::open_remote(destination, interrupts.cancel());
@@ -82,6 +82,9 @@ pub fn run(home_flag: Option<&Path>, flags: &ShellFlags) -> Result<ExitCode> {
     };
     let mut session = match opened {
         Ok(session) => session,
+        Err(error) if error.origin.is_some() => {
+            return Ok(refused(&error, &server_name.unwrap_or_default()));
+        }
         Err(error) => return Ok(no_connection(&error)),
     };
 
@@ -107,6 +110,17 @@ fn no_tls_in_a_home() -> Error {
 
 fn no_connection(error: &Error) -> ExitCode {
     report(error);
+    Outcome::NoConnection.into()
+}
+
+/// The words are a server's, so they are shown with its name, as its other errors are.
+fn refused(error: &Error, server_name: &str) -> ExitCode {
+    let state = error.origin.as_ref().map_or(0, |origin| origin.state);
+    let (number, level) = (error.number, error.level);
+    let place = error.place_line(server_name);
+    notify(&format!(
+        "Msg {number}, Level {level}, State {state}:\n{place}:\n{error}"
+    ));
     Outcome::NoConnection.into()
 }
 

@@ -95,6 +95,11 @@ impl Conversation {
             .is_some_and(|(_, gateway)| gateway.has_open_transaction())
     }
 
+    /// False once its user has been dropped.
+    pub fn has_user(&self) -> bool {
+        permissions::check(&self.engine.pipeline, &self.caller, &[]).is_ok()
+    }
+
     pub fn standing(&self) -> Standing {
         Standing {
             language: self.language(),

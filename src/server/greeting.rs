@@ -3,7 +3,7 @@
 use std::io;
 use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{Place, Server, throttle};
 use crate::cancel::Cancel;
@@ -19,7 +19,6 @@ use crate::tds::token::{Token, TokenReader, done, environment, verdict};
 use crate::tds::wire::Decoder;
 use crate::tds::{Limit, PRODUCT, Stream, malformed, tls};
 
-const LOGIN_TIME_MAX: Duration = Duration::from_secs(30);
 const LOGIN_BYTES_MAX: usize = 64 * 1024;
 const USUAL_PACKET_BYTES_7: usize = 4096;
 const OUR_CHARSET: &str = "utf8";
@@ -59,13 +58,14 @@ struct Greeting<'a> {
 
 /// `None` if the login is refused, or the client leaves without one.
 pub fn greet(server: &Server, socket: TcpStream, peer: SocketAddr) -> io::Result<Option<Client>> {
-    let stream = Stream::new(socket, Limit::within(LOGIN_TIME_MAX, &Cancel::default()))?;
+    let limit = Limit::within(server.login_time_max, &Cancel::default());
+    let stream = Stream::new(socket, limit)?;
     let mut greeting = Greeting {
         server,
         peer,
         input: PacketReader::new(Arc::clone(&stream)),
         stream,
-        deadline: Instant::now() + LOGIN_TIME_MAX,
+        deadline: Instant::now() + server.login_time_max,
         is_encrypted: false,
     };
     match (greeting.stream.peek()?, &server.tls) {
@@ -170,14 +170,13 @@ impl Greeting<'_> {
 
     fn after_prelogin(&mut self, options: &[u8]) -> io::Result<(Application, Responder)> {
         let tls = self.server.tls.as_ref().filter(|_| !self.is_encrypted);
-        let agreed = match (tls, login7::wanted_encryption(options)?) {
+        let agreed = match (tls, login7::stated_encryption(options)?) {
             (None, _) | (Some(_), encryption::UNSUPPORTED) => encryption::UNSUPPORTED,
             (Some(tls), encryption::LOGIN_ONLY) if tls.is_required => encryption::REQUIRED,
             (Some(_), encryption::LOGIN_ONLY) => encryption::LOGIN_ONLY,
             (Some(_), _) => encryption::ON,
         };
-        self.output()
-            .send_message(&login7::prelogin_answer(agreed))?;
+        self.output().send_message(&login7::prelogin(agreed))?;
         if let Some(tls) = tls.filter(|_| agreed != encryption::UNSUPPORTED) {
             tls.identity
                 .accept_inside_packets(&self.stream, &mut self.input)?;
@@ -211,10 +210,9 @@ impl Greeting<'_> {
             user,
             password: Ok(password),
             our_application: None,
-            packet_bytes: if packet_bytes == 0 {
-                USUAL_PACKET_BYTES_7
-            } else {
-                packet_bytes
+            packet_bytes: match packet_bytes {
+                0 => USUAL_PACKET_BYTES_7,
+                asked => asked,
             },
             announcement: (environment::DATABASE, database),
         };

@@ -41,11 +41,13 @@ pub struct Listener {
     socket: TcpListener,
     pub address: SocketAddr,
     tls: Option<Tls>,
+    login_time_max: Duration,
 }
 
 struct Server {
     host: Arc<Host>,
     tls: Option<Tls>,
+    login_time_max: Duration,
     /// Against which a client's relative path is fixed.
     directory: PathBuf,
     /// Made when it is first needed, since that takes a moment.
@@ -56,7 +58,7 @@ struct Server {
 }
 
 impl Listener {
-    pub fn bind(address: &str, tls: Option<Tls>) -> Result<Self> {
+    pub fn bind(address: &str, tls: Option<Tls>, login_time_max: Duration) -> Result<Self> {
         let failed = |cause: io::Error| {
             let error = Error::new(
                 Code::Io,
@@ -75,6 +77,7 @@ impl Listener {
             socket,
             address,
             tls,
+            login_time_max,
         })
     }
 
@@ -83,6 +86,7 @@ impl Listener {
         let server = Arc::new(Server {
             host: Arc::clone(host),
             tls: self.tls,
+            login_time_max: self.login_time_max,
             directory: std::env::current_dir().unwrap_or_default(),
             key: Mutex::default(),
             throttle: Throttle::default(),
@@ -102,10 +106,11 @@ impl Listener {
 impl Server {
     fn accept(self: &Arc<Self>, listener: &TcpListener) {
         while !self.host.is_stopped() {
-            let place = self.pending_logins.take(PENDING_LOGINS_MAX);
-            let Some((place, (socket, peer))) =
-                place.and_then(|it| Some((it, listener.accept().ok()?)))
-            else {
+            let Some(place) = self.pending_logins.take(PENDING_LOGINS_MAX) else {
+                thread::sleep(RECHECK_INTERVAL);
+                continue;
+            };
+            let Ok((socket, peer)) = listener.accept() else {
                 thread::sleep(RECHECK_INTERVAL);
                 continue;
             };

@@ -10,6 +10,7 @@ use super::answer::Answer;
 use super::greeting::Client;
 use super::{Server, probes};
 use crate::cancel::Cancel;
+use crate::charset::Charset;
 use crate::engine::{Conversation, Request, Standing};
 use crate::error::{Code, Error, Result};
 use crate::rcl::Language;
@@ -19,7 +20,7 @@ use crate::tds::login7;
 use crate::tds::packet::{Message, PacketReader, kind};
 use crate::tds::response::{Dialect, Responder};
 use crate::tds::token::{Token, TokenReader, done};
-use crate::tds::wire::{Decoder, from_utf16};
+use crate::tds::wire::{Decoder, Order, from_utf16};
 
 const BATCH_BYTES_MAX: usize = 16 * 1024 * 1024;
 
@@ -125,15 +126,17 @@ impl Dialogue<'_> {
             Error::new(Code::BadValue, text).with_hint("None of it was run. Send it in parts.")
         })?;
         match (dialect, message.kind) {
-            (Dialect::Five { .. }, kind::TOKENS) => self.read_tokens(&payload, dialect),
-            (Dialect::Five { charset, .. }, kind::BATCH) => Ok(vec![Errand::Batch(
-                charset.decode(&payload).map_err(|_| garbled())?,
-            )]),
+            (Dialect::Five { order, charset, .. }, kind::TOKENS) => {
+                self.read_tokens(&payload, *order, charset)
+            }
+            (Dialect::Five { charset, .. }, kind::BATCH) => {
+                let text = charset.decode(&payload).map_err(|_| garbled())?;
+                Ok(vec![Errand::Batch(text)])
+            }
             (Dialect::Seven { version }, kind::BATCH) => {
                 let units = login7::batch_text(&payload, *version).map_err(unreadable)?;
-                Ok(vec![Errand::Batch(
-                    from_utf16(units).map_err(|_| garbled())?,
-                )])
+                let text = from_utf16(units).map_err(|_| garbled())?;
+                Ok(vec![Errand::Batch(text)])
             }
             // Drivers open a transaction unasked, and RCL's commands commit by themselves.
             (Dialect::Seven { .. }, kind::TRANSACTION)
@@ -145,26 +148,31 @@ impl Dialogue<'_> {
         }
     }
 
-    fn read_tokens(&mut self, payload: &[u8], dialect: &Dialect) -> Result<Vec<Errand>> {
-        let mut input = Decoder::new(payload, dialect.order());
+    fn read_tokens(
+        &mut self,
+        payload: &[u8],
+        order: Order,
+        charset: &Charset,
+    ) -> Result<Vec<Errand>> {
+        let mut input = Decoder::new(payload, order);
         let mut tokens = TokenReader::default();
         let mut errands = Vec::new();
         while let Some(token) = tokens.next(&mut input).map_err(unreadable)? {
-            match (extension::read(&token), token, dialect) {
-                (Some(ToServer::Options(options)), ..) => self.options = options,
-                (Some(ToServer::Names), ..) => errands.push(Errand::Names),
-                (
-                    _,
-                    Token::Language {
-                        text,
-                        has_parameters: false,
-                    },
-                    Dialect::Five { charset, .. },
-                ) => {
-                    errands.push(Errand::Batch(charset.decode(&text).map_err(|_| garbled())?));
+            match &token {
+                Token::Language {
+                    text,
+                    has_parameters: false,
+                } => {
+                    let text = charset.decode(text).map_err(|_| garbled())?;
+                    errands.push(Errand::Batch(text));
                 }
-                (_, Token::Logout, _) => self.has_logged_out = true,
-                (_, Token::Option | Token::Message { .. }, _) => {}
+                Token::Message { .. } => match extension::read(&token) {
+                    Some(ToServer::Options(options)) => self.options = options,
+                    Some(ToServer::Names) => errands.push(Errand::Names),
+                    None => {}
+                },
+                Token::Logout => self.has_logged_out = true,
+                Token::Option => {}
                 _ => return Err(only_plain_batches()),
             }
         }
@@ -174,7 +182,10 @@ impl Dialogue<'_> {
     fn run(&mut self, errand: &Errand, answer: &mut Answer<'_>) {
         let host = &self.server.host;
         let Errand::Batch(text) = errand else {
-            return answer.remark(&ToClient::Names(host.engine.names()));
+            if self.conversation.has_user() {
+                answer.remark(&ToClient::Names(host.engine.names()));
+            }
+            return;
         };
         if self.standing.language == Language::Rcl && !self.is_ours && probes::answer(text, answer)
         {

@@ -76,24 +76,21 @@ impl ResultSet {
         is_ours: bool,
         cancel: &Cancel,
     ) -> io::Result<()> {
-        let surveyed = self.columns.iter().zip(&self.surveys);
-        let plan =
-            |(column, survey): (&Column, &Survey)| survey.plan(column, &responder.dialect, is_ours);
-        let plans: Vec<Plan> = surveyed.map(plan).collect();
-        let described = self
-            .columns
-            .iter()
-            .zip(&plans)
-            .map(|(column, plan)| Described {
+        let (mut plans, mut described) = (Vec::new(), Vec::new());
+        for (column, survey) in self.columns.iter().zip(&self.surveys) {
+            let plan = survey.plan(column, &responder.dialect, is_ours);
+            let user_type = match is_ours {
+                true => extension::user_type(column, plan.has_cells),
+                false => 0,
+            };
+            described.push(Described {
                 name: &column.name,
-                user_type: if is_ours {
-                    extension::user_type(column, plan.has_cells)
-                } else {
-                    0
-                },
+                user_type,
                 storage: plan.storage,
             });
-        responder.write(|dialect, out| dialect.columns(out, &Vec::from_iter(described)))?;
+            plans.push(plan);
+        }
+        responder.write(|dialect, out| dialect.columns(out, &described))?;
 
         let mut file = self.rows.into_inner()?;
         file.rewind()?;
@@ -159,10 +156,10 @@ impl Survey {
                 Storage::Integer(if largest > i32::MAX as u64 { 8 } else { 4 })
             }
             // Other clients take their layout from the declared length.
-            _ => Storage::Text(
-                self.text_bytes
-                    .max(column.width * dialect.encode(" ").len()),
-            ),
+            _ => {
+                let declared_bytes = column.width * dialect.encode(" ").len();
+                Storage::Text(self.text_bytes.max(declared_bytes))
+            }
         };
         Plan {
             storage,

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::tds::login::USER_BYTES_MAX;
+
 /// How long a refusal takes, and the time between attempts after one.
 pub const DELAY: Duration = Duration::from_secs(1);
 const MEMORY: Duration = Duration::from_secs(60);
@@ -23,7 +25,7 @@ impl Throttle {
         let now = Instant::now();
         let mut turns = self.0.lock();
         turns.retain(|_, next| *next + MEMORY > now);
-        let Some(next) = turns.get_mut(&(address, user.to_lowercase())) else {
+        let Some(next) = turns.get_mut(&key(address, user)) else {
             return Some(now);
         };
         let turn = Some(now.max(*next)).filter(|&turn| turn < deadline)?;
@@ -32,13 +34,20 @@ impl Throttle {
     }
 
     pub fn note(&self, address: IpAddr, user: &str, has_succeeded: bool) {
-        let (mut turns, key) = (self.0.lock(), (address, user.to_lowercase()));
+        let key = key(address, user);
+        let mut turns = self.0.lock();
         if has_succeeded {
             turns.remove(&key);
         } else {
             turns.entry(key).or_insert(Instant::now() + DELAY);
         }
     }
+}
+
+/// A login may give a name of any length, and no more of it is kept than a user can have.
+fn key(address: IpAddr, user: &str) -> (IpAddr, String) {
+    let name: String = user.chars().take(USER_BYTES_MAX + 1).collect();
+    (address, name.to_lowercase())
 }
 
 #[cfg(test)]

@@ -34,6 +34,16 @@ struct Answer {
     error: Option<Error>,
 }
 
+impl Answer {
+    /// A server may give the reason in one message, and the refusal in the next.
+    fn note(&mut self, error: Error) {
+        self.error = Some(match self.error.take() {
+            Some(first) => first.with_detail(format!("Msg {}: {}", error.number, error.text)),
+            None => error,
+        });
+    }
+}
+
 impl Client {
     /// Tries each address until one answers. A server that refuses the login ends the search.
     pub fn connect(
@@ -102,7 +112,7 @@ impl Client {
                     answer.challenge = Some((id, parameters));
                 }
                 Ok(Some(Token::Notice(notice))) if notice.severity > INFORMATION_SEVERITY => {
-                    answer.error = Some(notice.to_error(replies.charset()));
+                    answer.note(notice.to_error(replies.charset()));
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => break,

@@ -1,9 +1,11 @@
 //! How a client of TDS 7.x introduces itself: PRELOGIN, which settles TLS, and then LOGIN7.
 
 use std::io;
+use std::sync::Arc;
 
+use super::packet::{PACKET_BYTES_MAX, PacketReader, PacketWriter, kind};
 use super::wire::{Decoder, Order, from_utf16};
-use super::{malformed, version_bytes};
+use super::{Address, Limit, Stream, malformed, version_bytes};
 
 /// What each side says about TLS.
 pub mod encryption {
@@ -29,8 +31,20 @@ pub struct Login7 {
     pub database: String,
 }
 
-/// The client's wish for TLS, from its PRELOGIN.
-pub fn wanted_encryption(prelogin: &[u8]) -> io::Result<u8> {
+/// Asks a server, on a connection that goes no further than PRELOGIN.
+pub fn offers_tls(address: &Address, limit: &Limit) -> io::Result<bool> {
+    let stream = Stream::new(address.connect(limit)?, limit.clone())?;
+    let mut output = PacketWriter::new(Arc::clone(&stream), kind::PRELOGIN);
+    output.send_message(&prelogin(encryption::LOGIN_ONLY))?;
+
+    let answer = PacketReader::new(stream).read_message(PACKET_BYTES_MAX)?;
+    let stated = answer.payload.and_then(|it| stated_encryption(&it).ok());
+    let stated = stated.ok_or_else(|| malformed("it does not speak TDS 7"))?;
+    Ok(stated != encryption::UNSUPPORTED)
+}
+
+/// What a PRELOGIN says about TLS.
+pub fn stated_encryption(prelogin: &[u8]) -> io::Result<u8> {
     let mut options = Decoder::new(prelogin, Order::Big);
     loop {
         let id = options.u8()?;
@@ -45,22 +59,23 @@ pub fn wanted_encryption(prelogin: &[u8]) -> io::Result<u8> {
     }
 }
 
-pub fn prelogin_answer(encryption: u8) -> Vec<u8> {
+/// It has the same form in both directions.
+pub fn prelogin(encryption: u8) -> Vec<u8> {
     let version = [&version_bytes()[..], &[0, 0]].concat();
     // By their ids: version, encryption, instance, thread, and MARS.
     let values: [&[u8]; 5] = [&version, &[encryption], &[0], &[], &[0]];
 
-    let mut answer = Vec::new();
+    let mut message = Vec::new();
     let mut offset = 5 * values.len() + 1;
     for (id, value) in values.iter().enumerate() {
-        answer.push(id as u8);
-        answer.extend((offset as u16).to_be_bytes());
-        answer.extend((value.len() as u16).to_be_bytes());
+        message.push(id as u8);
+        message.extend((offset as u16).to_be_bytes());
+        message.extend((value.len() as u16).to_be_bytes());
         offset += value.len();
     }
-    answer.push(END_OF_OPTIONS);
-    answer.extend(values.concat());
-    answer
+    message.push(END_OF_OPTIONS);
+    message.extend(values.concat());
+    message
 }
 
 impl Login7 {

@@ -22,6 +22,7 @@ pub mod kind {
 pub const PACKET_BYTES_MIN: usize = 512;
 pub const PACKET_BYTES_MAX: usize = 32_256;
 
+const KINDS: std::ops::RangeInclusive<u8> = kind::BATCH..=kind::PRELOGIN;
 const HEADER_BYTES: usize = 8;
 const IS_LAST: u8 = 0x01;
 /// From a server it acknowledges an attention. From a client it withdraws the message.
@@ -83,14 +84,21 @@ impl PacketReader {
     }
 
     fn read_header(&mut self) -> io::Result<u8> {
-        while self.unread.len() < HEADER_BYTES {
+        let not_tds = || malformed("what it sends is not TDS");
+        loop {
+            // Judged at once, since another protocol may never send a whole header's worth.
+            let first_byte = self.buffer[self.unread.clone()].first();
+            if first_byte.is_some_and(|byte| !KINDS.contains(byte)) {
+                return Err(not_tds());
+            }
+            if self.unread.len() >= HEADER_BYTES {
+                break;
+            }
             self.fill()?;
         }
         let header = &self.buffer[self.unread.start..][..HEADER_BYTES];
         let length = usize::from(u16::from_be_bytes([header[2], header[3]]));
-        self.payload_left = length
-            .checked_sub(HEADER_BYTES)
-            .ok_or_else(|| malformed("a packet is shorter than its header"))?;
+        self.payload_left = length.checked_sub(HEADER_BYTES).ok_or_else(not_tds)?;
         self.status = header[1];
         self.unread.start += HEADER_BYTES;
         Ok(header[0])

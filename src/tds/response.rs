@@ -87,20 +87,23 @@ impl Dialect {
         }
     }
 
+    fn is_7_2_or_later(&self) -> bool {
+        matches!(self, Dialect::Seven { version } if *version >= VERSION_7_2)
+    }
+
     /// The width of the numbers that 7.2 made twice as wide.
     fn widened(&self, width: usize) -> usize {
-        match self {
-            Dialect::Seven { version } if *version >= VERSION_7_2 => 2 * width,
-            _ => width,
+        match self.is_7_2_or_later() {
+            true => 2 * width,
+            false => width,
         }
     }
 
     fn text(&self, out: &mut Encoder, count_width: usize, text: &str) {
         let mut bytes = self.encode(text);
-        let unit = if matches!(self, Dialect::Seven { .. }) {
-            2
-        } else {
-            1
+        let unit = match self {
+            Dialect::Five { .. } => 1,
+            Dialect::Seven { .. } => 2,
         };
         if count_width == 1 && bytes.len() / unit > SHORT_BYTES_MAX {
             bytes = self.encode(&String::from_iter(text.chars().take(NAME_CHARACTERS_MAX)));
@@ -110,19 +113,15 @@ impl Dialect {
     }
 
     pub fn environment(&self, out: &mut Encoder, what: u8, new: &str) {
+        // Some clients of 7.x read the old packet size too.
+        let old = match what {
+            environment::PACKET_SIZE => new,
+            _ => "",
+        };
         out.token(tag::ENVIRONMENT, 2, |body| {
             body.u8(what);
             self.text(body, 1, new);
-            // Some clients of 7.x read the old packet size too.
-            self.text(
-                body,
-                1,
-                if what == environment::PACKET_SIZE {
-                    new
-                } else {
-                    ""
-                },
-            );
+            self.text(body, 1, old);
         });
     }
 
@@ -255,7 +254,10 @@ impl Dialect {
                 }
                 if !is_short {
                     // An empty table name, which from 7.2 on is the one part of a name.
-                    out.raw(&[1, 0, 0][if self.widened(1) == 2 { 0 } else { 1 }..]);
+                    if self.is_7_2_or_later() {
+                        out.u8(1);
+                    }
+                    out.u16(0);
                 }
             }
         }
@@ -288,10 +290,9 @@ impl Dialect {
         };
         if matches!(self, Dialect::Five { .. }) {
             // No length means NULL, so an empty value is one blank or one zero, as in ASE.
-            let filler: &[u8] = if matches!(storage, Storage::Text(_)) {
-                b" "
-            } else {
-                b"\0"
+            let filler: &[u8] = match storage {
+                Storage::Text(_) => b" ",
+                _ => b"\0",
             };
             let value = value.map(|bytes| if bytes.is_empty() { filler } else { bytes });
             let width = if bytes_max <= SHORT_BYTES_MAX { 1 } else { 4 };

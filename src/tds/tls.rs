@@ -18,7 +18,7 @@ use rustls::{
 };
 
 use super::packet::{PacketReader, PacketWriter, kind};
-use super::{Security, Stream, malformed};
+use super::{Security, Stream, is_cancellation, malformed};
 use crate::error::{Code, Error, Result};
 
 /// The first byte of a handshake.
@@ -147,13 +147,26 @@ fn provider() -> Arc<CryptoProvider> {
 
 fn shake_hands(mut stream: &Stream, mut session: Connection) -> io::Result<()> {
     while session.is_handshaking() || session.wants_write() {
-        session.complete_io(&mut stream).map_err(|cause| {
-            io::Error::new(cause.kind(), format!("the TLS handshake failed ({cause})"))
-        })?;
+        session
+            .complete_io(&mut stream)
+            .map_err(handshake_failure)?;
     }
     stream.flush()?;
     stream.set_tls(Some(session));
     Ok(())
+}
+
+fn handshake_failure(cause: io::Error) -> io::Error {
+    use io::ErrorKind::{ConnectionReset, UnexpectedEof};
+
+    let text = match cause.kind() {
+        _ if is_cancellation(&cause) => return cause,
+        ConnectionReset | UnexpectedEof => {
+            "it hung up during the TLS handshake, and may not speak TLS".to_owned()
+        }
+        _ => format!("the TLS handshake failed ({cause})"),
+    };
+    io::Error::new(cause.kind(), text)
 }
 
 fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {

@@ -125,6 +125,7 @@ impl TokenReader {
             return Ok(None);
         };
         Ok(Some(match tag {
+            tag::ROW if self.columns.is_empty() => return Err(malformed("a row has no format")),
             tag::ROW => Token::Row(read_values(input, &self.columns)?),
             tag::ROW_FORMAT | tag::ROW_FORMAT_WIDE => {
                 self.columns = read_format(input, tag)?;

@@ -6,6 +6,10 @@ mod console;
 mod demo;
 mod history;
 mod keys;
+#[path = "../remote/mock.rs"]
+#[allow(dead_code, reason = "shared with the remote tests")]
+mod mock;
+mod remote;
 mod results;
 #[path = "../replication/support/mod.rs"]
 #[allow(
@@ -14,3 +18,6 @@ mod results;
     reason = "shared with the replication tests"
 )]
 mod support;
+#[path = "../remote/wire.rs"]
+#[allow(dead_code, reason = "shared with the remote tests")]
+mod wire;

@@ -1,6 +1,7 @@
 //! What each command demands of its user. The match has no default, so a new command must choose.
 
 use super::Caller;
+use crate::catalog::schedules::Schedule;
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::Pipeline;
@@ -124,5 +125,15 @@ pub fn without_rows(pipeline: &Pipeline, caller: &Caller, error: Error) -> Error
         )
         .with_hint("A user with sa sees the table, the row and the cause."),
         _ => error,
+    }
+}
+
+/// A schedule runs as `sa`, so of the error that ended it other users see only the number.
+pub fn hide_causes(call: &Call<'_>, schedules: &mut [Schedule]) {
+    if check(call.pipeline, call.caller, SA).is_ok() {
+        return;
+    }
+    for result in schedules.iter_mut().flat_map(|it| &mut it.last_result) {
+        result.truncate(result.find(':').unwrap_or(result.len()));
     }
 }

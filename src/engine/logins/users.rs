@@ -131,10 +131,9 @@ pub fn show(call: &mut Call<'_>, name: Option<&str>) -> Result<()> {
     let rows = users.into_iter().map(|user| {
         let granted: Vec<&str> = user.permissions.iter().map(|it| it.words()).collect();
         let granted = Some(granted.join(", ")).filter(|words| !words.is_empty());
-        let has_password = if user.password_hash.is_some() {
-            "yes"
-        } else {
-            "no"
+        let has_password = match user.password_hash {
+            Some(_) => "yes",
+            None => "no",
         };
         let granted: Cell = granted.unwrap_or("no grants".to_owned()).into();
         vec![user.name.as_str().into(), granted, has_password.into()]

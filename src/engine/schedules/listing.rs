@@ -9,6 +9,7 @@ use crate::catalog::SERVER;
 use crate::catalog::parameters::SCHEDULE_ENABLE;
 use crate::catalog::schedules::Schedule;
 use crate::engine::Call;
+use crate::engine::logins::permissions;
 use crate::error::Result;
 use crate::rcl;
 use crate::reply::{Cell, Column};
@@ -28,10 +29,12 @@ enum Status {
 pub fn show(call: &mut Call<'_>, name: Option<&str>) -> Result<()> {
     let (scheduler, catalog) = (&call.engine.scheduler, &call.pipeline.catalog);
     scheduler.count_missed_runs(call.engine)?;
-    let (schedules, running) = scheduler.inspect(|| match name {
+    let (mut schedules, running) = scheduler.inspect(|| match name {
         Some(name) => Ok(vec![catalog.schedule(name)?]),
         None => catalog.schedules(),
     })?;
+
+    permissions::hide_causes(call, &mut schedules);
 
     let when_on = if !catalog.is_on(&SCHEDULE_ENABLE, SERVER)? {
         Status::Held

@@ -4,6 +4,7 @@
 //! batch that logs in again, and says so.
 
 mod sql_server;
+mod sql_server_values;
 mod tds5;
 mod translation;
 
@@ -56,15 +57,15 @@ trait Link {
 struct Remote {
     destination: Destination,
     link: Option<Box<dyn Link>>,
-    /// As it was when the last batch ended.
-    language: Language,
+    /// That of a new session, which is what a batch gets once the link is lost.
+    first_language: Language,
 }
 
 pub fn open_remote(destination: Destination, cancel: &Cancel) -> Result<Box<dyn Session>> {
     let link = destination.log_in(cancel)?;
     Ok(Box::new(Remote {
         destination,
-        language: link.language(),
+        first_language: link.language(),
         link: Some(link),
     }))
 }
@@ -110,7 +111,8 @@ impl Session for Remote {
     }
 
     fn language(&self) -> Language {
-        self.language
+        let link = self.link.as_ref();
+        link.map_or(self.first_language, |link| link.language())
     }
 
     fn run(&mut self, batch: &Batch<'_>, sink: &mut dyn Sink) -> Result<()> {
@@ -129,7 +131,6 @@ impl Session for Remote {
             }
             _ => link.run(batch, sink)?,
         }
-        self.language = link.language();
         self.link = Some(link);
         Ok(())
     }

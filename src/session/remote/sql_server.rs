@@ -2,17 +2,18 @@
 //!
 //! That library passes on rows and a batch's first error, and keeps the rest to itself.
 
+use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use jiff::SignedDuration;
-use jiff::civil::{self, DateTime};
-use tiberius::{AuthMethod, ColumnData, ColumnType, Config, EncryptionLevel, QueryItem};
+use tiberius::{AuthMethod, Config, EncryptionLevel, QueryItem};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio_util::compat::{Compat, TokioAsyncWriteCompatExt};
+use unicode_width::UnicodeWidthStr;
 
+use super::sql_server_values::{cell, column};
 use super::{Destination, Link, lost};
 use crate::cancel::Cancel;
 use crate::engine::Names;
@@ -20,8 +21,7 @@ use crate::error::{Code, Error, Origin, Result};
 use crate::rcl::{Language, plain_sql};
 use crate::reply::{Cell, Column, Reply, Sink};
 use crate::session::Batch;
-use crate::tds::values::{Parts, SERVER_EPOCH, scaled, short_float, spell_moment, ticks};
-use crate::tds::{Address, Limit};
+use crate::tds::{Address, Limit, is_cancellation, login7};
 
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 const CANCEL_WAIT_MAX: Duration = Duration::from_secs(10);
@@ -51,7 +51,17 @@ impl SqlServer {
 
         let mut failures = Vec::new();
         for address in &destination.addresses {
-            let attempt = unless_cancelled(cancel, log_in(destination, address, cancel));
+            let limit = Limit::within(destination.login_time_max, cancel);
+            let encryption = match choose_encryption(destination, address, &limit) {
+                Ok(encryption) => encryption,
+                Err(cause) if is_cancellation(&cause) => return Err(Error::cancelled()),
+                Err(cause) => {
+                    failures.push(format!("At {address}: {cause}."));
+                    continue;
+                }
+            };
+            let attempt = log_in(destination, address, encryption, &limit);
+            let attempt = unless_cancelled(cancel, attempt);
             match runtime.block_on(attempt).ok_or_else(Error::cancelled)? {
                 Ok(client) => {
                     return Ok(SqlServer {
@@ -66,12 +76,49 @@ impl SqlServer {
         }
         Err(unreachable(failures.join("\n")))
     }
+
+    fn cancel_at_server(&mut self) -> Result<()> {
+        let cancellation = self.client.cancel_query();
+        let waiting = async { tokio::time::timeout(CANCEL_WAIT_MAX, cancellation).await };
+        match self.runtime.block_on(waiting) {
+            Ok(Ok(())) => Ok(()),
+            _ => Err(lost(
+                &self.server_name,
+                "it did not confirm the cancellation",
+            )),
+        }
+    }
+}
+
+/// tiberius must be told beforehand whether the server has TLS, so a first connection asks.
+fn choose_encryption(
+    destination: &Destination,
+    address: &Address,
+    limit: &Limit,
+) -> io::Result<EncryptionLevel> {
+    let has_tls = login7::offers_tls(address, limit)?;
+    let asks_for_tls = address.security.is_some();
+    if has_tls && asks_for_tls {
+        Ok(EncryptionLevel::Required)
+    } else if has_tls {
+        // Which is to say: for the login only.
+        Ok(EncryptionLevel::Off)
+    } else if asks_for_tls {
+        Err(io::Error::other("it offers no TLS"))
+    } else if destination.credentials.encrypts_password {
+        Err(io::Error::other(
+            "it offers no TLS, which -X needs in TDS 7.4",
+        ))
+    } else {
+        Ok(EncryptionLevel::NotSupported)
+    }
 }
 
 async fn log_in(
     destination: &Destination,
     address: &Address,
-    cancel: &Cancel,
+    encryption: EncryptionLevel,
+    limit: &Limit,
 ) -> tiberius::Result<Client> {
     let credentials = &destination.credentials;
     let mut config = Config::new();
@@ -94,9 +141,9 @@ async fn log_in(
     if let Some(bytes) = credentials.packet_bytes {
         config.packet_size(bytes as u32);
     }
+    config.encryption(encryption);
     match &address.security {
         Some(security) => {
-            config.encryption(EncryptionLevel::Required);
             if let Some(file) = &security.trusted {
                 config.trust_cert_ca(file.display());
             }
@@ -105,13 +152,10 @@ async fn log_in(
             }
         }
         // As other clients do: the login is encrypted if the server can, whoever that server is.
-        None => {
-            config.encryption(EncryptionLevel::Off);
-            config.trust_cert();
-        }
+        None => config.trust_cert(),
     }
 
-    let socket = address.connect(&Limit::within(destination.login_time_max, cancel))?;
+    let socket = address.connect(limit)?;
     socket.set_nodelay(true)?;
     socket.set_nonblocking(true)?;
     Client::connect(config, TcpStream::from_std(socket)?.compat_write()).await
@@ -145,18 +189,8 @@ impl Link for SqlServer {
             Some(Err(Failure::Server(error))) => server_error(&error),
             Some(Err(cause)) => return Err(lost(&self.server_name, cause)),
             Some(Ok(())) | None => {
-                let client = &mut self.client;
-                let stop =
-                    async { tokio::time::timeout(CANCEL_WAIT_MAX, client.cancel_query()).await };
-                match self.runtime.block_on(stop) {
-                    Ok(Ok(())) => Error::cancelled(),
-                    _ => {
-                        return Err(lost(
-                            &self.server_name,
-                            "it did not confirm the cancellation",
-                        ));
-                    }
-                }
+                self.cancel_at_server()?;
+                Error::cancelled()
             }
         };
         sink.send(Reply::Error(error));
@@ -214,9 +248,8 @@ impl Results<'_> {
             return self.sink.send(Reply::Row(row));
         };
         for (column, cell) in columns.iter_mut().zip(&row) {
-            column.width = column
-                .width
-                .max(WIDTH_MAX.min(cell.to_string().chars().count()));
+            let width = WIDTH_MAX.min(cell.to_string().width());
+            column.width = column.width.max(width);
         }
         rows.push(row);
         if rows.len() >= MEASURED_ROWS_MAX {
@@ -241,83 +274,6 @@ impl Results<'_> {
             });
         }
     }
-}
-
-fn column(column: &tiberius::Column) -> Column {
-    use ColumnType::*;
-
-    match column.column_type() {
-        Int4 | Intn => Column::int(column.name()),
-        Bit | Bitn | Int1 | Int2 | Int8 | Float4 | Float8 | Floatn | Money | Money4 | Decimaln
-        | Numericn => Column::number(column.name(), 0),
-        _ => Column::text(column.name(), 0),
-    }
-}
-
-/// `None` for NULL.
-fn cell(data: ColumnData<'_>, wants_data: bool) -> Option<Cell> {
-    let days = |count: i64| SignedDuration::from_hours(24 * count);
-    let time_of_day = |time: tiberius::time::Time| {
-        let unit = 10_i64.pow(9 - u32::from(time.scale().min(9)));
-        SignedDuration::from_nanos((time.increments() as i64).saturating_mul(unit))
-    };
-    let whole =
-        |it: tiberius::time::DateTime2| days(it.date().days().into()) + time_of_day(it.time());
-    let spell = |epoch: civil::Date, since: SignedDuration, parts, digits: u8| {
-        let moment = DateTime::from(epoch).saturating_add(since);
-        spell_moment(moment, parts, digits.min(9), wants_data)
-    };
-    let year_one = civil::date(1, 1, 1);
-
-    Some(match data {
-        ColumnData::U8(value) => Cell::Integer(value?.into()),
-        ColumnData::I16(value) => Cell::Integer(value?.into()),
-        ColumnData::I32(value) => Cell::Integer(value?.into()),
-        ColumnData::I64(value) => Cell::Integer(value?),
-        ColumnData::Bit(value) => Cell::Integer(value?.into()),
-        ColumnData::F32(value) => short_float(value?),
-        ColumnData::F64(value) => Cell::Real(value?),
-        ColumnData::Numeric(value) => scaled(value?.value(), value?.scale().into()),
-        ColumnData::String(value) => value?.into_owned().into(),
-        ColumnData::Guid(value) => value?.to_string().to_uppercase().into(),
-        ColumnData::Xml(value) => value?.to_string().into(),
-        ColumnData::Binary(value) => Cell::Binary(value?.into_owned()),
-        ColumnData::DateTime(value) => {
-            let since = days(value?.days().into()) + ticks(value?.seconds_fragments());
-            spell(SERVER_EPOCH, since, Parts::Both, 3).into()
-        }
-        ColumnData::SmallDateTime(value) => {
-            let minutes = SignedDuration::from_mins(value?.seconds_fragments().into());
-            spell(
-                SERVER_EPOCH,
-                days(value?.days().into()) + minutes,
-                Parts::Both,
-                0,
-            )
-            .into()
-        }
-        ColumnData::Date(value) => {
-            spell(year_one, days(value?.days().into()), Parts::Date, 0).into()
-        }
-        ColumnData::Time(value) => {
-            spell(year_one, time_of_day(value?), Parts::Time, value?.scale()).into()
-        }
-        ColumnData::DateTime2(value) => {
-            spell(year_one, whole(value?), Parts::Both, value?.time().scale()).into()
-        }
-        ColumnData::DateTimeOffset(value) => {
-            let (in_utc, minutes) = (value?.datetime2(), i64::from(value?.offset()));
-            let since = whole(in_utc) + SignedDuration::from_mins(minutes);
-            let local = spell(year_one, since, Parts::Both, in_utc.time().scale());
-            let sign = if minutes < 0 { '-' } else { '+' };
-            format!(
-                "{local} {sign}{:02}:{:02}",
-                minutes.abs() / 60,
-                minutes.abs() % 60
-            )
-            .into()
-        }
-    })
 }
 
 fn server_error(error: &tiberius::error::TokenError) -> Error {

@@ -48,6 +48,7 @@ fn every_counter_that_has_something_to_count_moves() {
         changed_subscriptions,
         ring,
         missing_primary,
+        refused_login,
     ] {
         scene(&mut moved);
     }
@@ -234,5 +235,12 @@ fn missing_primary(moved: &mut Moved) {
     wait_until("the agent is down", || {
         !site.table("admin who_is_down").rows.is_empty()
     });
+    moved.look(&site);
+}
+
+fn refused_login(moved: &mut Moved) {
+    let site = Site::listening("RS");
+    let outcome = site.try_run_as("nobody", "admin health");
+    assert_eq!(outcome.error_numbers(), [code::LOGIN_REFUSED]);
     moved.look(&site);
 }

@@ -24,4 +24,5 @@ pub const TABLE_HAS_ROWS: u32 = 15008;
 pub const CANNOT_CAPTURE: u32 = 15009;
 pub const TIMEOUT: u32 = 15010;
 pub const HALTED: u32 = 15011;
+pub const CANCELLED: u32 = 15012;
 pub const NOT_RUNNING: u32 = 15013;
