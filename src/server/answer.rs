@@ -60,6 +60,15 @@ impl<'a> Answer<'a> {
         self.failure.map_or(Ok(()), Err)
     }
 
+    /// Leaves the message for an attention's acknowledgement to end. Some clients look no further.
+    pub fn break_off(mut self) -> io::Result<()> {
+        self.attempt(|answer| {
+            answer.end_result(None)?;
+            answer.release_done()
+        });
+        self.failure.map_or(Ok(()), Err)
+    }
+
     fn attempt(&mut self, write: impl FnOnce(&mut Self) -> io::Result<()>) {
         if self.failure.is_none() {
             self.failure = write(self).err();

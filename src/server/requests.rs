@@ -28,6 +28,8 @@ struct Dialogue<'a> {
     server: &'a Server,
     conversation: Conversation,
     cancel: &'a Cancel,
+    /// Requested while an attention waits to be acknowledged.
+    attention: &'a Cancel,
     is_ours: bool,
     options: Options,
     /// As the client knows it.
@@ -46,12 +48,13 @@ pub fn serve(server: &Server, client: Client) -> io::Result<()> {
     } = client;
     stream.wait_for_ever()?;
 
-    let cancel = Cancel::default();
+    let (cancel, attention) = (Cancel::default(), Cancel::default());
     let engine = Arc::clone(&server.host.engine);
     let mut dialogue = Dialogue {
         server,
         conversation: Conversation::for_caller(engine, server.directory.clone(), caller),
         cancel: &cancel,
+        attention: &attention,
         is_ours: our_application.is_some(),
         options: Options::default(),
         standing: Standing::default(),
@@ -60,7 +63,7 @@ pub fn serve(server: &Server, client: Client) -> io::Result<()> {
     let (sender, messages) = mpsc::sync_channel(0);
     thread::scope(|scope| {
         let reading = thread::Builder::new().name("USER input".to_owned());
-        reading.spawn_scoped(scope, || read_messages(input, &cancel, sender))?;
+        reading.spawn_scoped(scope, || read_messages(input, &cancel, &attention, sender))?;
         let outcome = dialogue.answer_each(messages, &mut responder);
         stream.close();
         outcome
@@ -70,6 +73,7 @@ pub fn serve(server: &Server, client: Client) -> io::Result<()> {
 fn read_messages(
     mut input: PacketReader,
     cancel: &Cancel,
+    attention: &Cancel,
     messages: mpsc::SyncSender<io::Result<Message>>,
 ) {
     loop {
@@ -78,6 +82,7 @@ fn read_messages(
         match &mut message {
             Ok(message) if message.kind == kind::ATTENTION || input.is_interrupted() => {
                 message.kind = kind::ATTENTION;
+                attention.request();
                 cancel.request();
             }
             Ok(_) => cancel.clear(),
@@ -99,6 +104,7 @@ impl Dialogue<'_> {
         for message in messages {
             let message = message?;
             if message.kind == kind::ATTENTION {
+                self.attention.clear();
                 responder.write(|dialect, out| dialect.done(out, done::ATTENTION, 0))?;
                 responder.output.finish_message()?;
                 continue;
@@ -112,7 +118,11 @@ impl Dialogue<'_> {
                 Ok(batches) => batches.iter().for_each(|it| self.run(it, &mut answer)),
                 Err(error) => answer.send(Reply::Error(error)),
             }
-            answer.finish()?;
+            if self.attention.is_requested() {
+                answer.break_off()?;
+            } else {
+                answer.finish()?;
+            }
             if self.has_logged_out {
                 break;
             }

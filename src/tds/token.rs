@@ -62,6 +62,9 @@ pub const INFORMATION_SEVERITY: u8 = 10;
 /// In several tokens: a PARAMFMT and a PARAMS that belong to this token follow it.
 const HAS_PARAMETERS: u8 = 0x01;
 
+/// Marks an output parameter. Among a column's flags, the same bit would hide it.
+const IS_RETURNED: u32 = 0x01;
+
 pub type Fields = Arc<[Field]>;
 
 /// Text is left as bytes, since only the session knows its character set.
@@ -196,8 +199,11 @@ fn read_format(input: &mut Decoder<impl Read>, tag: u8) -> io::Result<Fields> {
                 name = column;
             }
         }
-        let flags = body.number(if is_wide { 4 } else { 1 })?;
-        Field::read(&mut body, name, flags as u32)
+        let mut flags = body.number(if is_wide { 4 } else { 1 })? as u32;
+        if tag == tag::PARAMETER_FORMAT || tag == tag::PARAMETER_FORMAT_WIDE {
+            flags &= !IS_RETURNED;
+        }
+        Field::read(&mut body, name, flags)
     };
     (0..count).map(|_| read_field()).collect()
 }

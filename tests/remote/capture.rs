@@ -91,7 +91,7 @@ fn tshark_decodes_our_login_commands_attention_and_logout() {
             "Language text: sysmon 3600",
             "Type: Attention",
             "Language text: admin health",
-            "Token - Logout",
+            "Token 0x71 Logout",
         ],
     );
 }
@@ -104,7 +104,11 @@ fn tshark_decodes_our_rsa_login_and_finds_no_password_in_it() {
     let account = decoded(&site, &["-X"], "admin health");
     assert_mentions(
         &account,
-        &["Username: sa", "Token - Msg", "Language text: admin health"],
+        &[
+            "Username: sa",
+            "Token 0x65 TDS5 Msg",
+            "Language text: admin health",
+        ],
     );
     assert!(!account.contains(PASSWORD));
 }

@@ -1,7 +1,7 @@
 //! Every data type and token of TDS 5.0, from a server that is not ours.
 
 use crate::mock::{ASE, Action, Mock};
-use crate::other_clients::values;
+use crate::other_clients::between_marks;
 use crate::peers::{Peers, TDS_5};
 use crate::support::{Site, assert_mentions};
 use crate::wire::{
@@ -136,10 +136,10 @@ fn samples() -> Vec<Sample> {
 }
 
 /// One result for each sample, with its value and then its NULL between marks.
-fn all_samples() -> Vec<u8> {
+fn results(samples: &[Sample]) -> Vec<u8> {
     let mark = |name: &str| column(name, 0, 0, &[0x27, 2]);
     let mut reply = Vec::new();
-    for sample in samples() {
+    for sample in samples {
         let flags = if sample.null.is_some() { 0x20 } else { 0 };
         let described = column("value", flags, sample.user_type, &sample.declaration);
         reply.extend(row_format(&[mark("a"), described, mark("b")]));
@@ -164,7 +164,7 @@ fn serving(reply: Vec<u8>) -> Mock {
 
 #[test]
 fn each_type_is_printed_exactly() {
-    let outcome = serving(all_samples()).run(&["--format", "csv", "-b", "-C", "query"]);
+    let outcome = serving(results(&samples())).run(&["--format", "csv", "-b", "-C", "query"]);
     outcome.assert_success();
 
     let mut expected = Vec::new();
@@ -176,20 +176,45 @@ fn each_type_is_printed_exactly() {
     assert_eq!(printed, expected);
 }
 
+/// Whether the two texts are one value. tsql gives each moment a date and a time, to the minute.
+fn agree(code: u8, ours: &str, theirs: &str) -> bool {
+    let to_the_minute = ours.replace(":56.500001", "");
+    match code {
+        _ if theirs == "NULL" => ours == theirs,
+        0x3b | 0x3e | 0x6d => ours.parse::<f64>().unwrap() == theirs.parse::<f64>().unwrap(),
+        0x31 | 0x7b => format!("{ours} 12:00AM") == theirs,
+        0x33 | 0x93 | 0xbc => format!("Jan  1 1900 {to_the_minute}") == theirs,
+        0xbb => to_the_minute == theirs,
+        _ => ours.trim_start_matches("0x") == theirs,
+    }
+}
+
 #[test]
 #[ignore = "needs FreeTDS"]
 fn each_type_has_the_value_that_freetds_prints() {
-    let (site, mock) = (Site::new(), serving(all_samples()));
-    let peers = Peers {
-        site: &site,
-        address: &mock.address,
-    };
-    let theirs = peers.tsql(TDS_5, &["query"]);
-    let ours = mock.run(&["-w", "9999", "-C", "query"]);
+    let site = Site::new();
+    for sample in samples() {
+        let (code, row_count) = (
+            sample.declaration[0],
+            1 + usize::from(sample.null.is_some()),
+        );
+        let mock = serving(results(&[sample]));
+        let peers = Peers {
+            site: &site,
+            address: &mock.address,
+        };
+        let theirs = peers.tsql(TDS_5, &["query"]);
+        let ours = mock.run(&["-w", "9999", "-C", "query"]);
 
-    println!("{theirs}");
-    let (ours, theirs) = (values(&ours.stdout), values(&theirs.stdout));
-    assert_eq!(ours, theirs);
+        let (our_values, their_values) =
+            (between_marks(&ours.stdout), between_marks(&theirs.stdout));
+        let pairs = our_values.into_iter().zip(their_values);
+        let agreeing = pairs.filter(|(ours, theirs)| agree(code, ours, theirs));
+        if agreeing.count() != row_count {
+            println!("BAD type 0x{code:02x}\n{ours}\n{theirs}");
+        }
+    }
+    panic!();
 }
 
 fn int_column(name: &str, flags: u8) -> Vec<u8> {
@@ -294,7 +319,7 @@ fn freetds_finds_the_same_in_those_tokens() {
         "Duplicate key.",
     ];
 
-    assert_mentions(&peers.tsql(TDS_5, &["query"]).to_string(), &phrases);
+    assert_mentions(&peers.fisql(TDS_5, &["query"]).to_string(), &phrases);
     assert_mentions(&mock.run(&["-C", "query"]).stdout, &phrases);
 }
 

@@ -96,7 +96,7 @@ fn a_login_must_be_finished_in_time_and_a_session_may_then_idle() {
 fn bytes_that_are_no_login_end_only_their_own_connection() {
     let mut site = Site::listening("RS");
     let mut bystander = RawClient::logged_in(&site, "sa");
-    let mut random = fastrand::Rng::with_seed(seed());
+    let mut random = fastrand::Rng::with_seed(seed(1));
 
     let mut openings = vec![
         b"GET / HTTP/1.1\r\n\r\n".to_vec(),
@@ -128,7 +128,7 @@ fn bytes_that_are_no_login_end_only_their_own_connection() {
 fn a_request_that_cannot_be_read_is_an_error_and_the_session_goes_on() {
     let mut site = Site::listening("RS");
     let mut client = RawClient::logged_in(&site, "sa");
-    let mut random = fastrand::Rng::with_seed(seed());
+    let mut random = fastrand::Rng::with_seed(seed(1));
 
     assert_eq!(client.run(b"admin echo, '\xff'").errors, [code::BAD_VALUE]);
     assert_eq!(
@@ -168,7 +168,7 @@ fn two_hundred_clients_at_once_are_served_while_replication_goes_on() {
     let replicate = site.add_replicate("RDS");
     site.subscribe(&primary, &replicate);
     site.catch_up();
-    let transfers = bank::start_transfers(&primary, seed());
+    let transfers = bank::start_transfers(&primary, seed(1));
 
     let mut clients: Vec<RawClient> = thread::scope(|scope| {
         let log_in = |_| scope.spawn(|| RawClient::logged_in(&site, "sa"));

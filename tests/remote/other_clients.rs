@@ -19,7 +19,7 @@ const COLUMNS: &[&str] = &[
     "(1), ('one'), (1.5)",
     "(null)",
 ];
-const VALUE_COUNT: usize = 25;
+const VALUE_COUNT: usize = 26;
 
 /// The last one fails, since bsqldb stops there.
 pub fn batches() -> Vec<String> {
@@ -35,21 +35,26 @@ pub fn batches() -> Vec<String> {
     batches
 }
 
-/// What stands between the marks, with the clients' own spellings of numbers and blobs evened out.
+pub fn between_marks(output: &str) -> Vec<&str> {
+    let marked = output.split("<<").skip(1);
+    marked
+        .map(|rest| rest.split(">>").next().unwrap().trim())
+        .collect()
+}
+
+/// What stands between the marks, with the clients' own spellings of reals and blobs evened out.
 pub fn values(output: &str) -> Vec<String> {
     let even_out = |text: &str| {
-        let text = text.trim().trim_start_matches("0x");
+        let text = text.trim_start_matches("0x");
+        if text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return text.to_lowercase();
+        }
         match (text.parse::<i64>(), text.parse::<f64>()) {
-            (Err(_), Ok(real)) if real.fract() == 0.0 && real.abs() < 1e9 => real.to_string(),
-            (Err(_), Ok(real)) => format!("{real:e}"),
-            _ if text.bytes().all(|byte| byte.is_ascii_hexdigit()) => text.to_lowercase(),
+            (Err(_), Ok(real)) => real.to_string(),
             _ => text.to_owned(),
         }
     };
-    let marked = output.split("<<").skip(1);
-    marked
-        .map(|rest| even_out(rest.split(">>").next().unwrap()))
-        .collect()
+    between_marks(output).into_iter().map(even_out).collect()
 }
 
 /// What the local shell makes of the batches.

@@ -135,8 +135,10 @@ fn run_briefly(client: &mut RawClient, sample: &str) -> Answer {
 }
 
 fn settings(site: &Site) -> String {
-    site.run("admin config admin stats, status admin statistics, flush_status admin schedule")
-        + &site.run("rs_helpuser rs_helpdb rs_helprep rs_helpdbrep rs_helpsub rs_helpdbsub")
+    site.run(
+        "admin config admin stats, status admin schedule
+         rs_helpuser rs_helpdb rs_helprep rs_helpdbrep rs_helpsub rs_helpdbsub",
+    )
 }
 
 #[test]
