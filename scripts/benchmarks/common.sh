@@ -5,6 +5,7 @@ set -euo pipefail
 scripts="$(realpath "$(dirname "$0")/..")"
 scratch="$(mktemp -d)"
 engine_pid=
+serve_flags=()
 cd "$scratch"
 export scripts REPSH_HOME="$scratch/home" XDG_CONFIG_HOME="$scratch/config"
 
@@ -25,7 +26,7 @@ fail() {
 
 serve() {
     mkfifo announcements
-    "$REPSH" serve >announcements &
+    "$REPSH" serve "${serve_flags[@]}" >announcements &
     engine_pid=$!
     grep -q ready announcements
 }

@@ -24,6 +24,8 @@ const USUAL_PACKET_BYTES_7: usize = 4096;
 const OUR_CHARSET: &str = "utf8";
 /// Any that is not zero will do.
 const SPID: u16 = 1;
+/// Both overrun a buffer with a float's seventeen digits, and bsqldb gives up at a long blob.
+const TEXT_ONLY_APPLICATIONS: [&str; 2] = ["fisql", "bsqldb"];
 
 /// A connection that has logged in.
 pub struct Client {
@@ -92,6 +94,11 @@ pub fn greet(server: &Server, socket: TcpStream, peer: SocketAddr) -> io::Result
     greeting.answer(application, responder)
 }
 
+fn wants_values_spelled(application: &str) -> bool {
+    let program = application.rsplit('/').next();
+    program.is_some_and(|program| TEXT_ONLY_APPLICATIONS.contains(&program))
+}
+
 fn not_a_login() -> io::Error {
     malformed("it does not begin with a TDS login")
 }
@@ -117,7 +124,9 @@ impl Greeting<'_> {
             charset_name = OUR_CHARSET.to_owned();
             charset = Charset::named(OUR_CHARSET);
         }
+        let name = charset.decode_lossily(&login.application);
         let mut responder = Responder {
+            wants_values_spelled: wants_values_spelled(&name),
             dialect: Dialect::Five {
                 order: login.order,
                 charset: charset.clone(),
@@ -138,7 +147,7 @@ impl Greeting<'_> {
         let application = Application {
             user: charset.decode_lossily(&login.user),
             password: password.map(|bytes| charset.decode_lossily(&bytes)),
-            our_application: is_ours.then(|| charset.decode_lossily(&login.application)),
+            our_application: is_ours.then_some(name),
             packet_bytes: login.packet_bytes,
             announcement: (environment::CHARSET, charset_name),
         };
@@ -198,6 +207,7 @@ impl Greeting<'_> {
             packet_bytes,
             user,
             password,
+            application: name,
             mut database,
         } = Login7::decode(record)?;
         if version < VERSION_7_1 {
@@ -218,8 +228,12 @@ impl Greeting<'_> {
         };
         let mut output = self.output();
         output.channel = Some(SPID);
-        let dialect = Dialect::Seven { version };
-        Ok((application, Responder { dialect, output }))
+        let responder = Responder {
+            dialect: Dialect::Seven { version },
+            wants_values_spelled: wants_values_spelled(&name),
+            output,
+        };
+        Ok((application, responder))
     }
 
     fn admit(&self, application: &Application) -> Result<(Caller, Place)> {

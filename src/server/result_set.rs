@@ -78,7 +78,7 @@ impl ResultSet {
     ) -> io::Result<()> {
         let (mut plans, mut described) = (Vec::new(), Vec::new());
         for (column, survey) in self.columns.iter().zip(&self.surveys) {
-            let plan = survey.plan(column, &responder.dialect, is_ours);
+            let plan = survey.plan(column, responder, is_ours);
             let user_type = match is_ours {
                 true => extension::user_type(column, plan.has_cells),
                 false => 0,
@@ -131,7 +131,7 @@ impl Survey {
         self.text_bytes = self.text_bytes.max(dialect.encode(&text).len());
     }
 
-    fn plan(&self, column: &Column, dialect: &Dialect, is_ours: bool) -> Plan {
+    fn plan(&self, column: &Column, responder: &Responder, is_ours: bool) -> Plan {
         let kinds = [
             self.integers.is_some(),
             self.has_reals,
@@ -147,9 +147,12 @@ impl Survey {
         }
 
         let largest = self.integers.unwrap_or(0);
+        let keeps_types = is_ours || !responder.wants_values_spelled;
         let storage = match kinds {
-            [false, false, true, false] => Storage::Binary(self.own_bytes),
-            [_, true, false, false] if largest <= EXACT_IN_FLOAT_MAX => Storage::Float,
+            [false, false, true, false] if keeps_types => Storage::Binary(self.own_bytes),
+            [_, true, false, false] if keeps_types && largest <= EXACT_IN_FLOAT_MAX => {
+                Storage::Float
+            }
             [has_integers, false, false, false]
                 if has_integers || column.kind == ColumnKind::Number =>
             {
@@ -157,7 +160,7 @@ impl Survey {
             }
             // Other clients take their layout from the declared length.
             _ => {
-                let declared_bytes = column.width * dialect.encode(" ").len();
+                let declared_bytes = column.width * responder.dialect.encode(" ").len();
                 Storage::Text(self.text_bytes.max(declared_bytes))
             }
         };

@@ -28,6 +28,7 @@ pub struct Login7 {
     pub packet_bytes: usize,
     pub user: String,
     pub password: String,
+    pub application: String,
     pub database: String,
 }
 
@@ -97,6 +98,7 @@ impl Login7 {
             packet_bytes: at(8).u32()? as usize,
             user: text(bytes(40)?),
             password: text(&password),
+            application: text(bytes(48)?),
             database: text(bytes(68)?),
         })
     }

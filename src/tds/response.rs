@@ -61,6 +61,8 @@ pub enum Datum<'a> {
 
 pub struct Responder {
     pub dialect: Dialect,
+    /// Reals and blobs go as the text that the shell prints for them.
+    pub wants_values_spelled: bool,
     pub output: PacketWriter,
 }
 
@@ -248,7 +250,12 @@ impl Dialect {
                     (false, true) => BIG_VARBINARY,
                     (false, false) => code::IMAGE,
                 });
-                out.number(bytes.max(2) as u64, if is_short { 2 } else { 4 });
+                if is_short {
+                    out.u16(bytes.max(2) as u16);
+                } else {
+                    // DBD::Sybase drops a row unless this leaves room for an image's hexadecimal.
+                    out.u32((2 * bytes + 2).min(i32::MAX as usize) as u32);
+                }
                 if is_text {
                     out.raw(&COLLATION);
                 }

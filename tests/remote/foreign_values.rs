@@ -192,8 +192,13 @@ fn agree(code: u8, ours: &str, theirs: &str) -> bool {
 #[test]
 #[ignore = "needs FreeTDS"]
 fn each_type_has_the_value_that_freetds_prints() {
+    // FreeTDS 1.3 loses its place in the stream at these two.
+    let (unitext, xml) = (0xae, 0xa3);
+    let mut samples = samples();
+    samples.retain(|sample| ![unitext, xml].contains(&sample.declaration[0]));
+
     let site = Site::new();
-    for sample in samples() {
+    for sample in samples {
         let (code, row_count) = (
             sample.declaration[0],
             1 + usize::from(sample.null.is_some()),
@@ -210,11 +215,12 @@ fn each_type_has_the_value_that_freetds_prints() {
             (between_marks(&ours.stdout), between_marks(&theirs.stdout));
         let pairs = our_values.into_iter().zip(their_values);
         let agreeing = pairs.filter(|(ours, theirs)| agree(code, ours, theirs));
-        if agreeing.count() != row_count {
-            println!("BAD type 0x{code:02x}\n{ours}\n{theirs}");
-        }
+        assert_eq!(
+            agreeing.count(),
+            row_count,
+            "type 0x{code:02x}\n{ours}\n{theirs}"
+        );
     }
-    panic!();
 }
 
 fn int_column(name: &str, flags: u8) -> Vec<u8> {
@@ -319,7 +325,7 @@ fn freetds_finds_the_same_in_those_tokens() {
         "Duplicate key.",
     ];
 
-    assert_mentions(&peers.fisql(TDS_5, &["query"]).to_string(), &phrases);
+    assert_mentions(&peers.tsql(TDS_5, &["query"]).to_string(), &phrases);
     assert_mentions(&mock.run(&["-C", "query"]).stdout, &phrases);
 }
 

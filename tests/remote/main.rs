@@ -15,6 +15,7 @@ mod peers;
 mod permissions;
 mod raw_client;
 mod relay;
+mod rsa_login;
 mod same_output;
 #[path = "../replication/support/mod.rs"]
 #[allow(

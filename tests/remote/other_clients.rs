@@ -26,7 +26,7 @@ pub fn batches() -> Vec<String> {
     let select =
         |values| format!("select '<<' as a, column1 as value, '>>' as b from (values {values})");
     let mut batches = vec![
-        "admin echo, '<<héllo>>' admin health".to_owned(),
+        "admin echo, '<<héllo>>' admin health admin who admin statistics, sysmon, 0".to_owned(),
         "connect to rssd".to_owned(),
     ];
     batches.extend(COLUMNS.iter().map(select));
@@ -93,6 +93,7 @@ impl Expected {
         let number = code::UNKNOWN_OBJECT.to_string();
         let phrases = [
             "HEALTHY",
+            "Server Statistics Report",
             &number,
             &self.error,
             &self.messages[0],

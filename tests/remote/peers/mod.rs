@@ -26,7 +26,7 @@ impl<'a> Peers<'a> {
 
     pub fn tsql(&self, settings: &str, batches: &[&str]) -> Outcome {
         let mut command = self.free_tds("tsql", settings);
-        command.args(["-S", SERVER, "-U", "sa", "-P", PASSWORD, "-o", "q"]);
+        command.args(["-S", SERVER, "-U", "sa", "-P", PASSWORD]);
         let mut process = Process::spawn(&mut command);
         process.send(&with_go(batches));
         process.finish()
