@@ -371,7 +371,7 @@ _repsh() {
             return 0
             ;;
         repsh__subcmd__serve)
-            opts="--name --listen --tls-cert --tls-key --tls-only --home --help"
+            opts="--name --listen --tls-cert --tls-key --tls-only --login-timeout --home --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -393,6 +393,10 @@ _repsh() {
                     return 0
                     ;;
                 --tls-key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --login-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -81,6 +81,7 @@ complete -c repsh -n "__fish_repsh_using_subcommand serve" -l name -d 'The serve
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l listen -d 'Take logins over TDS 5.0 and 7.x here; port 0 picks a free one' -r -f
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l tls-cert -d 'Offer TLS, with the certificate chain in this PEM file' -r -F
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l tls-key -d 'The certificate\'s private key [default: in the same file]' -r -F
+complete -c repsh -n "__fish_repsh_using_subcommand serve" -l login-timeout -d 'Hang up on a client that has not logged in after this long' -r
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l home -d 'The directory with the engine\'s state [default: $REPSH_HOME, else your data directory]' -r -f -a "(__fish_complete_directories)"
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l tls-only -d 'Refuse clients that do not use TLS'
 complete -c repsh -n "__fish_repsh_using_subcommand serve" -l help -d 'Print this help'

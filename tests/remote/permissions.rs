@@ -3,11 +3,13 @@
 //! A command that is carried out and has no row in `COMMANDS` fails the test.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rustix::process::Signal;
 
 use crate::raw_client::{Answer, RawClient};
 use crate::support::{
-    Database, ITEMS, PASSWORD, Site, assert_mentions, code, subscription, wait_until,
+    ITEMS, PASSWORD, Process, Site, assert_mentions, code, subscription, wait_until,
 };
 
 const SAMPLES: &str = include_str!("../../grammar/samples.rcl");
@@ -203,6 +205,17 @@ fn grants_are_enough_to_set_replication_up_between_existing_connections() {
 
 const PRIVATE_KEY: &str = "k-90210";
 
+/// In a time zone whose offset has so many seconds that its next minute is about to begin.
+fn serve_just_before_a_minute(site: &Site) -> Process {
+    const SECONDS_TO_GO: u64 = 4;
+
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
+    let zone = format!("ODD0:00:{:02}", (now.as_secs() + SECONDS_TO_GO) % 60);
+    let mut engine = Process::spawn(site.command().arg("serve").env("TZ", zone));
+    engine.await_output("ready");
+    engine
+}
+
 /// Its replicate has refused a row, and a schedule has failed on that.
 fn halted_site() -> Site {
     let mut site = Site::listening("RS");
@@ -219,14 +232,13 @@ fn halted_site() -> Site {
          create schedule nightly as '* * * * *' for rcl 'wait for replication'"
     ));
 
-    // As if the schedule were older, so that its first run need not be waited for.
     site.stop();
-    Database::at("RSSD", site.home().join("rssd.db"))
-        .execute("update rs_schedule set settled_until = settled_until - 60");
-    site.start();
+    let engine = serve_just_before_a_minute(&site);
     wait_until("the schedule has failed", || {
         site.unwrapped("admin schedule").contains(PRIVATE_KEY)
     });
+    engine.end_with(Signal::TERM).assert_success();
+    site.start();
     site
 }
 

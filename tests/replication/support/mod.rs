@@ -1,6 +1,7 @@
 //! The harness: a temporary site with a home and databases, and ways to watch what happens there.
 
 pub mod bank;
+#[allow(dead_code, reason = "some are for the remote tests alone")]
 pub mod code;
 mod compare;
 mod database;
@@ -16,6 +17,7 @@ mod wait;
 
 pub use compare::{assert_same_rows, assert_same_tables, compare_tables};
 pub use database::{Database, Journal, quote};
+#[allow(unused_imports, reason = "for the remote and terminal tests")]
 pub use network::PASSWORD;
 pub use outcome::{Outcome, Table, assert_mentions};
 pub use process::Process;
