@@ -3,7 +3,7 @@
 use std::io;
 use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{Place, Server, throttle};
 use crate::cancel::Cancel;
@@ -19,12 +19,13 @@ use crate::tds::token::{Token, TokenReader, done, environment, verdict};
 use crate::tds::wire::Decoder;
 use crate::tds::{Limit, PRODUCT, Stream, malformed, tls};
 
-const LOGIN_TIME_MAX: Duration = Duration::from_secs(30);
 const LOGIN_BYTES_MAX: usize = 64 * 1024;
 const USUAL_PACKET_BYTES_7: usize = 4096;
 const OUR_CHARSET: &str = "utf8";
 /// Any that is not zero will do.
 const SPID: u16 = 1;
+/// Both overrun a buffer with a float's seventeen digits, and bsqldb gives up at a long blob.
+const TEXT_ONLY_APPLICATIONS: [&str; 2] = ["fisql", "bsqldb"];
 
 /// A connection that has logged in.
 pub struct Client {
@@ -59,13 +60,14 @@ struct Greeting<'a> {
 
 /// `None` if the login is refused, or the client leaves without one.
 pub fn greet(server: &Server, socket: TcpStream, peer: SocketAddr) -> io::Result<Option<Client>> {
-    let stream = Stream::new(socket, Limit::within(LOGIN_TIME_MAX, &Cancel::default()))?;
+    let limit = Limit::within(server.login_time_max, &Cancel::default());
+    let stream = Stream::new(socket, limit)?;
     let mut greeting = Greeting {
         server,
         peer,
         input: PacketReader::new(Arc::clone(&stream)),
         stream,
-        deadline: Instant::now() + LOGIN_TIME_MAX,
+        deadline: Instant::now() + server.login_time_max,
         is_encrypted: false,
     };
     match (greeting.stream.peek()?, &server.tls) {
@@ -90,6 +92,11 @@ pub fn greet(server: &Server, socket: TcpStream, peer: SocketAddr) -> io::Result
         _ => return Err(not_a_login()),
     };
     greeting.answer(application, responder)
+}
+
+fn wants_values_spelled(application: &str) -> bool {
+    let program = application.rsplit('/').next();
+    program.is_some_and(|program| TEXT_ONLY_APPLICATIONS.contains(&program))
 }
 
 fn not_a_login() -> io::Error {
@@ -117,7 +124,9 @@ impl Greeting<'_> {
             charset_name = OUR_CHARSET.to_owned();
             charset = Charset::named(OUR_CHARSET);
         }
+        let name = charset.decode_lossily(&login.application);
         let mut responder = Responder {
+            wants_values_spelled: wants_values_spelled(&name),
             dialect: Dialect::Five {
                 order: login.order,
                 charset: charset.clone(),
@@ -138,7 +147,7 @@ impl Greeting<'_> {
         let application = Application {
             user: charset.decode_lossily(&login.user),
             password: password.map(|bytes| charset.decode_lossily(&bytes)),
-            our_application: is_ours.then(|| charset.decode_lossily(&login.application)),
+            our_application: is_ours.then_some(name),
             packet_bytes: login.packet_bytes,
             announcement: (environment::CHARSET, charset_name),
         };
@@ -170,14 +179,13 @@ impl Greeting<'_> {
 
     fn after_prelogin(&mut self, options: &[u8]) -> io::Result<(Application, Responder)> {
         let tls = self.server.tls.as_ref().filter(|_| !self.is_encrypted);
-        let agreed = match (tls, login7::wanted_encryption(options)?) {
+        let agreed = match (tls, login7::stated_encryption(options)?) {
             (None, _) | (Some(_), encryption::UNSUPPORTED) => encryption::UNSUPPORTED,
             (Some(tls), encryption::LOGIN_ONLY) if tls.is_required => encryption::REQUIRED,
             (Some(_), encryption::LOGIN_ONLY) => encryption::LOGIN_ONLY,
             (Some(_), _) => encryption::ON,
         };
-        self.output()
-            .send_message(&login7::prelogin_answer(agreed))?;
+        self.output().send_message(&login7::prelogin(agreed))?;
         if let Some(tls) = tls.filter(|_| agreed != encryption::UNSUPPORTED) {
             tls.identity
                 .accept_inside_packets(&self.stream, &mut self.input)?;
@@ -199,6 +207,7 @@ impl Greeting<'_> {
             packet_bytes,
             user,
             password,
+            application: name,
             mut database,
         } = Login7::decode(record)?;
         if version < VERSION_7_1 {
@@ -211,17 +220,20 @@ impl Greeting<'_> {
             user,
             password: Ok(password),
             our_application: None,
-            packet_bytes: if packet_bytes == 0 {
-                USUAL_PACKET_BYTES_7
-            } else {
-                packet_bytes
+            packet_bytes: match packet_bytes {
+                0 => USUAL_PACKET_BYTES_7,
+                asked => asked,
             },
             announcement: (environment::DATABASE, database),
         };
         let mut output = self.output();
         output.channel = Some(SPID);
-        let dialect = Dialect::Seven { version };
-        Ok((application, Responder { dialect, output }))
+        let responder = Responder {
+            dialect: Dialect::Seven { version },
+            wants_values_spelled: wants_values_spelled(&name),
+            output,
+        };
+        Ok((application, responder))
     }
 
     fn admit(&self, application: &Application) -> Result<(Caller, Place)> {

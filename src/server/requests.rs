@@ -10,6 +10,7 @@ use super::answer::Answer;
 use super::greeting::Client;
 use super::{Server, probes};
 use crate::cancel::Cancel;
+use crate::charset::Charset;
 use crate::engine::{Conversation, ROUTE_APPLICATION, Request, Standing};
 use crate::error::{Code, Error, Result};
 use crate::rcl::Language;
@@ -19,7 +20,7 @@ use crate::tds::login7;
 use crate::tds::packet::{Message, PacketReader, kind};
 use crate::tds::response::{Dialect, Responder};
 use crate::tds::token::{Token, TokenReader, done};
-use crate::tds::wire::{Decoder, from_utf16};
+use crate::tds::wire::{Decoder, Order, from_utf16};
 
 const BATCH_BYTES_MAX: usize = 16 * 1024 * 1024;
 
@@ -27,6 +28,8 @@ struct Dialogue<'a> {
     server: &'a Server,
     conversation: Conversation,
     cancel: &'a Cancel,
+    /// Requested while an attention waits to be acknowledged.
+    attention: &'a Cancel,
     is_ours: bool,
     options: Options,
     /// As the client knows it.
@@ -49,12 +52,13 @@ pub fn serve(server: &Server, client: Client) -> io::Result<()> {
     }
     stream.wait_for_ever()?;
 
-    let cancel = Cancel::default();
+    let (cancel, attention) = (Cancel::default(), Cancel::default());
     let engine = Arc::clone(&server.host.engine);
     let mut dialogue = Dialogue {
         server,
         conversation: Conversation::for_caller(engine, server.directory.clone(), caller),
         cancel: &cancel,
+        attention: &attention,
         is_ours: our_application.is_some(),
         options: Options::default(),
         standing: Standing::default(),
@@ -63,7 +67,7 @@ pub fn serve(server: &Server, client: Client) -> io::Result<()> {
     let (sender, messages) = mpsc::sync_channel(0);
     thread::scope(|scope| {
         let reading = thread::Builder::new().name("USER input".to_owned());
-        reading.spawn_scoped(scope, || read_messages(input, &cancel, sender))?;
+        reading.spawn_scoped(scope, || read_messages(input, &cancel, &attention, sender))?;
         let outcome = dialogue.answer_each(messages, &mut responder);
         stream.close();
         outcome
@@ -73,6 +77,7 @@ pub fn serve(server: &Server, client: Client) -> io::Result<()> {
 fn read_messages(
     mut input: PacketReader,
     cancel: &Cancel,
+    attention: &Cancel,
     messages: mpsc::SyncSender<io::Result<Message>>,
 ) {
     loop {
@@ -81,6 +86,7 @@ fn read_messages(
         match &mut message {
             Ok(message) if message.kind == kind::ATTENTION || input.is_interrupted() => {
                 message.kind = kind::ATTENTION;
+                attention.request();
                 cancel.request();
             }
             Ok(_) => cancel.clear(),
@@ -102,6 +108,7 @@ impl Dialogue<'_> {
         for message in messages {
             let message = message?;
             if message.kind == kind::ATTENTION {
+                self.attention.clear();
                 responder.write(|dialect, out| dialect.done(out, done::ATTENTION, 0))?;
                 responder.output.finish_message()?;
                 continue;
@@ -115,7 +122,11 @@ impl Dialogue<'_> {
                 Ok(batches) => batches.iter().for_each(|it| self.run(it, &mut answer)),
                 Err(error) => answer.send(Reply::Error(error)),
             }
-            answer.finish()?;
+            if self.attention.is_requested() {
+                answer.break_off()?;
+            } else {
+                answer.finish()?;
+            }
             if self.has_logged_out {
                 break;
             }
@@ -129,15 +140,17 @@ impl Dialogue<'_> {
             Error::new(Code::BadValue, text).with_hint("None of it was run. Send it in parts.")
         })?;
         match (dialect, message.kind) {
-            (Dialect::Five { .. }, kind::TOKENS) => self.read_tokens(&payload, dialect),
-            (Dialect::Five { charset, .. }, kind::BATCH) => Ok(vec![Errand::Batch(
-                charset.decode(&payload).map_err(|_| garbled())?,
-            )]),
+            (Dialect::Five { order, charset, .. }, kind::TOKENS) => {
+                self.read_tokens(&payload, *order, charset)
+            }
+            (Dialect::Five { charset, .. }, kind::BATCH) => {
+                let text = charset.decode(&payload).map_err(|_| garbled())?;
+                Ok(vec![Errand::Batch(text)])
+            }
             (Dialect::Seven { version }, kind::BATCH) => {
                 let units = login7::batch_text(&payload, *version).map_err(unreadable)?;
-                Ok(vec![Errand::Batch(
-                    from_utf16(units).map_err(|_| garbled())?,
-                )])
+                let text = from_utf16(units).map_err(|_| garbled())?;
+                Ok(vec![Errand::Batch(text)])
             }
             // Drivers open a transaction unasked, and RCL's commands commit by themselves.
             (Dialect::Seven { .. }, kind::TRANSACTION)
@@ -149,26 +162,31 @@ impl Dialogue<'_> {
         }
     }
 
-    fn read_tokens(&mut self, payload: &[u8], dialect: &Dialect) -> Result<Vec<Errand>> {
-        let mut input = Decoder::new(payload, dialect.order());
+    fn read_tokens(
+        &mut self,
+        payload: &[u8],
+        order: Order,
+        charset: &Charset,
+    ) -> Result<Vec<Errand>> {
+        let mut input = Decoder::new(payload, order);
         let mut tokens = TokenReader::default();
         let mut errands = Vec::new();
         while let Some(token) = tokens.next(&mut input).map_err(unreadable)? {
-            match (extension::read(&token), token, dialect) {
-                (Some(ToServer::Options(options)), ..) => self.options = options,
-                (Some(ToServer::Names), ..) => errands.push(Errand::Names),
-                (
-                    _,
-                    Token::Language {
-                        text,
-                        has_parameters: false,
-                    },
-                    Dialect::Five { charset, .. },
-                ) => {
-                    errands.push(Errand::Batch(charset.decode(&text).map_err(|_| garbled())?));
+            match &token {
+                Token::Language {
+                    text,
+                    has_parameters: false,
+                } => {
+                    let text = charset.decode(text).map_err(|_| garbled())?;
+                    errands.push(Errand::Batch(text));
                 }
-                (_, Token::Logout, _) => self.has_logged_out = true,
-                (_, Token::Option | Token::Message { .. }, _) => {}
+                Token::Message { .. } => match extension::read(&token) {
+                    Some(ToServer::Options(options)) => self.options = options,
+                    Some(ToServer::Names) => errands.push(Errand::Names),
+                    None => {}
+                },
+                Token::Logout => self.has_logged_out = true,
+                Token::Option => {}
                 _ => return Err(only_plain_batches()),
             }
         }
@@ -178,7 +196,10 @@ impl Dialogue<'_> {
     fn run(&mut self, errand: &Errand, answer: &mut Answer<'_>) {
         let host = &self.server.host;
         let Errand::Batch(text) = errand else {
-            return answer.remark(&ToClient::Names(host.engine.names()));
+            if self.conversation.has_user() {
+                answer.remark(&ToClient::Names(host.engine.names()));
+            }
+            return;
         };
         if self.standing.language == Language::Rcl && !self.is_ours && probes::answer(text, answer)
         {

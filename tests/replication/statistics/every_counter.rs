@@ -51,6 +51,7 @@ fn every_counter_that_has_something_to_count_moves() {
         missing_primary,
         route,
         program,
+        refused_login,
     ] {
         scene(&mut moved);
     }
@@ -258,5 +259,12 @@ fn program(moved: &mut Moved) {
          distribute @origin_qid=0x01, @tran_id=0x01 begin transaction
          distribute @origin_qid=0x02, @tran_id=0x01 applied 't'.rs_insert yielding after @a=1",
     );
+    moved.look(&site);
+}
+
+fn refused_login(moved: &mut Moved) {
+    let site = Site::listening("RS");
+    let outcome = site.try_run_as("nobody", "admin health");
+    assert_eq!(outcome.error_numbers(), [code::LOGIN_REFUSED]);
     moved.look(&site);
 }
