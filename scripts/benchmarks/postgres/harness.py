@@ -1,0 +1,79 @@
+"""What every benchmark needs: common options, polling, figures and an exit status."""
+
+import argparse
+import signal
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import NoReturn, TypeVar
+
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 900
+POLL_SECONDS = 0.005
+
+
+class BenchmarkError(Exception):
+    """The run broke, so there is no figure to judge."""
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--size", type=float, default=1.0, help="fraction of the full size (default 1)"
+    )
+    parser.add_argument(
+        "--repeat", type=count, default=3, help="runs to take the median of (default 3)"
+    )
+    return parser
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def scaled(full: int, size: float) -> int:
+    return max(2, round(full * size))
+
+
+def alternating(contenders: Sequence[T], run: int) -> list[T]:
+    """Reverses the order on every other run, so that nobody always has the warmer caches."""
+    return list(reversed(contenders) if run % 2 else contenders)
+
+
+def wait_for(what: str, has_happened: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+
+    while not has_happened():
+        if time.monotonic() > deadline:
+            raise BenchmarkError(f"waited {TIMEOUT_SECONDS} s for {what}")
+        time.sleep(POLL_SECONDS)
+
+
+def spread(values: Sequence[float], unit: str = "s") -> str:
+    """The median, followed by the range."""
+    return f"{statistics.median(values):.2f} {unit} ({min(values):.2f} to {max(values):.2f})"
+
+
+def verdict(figure: str, target: str, met: bool) -> bool:
+    print(f"{figure}; target {target}: {'met' if met else 'MISSED'}", flush=True)
+    return met
+
+
+def run(benchmark: Callable[[], bool]) -> NoReturn:
+    """Runs a benchmark, which returns whether it met its targets, and exits accordingly."""
+    # The servers are daemons, and would outlive us if a signal skipped the clean-up.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+
+    try:
+        met = benchmark()
+    except BenchmarkError as error:
+        sys.exit(f"FAILED: {error}")
+
+    sys.exit(0 if met else "FAILED: a target was missed")
