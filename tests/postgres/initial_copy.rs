@@ -1,0 +1,97 @@
+//! The initial copy, and how it joins the stream with no gap and no overlap.
+
+use crate::harness::{Bank, Gate, Scene, subscription};
+use crate::support::{seed, wait_until};
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn transactions_that_are_open_while_subscribing_or_copying_arrive_once() {
+    let scene = Scene::connected(
+        "create table events (what text);
+         alter table events replica identity full;
+         insert into events values ('before')",
+    );
+    let (site, primary, replicate) = scene.parts();
+    let mut gate = Gate::closed(replicate);
+    replicate.execute("create table events (what text check (pass_gate()))");
+    let mut application = primary.session();
+    application.execute("begin; insert into events values ('open while subscribing')");
+
+    let shell = site.spawn(&[
+        "-C",
+        &format!("create {}", subscription(primary, replicate)),
+    ]);
+    primary.await_true("exists (select from pg_locks where not granted)");
+    application.execute("commit");
+    gate.await_waiters(1);
+    application.execute(
+        "insert into events values ('during the copy');
+         begin;
+         insert into events values ('open as the copy ends')",
+    );
+    gate.open();
+    replicate.await_true("exists (select from events)");
+    application.execute("commit");
+
+    shell.finish().assert_success();
+    scene.assert_streamed();
+    assert_eq!(replicate.count("events"), 4);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_copy_made_under_writes_does_not_get_again_what_it_already_holds() {
+    let scene = Scene::replicating(&format!(
+        "{} create table users (id int primary key, email text unique);",
+        Bank::SCHEMA
+    ));
+    let (site, primary, replicate) = scene.parts();
+    let bank = Bank::open(primary, seed(1));
+
+    // The stream is held back, so it will bring these after a copy that has seen how they end.
+    site.run("suspend log transfer from PDS.shop");
+    primary.execute(
+        "insert into users values (1, 'a'), (2, 'b');
+         update users set email = 'spare' where id = 1;
+         update users set email = 'a' where id = 2;
+         update users set email = 'b' where id = 1",
+    );
+    let second = scene.cluster.create_database("SECOND");
+    site.connect_replicate(&second);
+    site.subscribe_all(primary, &second);
+    site.run("resume log transfer from PDS.shop");
+    let sqlite = site.copy_to_sqlite(primary, "LDS");
+
+    let copied = Bank::audit(&second);
+    wait_until("the stream takes over", || Bank::audit(&second) > copied);
+    drop(bank);
+    site.assert_streamed(primary, &[replicate, &second, &sqlite]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn four_tables_are_copied_at_once_from_one_snapshot() {
+    let scene = Scene::connected("");
+    let (site, primary, replicate) = scene.parts();
+    let mut gate = Gate::closed(replicate);
+    let for_each_table = |sql: &str| -> String {
+        let statement = |number| sql.replace("TABLE", &format!("t{number}"));
+        (1..=6).map(statement).collect()
+    };
+    primary.execute(&for_each_table(
+        "create table TABLE as select generate_series(1, 100) as n;",
+    ));
+    replicate.execute(&for_each_table(
+        "create table TABLE (n int check (pass_gate()));",
+    ));
+
+    site.subscribe_all(primary, replicate);
+    gate.await_waiters(4);
+    primary.execute(&for_each_table(
+        "insert into TABLE values (0); delete from TABLE where n = 1;",
+    ));
+    gate.await_waiters(4);
+    gate.open();
+
+    scene.assert_streamed();
+}

@@ -1,0 +1,104 @@
+//! The primary's schema changes under a subscription.
+
+use crate::harness::{Endpoint, ITEMS, Scene};
+use crate::support::{assert_mentions, code, wait_until};
+
+const MIGRATIONS: &[&str] = &[
+    "create table makers (name text);
+     insert into makers values ('Acme'), ('Bolton');
+     update makers set name = upper(name)",
+    "alter table items add colour text default 'grey'",
+    "update items set stock = 1;
+     alter table items rename stock to amount;
+     update items set amount = 2 where id = 1",
+    "alter table items alter amount type numeric using amount / 4.0",
+    "alter table items drop name; insert into items values (4, 4, 'red')",
+    "alter table makers rename to brands; insert into brands values ('Corby')",
+    "begin;
+     create table rebuilt (id int primary key, label text);
+     insert into rebuilt select id, colour from items;
+     drop table items;
+     alter table rebuilt rename to items;
+     commit",
+    "insert into brands values ('last'); drop table brands; update items set label = 'done'",
+];
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn new_and_changed_tables_are_followed() {
+    let scene = Scene::replicating(ITEMS);
+    let (site, primary, replicate) = scene.parts();
+    let sqlite = site.copy_to_sqlite(primary, "LDS");
+
+    for migration in MIGRATIONS {
+        println!("{migration}");
+        primary.execute(migration);
+        site.assert_caught_up(primary, &[replicate, &sqlite]);
+    }
+
+    let fresh_copies = site.fresh_copies();
+    assert!(fresh_copies > 0);
+    primary.execute("update items set id = id + 10");
+    site.assert_caught_up(primary, &[replicate, &sqlite]);
+    assert_eq!(site.fresh_copies(), fresh_copies);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn changes_made_while_the_engine_was_stopped_are_followed() {
+    let mut scene = Scene::replicating(ITEMS);
+    scene.site.stop();
+    scene.primary.execute(&MIGRATIONS[..6].join(";\n"));
+
+    scene.site.start();
+
+    let (site, primary, replicate) = scene.parts();
+    site.assert_caught_up(primary, &[replicate]);
+
+    // Nobody is waiting for replication this time, so the engine has to look by itself.
+    primary.execute("create table late as select 1 as n");
+    wait_until("the new table is copied", || {
+        replicate.typed_rows("late") == ["integer:1"]
+    });
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_definition_with_listed_columns_ignores_an_added_one_with_a_warning() {
+    let scene = Scene::connected(ITEMS);
+    let (site, primary, replicate) = scene.parts();
+    site.run(
+        "create replication definition items with primary at PDS.shop (id, name, stock)
+         create subscription items_sub for items with replicate at RDS.shop",
+    );
+    site.catch_up();
+
+    primary
+        .execute("alter table items add colour text; update items set colour = 'red', stock = 2");
+
+    site.catch_up();
+    assert_eq!(
+        replicate.rows("select * from items order by id"),
+        ["1|bolt|2", "2|nut|2", "3|washer|2"]
+    );
+    assert_mentions(&site.log(), &["colour"]);
+    assert_eq!(site.fresh_copies(), 0);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_column_missing_from_the_dbas_table_suspends_it_until_it_is_added() {
+    let scene = Scene::connected(ITEMS);
+    let (site, primary, replicate) = scene.parts();
+    replicate.execute("create table items (id int primary key, name text, stock int)");
+    scene.subscribe();
+
+    primary.execute("alter table items add colour text; update items set colour = 'red'");
+
+    assert_mentions(&site.await_halt(code::APPLY_FAILED), &["items", "colour"]);
+    assert_eq!(site.table("admin health").column("Status"), ["SUSPECT"]);
+    replicate.execute("alter table items add colour text");
+    site.resume(replicate);
+    site.assert_caught_up(primary, &[replicate]);
+    assert_eq!(site.table("admin health").column("Status"), ["HEALTHY"]);
+}

@@ -1,0 +1,61 @@
+//! Every common type of PostgreSQL, with the values at its edges.
+
+pub const OWN_TYPES: &str = "
+    create type mood as enum ('sad', 'so, so', 'it''s fine');
+    create domain postcode as text check (length(value) < 9);
+    create type address as (street text, code postcode, feeling mood);";
+
+/// Each value is what the type's input function reads.
+#[rustfmt::skip]
+pub const SAMPLES: &[(&str, &[&str])] = &[
+    ("smallint", &["-32768", "32767"]),
+    ("integer", &["-2147483648", "0", "2147483647"]),
+    ("bigint", &["-9223372036854775808", "9007199254740993", "9223372036854775807"]),
+    ("boolean", &["true", "false"]),
+    ("real", &["0.1", "1e-45", "3.4028235e38", "NaN", "-Infinity"]),
+    ("float8", &["0.1234567890123456", "5e-324", "1.7976931348623157e308", "3", "Infinity"]),
+    ("numeric", &["1e-30", "1.500", "12345678901234567890123.123456789", "NaN", "-Infinity"]),
+    ("numeric(12,2)", &["-9999999999.99", "0"]),
+    ("money", &["-92233720368547758.08", "1.5"]),
+    ("text", &["", " ", "NULL", r"\N", r"\.", "007", "a\tb\nc\r\n", r#"'"\{,}"#, "žluťoučký 🐘"]),
+    ("varchar(5)", &["ab  ", "ééééé"]),
+    ("char(5)", &["", "ab"]),
+    ("\"char\"", &["x"]),
+    ("name", &["pg_class"]),
+    ("bytea", &["", r"\x00", r"\x5c4e0a09ff27"]),
+    ("date", &["4713-01-01 BC", "2024-02-03", "5874897-12-31", "infinity"]),
+    ("time", &["00:00:00.000001", "24:00:00"]),
+    ("timetz", &["12:00:00+05:45", "23:59:59.999999-15:59"]),
+    ("timestamp", &["0001-01-01 00:00 BC", "2024-02-03 04:05:06.789012", "-infinity"]),
+    ("timestamptz", &["1883-11-18 12:00-07:52:58", "2024-10-27 02:30+02", "infinity"]),
+    ("interval", &["-1 year +2 days -00:00:00.000001", "-1 days -02:00", "178000000 years"]),
+    ("uuid", &["00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"]),
+    ("json", &["{}", r#"{ "b": 1.0,  "b": "\u0000" }"#, "null"]),
+    ("jsonb", &[r#"{"a": [1.10, null, "\"\\"]}"#, "null", "12"]),
+    ("xml", &["<a b=\"c\">&amp;</a>", "just text"]),
+    ("inet", &["192.0.2.1", "192.0.2.1/24", "2001:db8::1"]),
+    ("cidr", &["192.0.2.0/24"]),
+    ("macaddr", &["00:00:5e:00:53:01"]),
+    ("bit(4)", &["0010"]),
+    ("varbit", &["", "00101"]),
+    ("point", &["(0.1,-1e300)"]),
+    ("box", &["(2,2),(0,0)", "(3,3),(1,1)"]),
+    ("polygon", &["((0,0),(1,1),(2,0))"]),
+    ("tsvector", &["'a':1A 'it''s':2"]),
+    ("oid", &["4294967295"]),
+    ("pg_lsn", &["FFFFFFFF/FFFFFFFF"]),
+    ("int4range", &["empty", "[1,5)", "(,)"]),
+    ("tstzrange", &["[2024-02-03 04:05+00,infinity)"]),
+    ("int4multirange", &["{}", "{[1,2),[5,)}"]),
+    ("int[]", &["{}", "{1,NULL}", "{{1,2},{3,4}}", "[-1:0]={7,8}"]),
+    ("text[]", &[r#"{"",NULL,"NULL","a,b","\"\\{"}"#]),
+    ("float8[]", &["{0.1234567890123456,NaN,-0}"]),
+    ("bytea[]", &[r#"{"\\x00ff"}"#]),
+    ("json[]", &[r#"{"{}"}"#]),
+    ("box[]", &["{(1,1),(0,0);(2,2),(1,1)}"]),
+    ("mood", &["so, so", "it's fine"]),
+    ("mood[]", &[r#"{sad,"so, so"}"#]),
+    ("postcode", &["01234"]),
+    ("address", &["(,,)", r#"("1 ""High"" St",01234,sad)"#]),
+    ("address[]", &[r#"{"(a,b,sad)",NULL}"#]),
+];
