@@ -21,7 +21,7 @@ fn the_overview_fits_a_screen_and_leads_to_all_that_is_carried_out() {
         }
     }
     assert!(overview.contains("create subscription"));
-    assert!(!overview.contains("create route"));
+    assert!(!overview.contains("create partition"));
 }
 
 #[test]

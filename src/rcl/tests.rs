@@ -187,7 +187,6 @@ fn a_clause_that_changes_the_meaning_is_never_dropped() {
             "route ... with primary at",
         ),
         ("admin stats", ", mem_detail_stats", "mem_detail_stats"),
-        ("admin config", ", route, RS", "route"),
     ] {
         let parsed = command(&format!("{start} {rest}"));
         let is_named = matches!(&parsed, Command::Unsupported(words) if words.contains(named));

@@ -26,6 +26,7 @@ const USERS: [(&str, Option<&str>); 5] = [
 const ANYONE: &[&str] = &["watcher", "source", "subscriber", "definer", "deputy"];
 const SUBSCRIBERS: &[&str] = &["subscriber", "definer", "deputy"];
 const DEFINERS: &[&str] = &["definer", "deputy"];
+const SOURCES: &[&str] = &["source", "deputy"];
 const SA: &[&str] = &["deputy"];
 
 /// The words that open a command, and who may run it. The longest opening that fits counts.
@@ -55,32 +56,40 @@ const COMMANDS: &[(&str, &[&str])] = &[
     ("admin who_is_down", ANYONE),
     ("admin who_is_up", ANYONE),
     ("alter connection", SA),
+    ("alter route", SA),
     ("alter schedule", SA),
     ("alter user", SA),
     ("check subscription", ANYONE),
     ("configure connection", SA),
     ("configure replication server", SA),
+    ("connect source", SOURCES),
     ("connect to", SA),
     ("create connection", SA),
     ("create database replication definition", DEFINERS),
     ("create replication definition", DEFINERS),
+    ("create route", SA),
     ("create schedule", SA),
     ("create subscription", SUBSCRIBERS),
     ("create user", SA),
     ("debug stscache", SA),
     ("disc", ANYONE),
     ("disconnect", ANYONE),
+    ("distribute", SOURCES),
     ("drop connection", SA),
     ("drop database replication definition", DEFINERS),
     ("drop replication definition", DEFINERS),
+    ("drop route", SA),
     ("drop schedule", SA),
     ("drop subscription", SUBSCRIBERS),
     ("drop user", SA),
     ("drplstat", ANYONE),
+    ("get maintenance user", SOURCES),
+    ("get truncation", SOURCES),
     ("grant", SA),
     ("resume connection", SA),
     ("resume distributor", SA),
     ("resume log transfer", SA),
+    ("resume route", SA),
     ("resync subscription", SUBSCRIBERS),
     ("revoke", SA),
     ("rs_dump_stats", ANYONE),
@@ -89,6 +98,7 @@ const COMMANDS: &[(&str, &[&str])] = &[
     ("rs_helpdbrep", ANYONE),
     ("rs_helpdbsub", ANYONE),
     ("rs_helprep", ANYONE),
+    ("rs_helproute", ANYONE),
     ("rs_helpsub", ANYONE),
     ("rs_helpuser", ANYONE),
     ("select", ANYONE),
@@ -96,6 +106,7 @@ const COMMANDS: &[(&str, &[&str])] = &[
     ("suspend connection", SA),
     ("suspend distributor", SA),
     ("suspend log transfer", SA),
+    ("suspend route", SA),
     ("sysmon", ANYONE),
     ("trace", SA),
     ("truncate table", SA),
@@ -107,10 +118,14 @@ const COMMANDS: &[(&str, &[&str])] = &[
 fn samples(site: &Site) -> Vec<String> {
     let text = SAMPLES
         .replace("\n    ", " ")
+        // LTL's 'user'/'password' is no path.
+        .replace("'/'", "' / '")
         .replace("'/", &format!("'{}", site.path("").display()))
         .replace("host:5001", site.address());
     let is_sample = |line: &&str| !line.is_empty() && !line.starts_with("--");
-    text.lines().filter(is_sample).map(str::to_owned).collect()
+    let mut samples = Vec::from_iter(text.lines().filter(is_sample).map(str::to_owned));
+    samples.sort_by_key(|sample| sample == "shutdown");
+    samples
 }
 
 fn row_for(sample: &str) -> Option<(&'static str, &'static [&'static str])> {

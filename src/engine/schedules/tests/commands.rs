@@ -74,7 +74,7 @@ fn rcl_that_could_never_run_is_refused() {
     for (text, fault) in [
         ("suspend conection to a.b", "Did you mean 'connection'?"),
         ("connect to a.b select 1; disconnect admin whoo", "'whoo'"),
-        ("drop partition p", "'drop route' is not supported"),
+        ("drop partition p", "'drop partition' is not supported"),
         (" -- nothing", "needs a command"),
     ] {
         let error = server.error(&format!(

@@ -85,7 +85,7 @@ fn commands_that_are_carried_out_come_first() {
     assert!(place("who") < place("quiesce_check"), "{offered:?}");
 
     check(&[
-        ("suspend route ", &["to ", "from "]),
+        ("suspend route ", &["from", "to"]),
         (
             "admin statistics, sqmr, s",
             &["save", "SleepsWriteQ", "SQMRBacklogSeg", "SQMRBacklogBlock"],
@@ -155,10 +155,10 @@ fn live_names() {
         ("drop connection to \"my ds\".", &["\"a-b\""]),
         ("drop connection to rds.c", &["copy"]),
         ("create connection to ", &[]),
-        ("suspend route to ", &["hub"]),
+        ("suspend route to ", &["hub "]),
         ("create route to ", &[]),
-        ("create route to far set next site to h", &["hub"]),
-        ("alter route to hub set rsi_b", &["rsi_batch_size"]),
+        ("create route to far set next site to h", &["hub "]),
+        ("alter route to hub set rsi_b", &["rsi_batch_size "]),
         ("grant sa to o", &["operator"]),
         ("create user ", &[]),
         ("suspend distributor ", &["PDS.shop"]),
