@@ -142,6 +142,9 @@ impl Contents {
     /// The command that copies a feed's subscription afresh, or with `alone` just that table.
     pub fn resync_command(&self, feed: &Feed, alone: bool) -> String {
         let clause = self.clause_for_feed(feed);
+        if !self.primary_of(feed.definition).can_copy() {
+            return reload_steps(&clause);
+        }
         if alone && self.definitions[&feed.definition].table_scope().is_none() {
             return format!(
                 "resync {clause} table {}",
@@ -149,6 +152,14 @@ impl Contents {
             );
         }
         format!("resync {clause}")
+    }
+
+    pub fn resync_subscription_command(&self, subscription: &Subscription) -> String {
+        let clause = self.subscription_clause(subscription);
+        match self.primary_of(subscription.definition).can_copy() {
+            true => format!("resync {clause}"),
+            false => reload_steps(&clause),
+        }
     }
 
     pub fn find_connection(&self, name: &DatabaseName) -> Option<&Arc<Connection>> {
@@ -259,4 +270,12 @@ pub fn unknown(kind: &str, name: &str, names: Vec<String>, remedy: &str) -> Erro
         format!("{kind} '{name}' doesn't exist."),
     )
     .with_hint(hint)
+}
+
+/// What stands in for `resync` where the primary has no rows to copy.
+fn reload_steps(clause: &str) -> String {
+    format!(
+        "drop {clause} without purge\n\
+         Then load its tables yourself, and create the subscription again."
+    )
 }

@@ -61,6 +61,9 @@ pub enum Scope {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableScope {
+    /// Of a program's table, if the definition names one.
+    #[serde(default)]
+    pub owner: Option<String>,
     pub primary_table: String,
     pub replicate_table: String,
     /// Each column's name at the primary and at the replicate. Empty for all the table has.

@@ -32,6 +32,12 @@ impl Position {
         }
     }
 
+    /// For a program's commits, whose ordinal is part of their proof: whether two different
+    /// transactions were given one number.
+    pub fn is_rival_of(self, other: Position) -> bool {
+        (self.generation, self.commit) == (other.generation, other.commit) && self != other
+    }
+
     pub fn to_bytes(self) -> [u8; 16] {
         let mut bytes = [0; 16];
         bytes[..4].copy_from_slice(&self.generation.to_be_bytes());

@@ -31,7 +31,12 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
                 .unwrap_or_else(|| column.name.clone()),
         )
     });
+    let owner = command
+        .primary_table
+        .as_ref()
+        .and_then(|it| it.owner.clone());
     let mut scope = TableScope {
+        owner: owner.filter(|_| primary.url == Url::Program),
         primary_table: name_of(&command.primary_table),
         replicate_table: name_of(&command.replicate_table),
         columns: columns.collect(),
@@ -84,6 +89,10 @@ fn declared_tables(
         );
         return Err(Error::new(Code::BadValue, text)
             .with_hint("List them, as in: (id int, name varchar(40)) primary key (id)"));
+    }
+    let known = declared::tables(contents, primary.id).remove(&table.to_ascii_lowercase());
+    if let Some(known) = known {
+        declared::check_owner(table, &known.owner, declared::owner_of(scope))?;
     }
     let mut trial = contents.clone();
     let definition = new_definition(contents, table, primary, Scope::Table(scope.clone()));

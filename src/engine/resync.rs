@@ -98,7 +98,8 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
 pub fn nothing_to_copy(primary: &Connection) -> Error {
     let text = format!("{} takes LTL, and has no rows to copy.", primary.name);
     Error::new(Code::BadValue, text).with_hint(
-        "Load the replicate yourself, and create the subscription 'without materialization'.",
+        "Drop the subscription if it exists, load the replicate yourself, and then create the \
+         subscription 'without materialization'.",
     )
 }
 
@@ -118,7 +119,9 @@ pub fn warn_of_skipped_delay(call: &mut Call<'_>, replicate: &Connection) -> Res
     Ok(())
 }
 
-fn empty_damaged_outbound_queue(call: &Call<'_>, replicate: u64) -> Result<()> {
+pub fn empty_damaged_outbound_queue(call: &Call<'_>, replicate: u64) -> Result<()> {
+    // So that no segment is reclaimed under the search.
+    call.pipeline.pause(replicate, Role::Dsi);
     if !call
         .pipeline
         .outbound(replicate)
@@ -141,10 +144,10 @@ fn empty_damaged_outbound_queue(call: &Call<'_>, replicate: u64) -> Result<()> {
         let primary = contents.primary_of(feed.definition).id;
         call.pipeline.clear_failure(primary, Role::Distributor)?;
     }
-    Ok(())
+    call.pipeline.clear_failure(replicate, Role::Dsi)
 }
 
-fn say_what_else_is_stale(call: &mut Call<'_>) {
+pub fn say_what_else_is_stale(call: &mut Call<'_>) {
     let contents = call.contents();
     let stale = contents
         .feeds

@@ -240,13 +240,20 @@ impl Waiter<'_, '_> {
         let seconds_left = self
             .timeout_seconds
             .map(|it| it.saturating_sub(self.began.elapsed().as_secs()));
-        rsi::await_applied(
+        let has_answered = rsi::await_applied(
             pipeline,
             route,
             vec![primary.identity],
             seconds_left,
             self.call.cancel,
-        )
+        )?;
+        match self.timeout_seconds.filter(|_| !has_answered) {
+            Some(seconds) => {
+                let detail = format!("Server '{}' does not answer.", route.name);
+                Err(timed_out(seconds, detail))
+            }
+            None => Ok(()),
+        }
     }
 
     /// The timeout, if it has passed.

@@ -6,12 +6,15 @@ use std::sync::Arc;
 use crate::catalog::{Contents, TableScope};
 use crate::change::{Collation, Mark, Table, TableColumn, TypeClass};
 use crate::db::{Arrangement, CapturedTable, Listed, TableSchema, sqlite};
+use crate::error::{Code, Error, Result};
 use crate::rcl::ColumnType;
 
 /// A definition that subscriptions use cannot change, so neither can a table.
 const VERSION: u64 = 1;
+const DEFAULT_OWNER: &str = "dbo";
 
 pub struct Declared {
+    pub owner: String,
     pub table: Table,
     pub types: Vec<Option<ColumnType>>,
 }
@@ -28,7 +31,7 @@ pub fn tables(contents: &Contents, primary: u64) -> BTreeMap<String, Declared> {
         let is_first = !tables.contains_key(&name);
         let declared = tables
             .entry(name)
-            .or_insert_with(|| Declared::named(&scope.primary_table));
+            .or_insert_with(|| Declared::without_columns(scope));
         declared.add_columns(scope);
         if is_first {
             let key = scope
@@ -41,8 +44,25 @@ pub fn tables(contents: &Contents, primary: u64) -> BTreeMap<String, Declared> {
     tables
 }
 
+pub fn owner_of(scope: &TableScope) -> &str {
+    scope.owner.as_deref().unwrap_or(DEFAULT_OWNER)
+}
+
+/// Beyond the queue a table is known by its name alone, so two owners' rows would merge.
+pub fn check_owner(table: &str, declared: &str, found: &str) -> Result<()> {
+    if declared.eq_ignore_ascii_case(found) {
+        return Ok(());
+    }
+    let text =
+        format!("Table '{table}' is defined with the owner '{declared}', and not '{found}'.");
+    Err(Error::new(Code::BadValue, text).with_hint(format!(
+        "A primary has one table of each name. Give this one another name, or change every \
+         definition of it to: with primary table named {found}.{table}"
+    )))
+}
+
 pub fn list(contents: &Contents, primary: u64) -> Vec<Listed> {
-    let listed = |Declared { table, types }| Listed {
+    let listed = |Declared { table, types, .. }| Listed {
         name: table.name.clone(),
         schema: Ok(TableSchema {
             statements: vec![sqlite::declare_table(&table, &types)],
@@ -74,14 +94,15 @@ pub fn arrangement(contents: &Contents, primary: u64, head: Mark) -> Arrangement
 }
 
 impl Declared {
-    fn named(name: &str) -> Self {
+    fn without_columns(scope: &TableScope) -> Self {
         let table = Table {
-            name: name.to_owned(),
+            name: scope.primary_table.clone(),
             columns: Vec::new(),
             key: Vec::new(),
             feed: None,
         };
         Declared {
+            owner: owner_of(scope).to_owned(),
             table,
             types: Vec::new(),
         }

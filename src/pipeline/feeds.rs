@@ -146,8 +146,12 @@ pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str, delays: &Delays
             reason.push_str(", and a copy made unasked would get round dsi_timer");
         }
         draft.edit_feed(feed.id, |feed| delays.stop(feed, reason.clone()));
+        let mended = match draft.primary_of(feed.definition).can_copy() {
+            true => "resynced",
+            false => "loaded and subscribed to again",
+        };
         return format!(
-            "{} must be resynced at {replicate}, because {reason}.",
+            "{} must be {mended} at {replicate}, because {reason}.",
             describe(draft, feed)
         );
     }
@@ -376,11 +380,21 @@ pub fn mark_stale(
     }
 }
 
+/// For a server that does not know the subscriptions' names.
+pub fn remedy_beyond_route(primary: &Connection) -> &'static str {
+    if primary.can_copy() {
+        "run 'resync subscription' at the replicate's server."
+    } else {
+        "at the replicate's server, drop the subscription, load its tables yourself, and create \
+         it again."
+    }
+}
+
 /// Adds the way out to an error that says that changes from this primary were lost.
 pub fn with_remedy(error: Error, contents: &Contents, connection: &Connection) -> Error {
     let resync = match contents.feeds_from(connection.id).next() {
         Some(feed) => contents.resync_command(feed, false),
-        None => "resync subscription, at the replicate's server".to_owned(),
+        None => remedy_beyond_route(connection).to_owned(),
     };
     if error.is(Code::PrimaryGap) {
         let resume = Role::Agent.resume_command(&connection.name);
@@ -390,7 +404,7 @@ pub fn with_remedy(error: Error, contents: &Contents, connection: &Connection) -
         ))
     } else if error.is(Code::QueueDamaged) {
         error.with_hint(format!(
-            "Empty the queue and copy each subscription afresh: {resync}"
+            "Empty the queue and begin each subscription afresh: {resync}"
         ))
     } else {
         error

@@ -143,6 +143,19 @@ impl Pipeline {
         )
     }
 
+    /// Like `create_queue`, but a program's truncation point is kept, so that what it has sent
+    /// once is still dropped when it comes again.
+    pub(super) fn empty_inbound_queue(&self, connection: u64) -> Result<()> {
+        let inbound = self.inbound(connection);
+        self.close_queue(connection, Direction::Inbound);
+        let tail = inbound.map(|it| it.spool.queue.published());
+        Queue::create_after(
+            self.queue_directory(connection, Direction::Inbound),
+            Arc::clone(&self.disk),
+            tail.unwrap_or_default().locator,
+        )
+    }
+
     pub fn remove_queue(&self, connection: u64, direction: Direction) -> Result<()> {
         self.close_queue(connection, direction);
         home::remove_directory(&self.queue_directory(connection, direction))

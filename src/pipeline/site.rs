@@ -39,6 +39,8 @@ pub struct Inbound {
     pub holds_commits: AtomicBool,
     /// Whether a session is sending LTL.
     pub has_source: AtomicBool,
+    /// Whether anyone has the `Turn`.
+    pub(super) is_turn_taken: AtomicBool,
     /// Where the oldest open transaction begins, and its commands so far.
     pub oldest_open: Mutex<Option<(Cursor, u64)>>,
 }
@@ -131,6 +133,7 @@ impl Inbound {
             handover_waits: WaitPoint::new(registry, labels::handover(connection, direction)),
             holds_commits: AtomicBool::new(false),
             has_source: AtomicBool::new(false),
+            is_turn_taken: AtomicBool::new(false),
             oldest_open: Mutex::default(),
         })
     }

@@ -6,19 +6,19 @@
 use std::sync::Arc;
 
 use super::feeds::{self, mark_stale};
-use super::{Pipeline, declared, demands, rep_agent, rsi};
+use super::{Pipeline, declared, demands, program, rep_agent, rsi};
 use crate::catalog::{Connection, Contents, Role, Switch, Wants};
 use crate::change::{Mark, Position};
 use crate::db::{Arrangement, Bookmark, Listed, Patience, Primary, Snapshot, Url};
 use crate::error::{Code, Error, Result};
-use crate::queue::Direction;
 
 /// What a primary is to capture.
 pub struct Order {
     pub wants: Wants,
     /// If changes were lost, begin a new history in place of failing.
     pub may_start_afresh: bool,
-    /// How far a server beyond a route has got. A primary that is behind it was put back.
+    /// How far a server beyond a route, or a program's replicate, has got. A primary that is
+    /// behind it was put back.
     pub seen: Position,
 }
 
@@ -79,14 +79,7 @@ pub fn arrange(
     hold(pipeline, &primary);
     match &primary.url {
         Url::Route(_) => arrange_upstream(pipeline, &primary, order, &patience),
-        Url::Program => {
-            let head = bookmark(pipeline, id).taken;
-            Ok(declared::arrangement(
-                &pipeline.catalog.contents(),
-                id,
-                head,
-            ))
-        }
+        Url::Program => program::arrange(pipeline, &primary, order),
         url => {
             let mut database = url.open_primary(primary.owner(), patience)?;
             arrange_database(pipeline, id, database.as_mut(), order)
@@ -146,7 +139,7 @@ fn arrange_database(
     if contents.is_subscribed_to(id) {
         let carried_on = check_continuity(pipeline, database, primary)
             .and_then(|()| database.arrange(primary.generation(), &wanted))
-            .and_then(|it| check_not_behind(it.head.position, order.seen).map(|()| it));
+            .and_then(|it| check_not_behind(primary, it.head.position, order.seen).map(|()| it));
         match carried_on {
             Err(error) if order.may_start_afresh && is_loss(&error) => {}
             outcome => return outcome,
@@ -185,13 +178,13 @@ fn arrange_upstream(
     Ok(arrangement)
 }
 
-fn start_afresh(pipeline: &Pipeline, id: u64, head: Mark, reason: &str) -> Result<()> {
+pub(super) fn start_afresh(pipeline: &Pipeline, id: u64, head: Mark, reason: &str) -> Result<()> {
     pipeline.catalog.change(|draft| {
         begin_history(draft, id, head, reason);
         Ok(())
     })?;
     if inbound_is_damaged(pipeline, id) {
-        pipeline.create_queue(id, Direction::Inbound)?;
+        pipeline.empty_inbound_queue(id)?;
     }
     pipeline.clear_failure(id, Role::Agent)?;
     pipeline.clear_failure(id, Role::Distributor)
@@ -215,7 +208,7 @@ fn check_continuity(
     checked.map_err(|error| feeds::with_remedy(error, &pipeline.catalog.contents(), primary))
 }
 
-pub fn check_not_behind(reached: Position, seen: Position) -> Result<()> {
+pub fn check_not_behind(primary: &Connection, reached: Position, seen: Position) -> Result<()> {
     if reached >= seen {
         return Ok(());
     }
@@ -224,7 +217,7 @@ pub fn check_not_behind(reached: Position, seen: Position) -> Result<()> {
         .with_detail(format!(
             "They are at position {reached}, and {seen} has crossed the route."
         ))
-        .with_hint("At the replicate's server, run: resync subscription"))
+        .with_hint(format!("To go on, {}", feeds::remedy_beyond_route(primary))))
 }
 
 fn is_loss(error: &Error) -> bool {
@@ -232,7 +225,7 @@ fn is_loss(error: &Error) -> bool {
 }
 
 /// Pauses the queue's reader, so that no segment is reclaimed under the search.
-fn inbound_is_damaged(pipeline: &Pipeline, id: u64) -> bool {
+pub(super) fn inbound_is_damaged(pipeline: &Pipeline, id: u64) -> bool {
     pipeline.pause(id, Role::Distributor);
     let inbound = pipeline.inbound(id);
     inbound.is_some_and(|inbound| inbound.spool.queue.is_damaged())

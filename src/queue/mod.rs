@@ -158,10 +158,17 @@ pub struct Attachments {
 impl Queue {
     /// Makes an empty queue, in place of whatever the directory held.
     pub fn create(directory: PathBuf, disk: Arc<dyn Disk>) -> Result<()> {
+        Self::create_after(directory, disk, Vec::new())
+    }
+
+    /// The same, for a program that has already sent up to `locator`.
+    pub fn create_after(directory: PathBuf, disk: Arc<dyn Disk>, locator: Vec<u8>) -> Result<()> {
         crate::home::remove_directory(&directory)?;
         crate::home::create_private_directory(&directory)?;
         let files = Files::new(directory, disk);
-        HighWater::default().save(&files)?;
+        let mut mark = HighWater::default();
+        mark.tail.locator = locator;
+        mark.save(&files)?;
         files.sync_parent()
     }
 

@@ -55,6 +55,7 @@ pub enum Event {
     Purge,
     /// An insert has no `before`, and a delete no `after`.
     Row {
+        owner: Option<String>,
         table: String,
         before: Option<Image>,
         after: Option<Image>,

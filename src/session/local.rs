@@ -45,7 +45,7 @@ pub fn open_local(home: &Path, start: Start, notify: fn(&str)) -> Result<Box<dyn
 }
 
 enum Link {
-    Own(Arc<Host>, Conversation),
+    Own(Arc<Host>, Box<Conversation>),
     Attached(Attachment),
 }
 
@@ -146,7 +146,7 @@ impl LocalSession {
                 self.server_name = host.engine.server_name();
                 let conversation =
                     Conversation::new(Arc::clone(&host.engine), self.directory.clone());
-                self.link = Some(Link::Own(host, conversation));
+                self.link = Some(Link::Own(host, Box::new(conversation)));
                 return Ok(());
             }
 

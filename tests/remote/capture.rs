@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::relay::{Relay, Segment};
+use crate::support::relay::{Relay, Segment};
 use crate::support::{PASSWORD, Process, Site, assert_mentions};
 
 const SERVER_PORT: u16 = 5000;

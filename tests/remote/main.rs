@@ -14,7 +14,6 @@ mod other_clients;
 mod peers;
 mod permissions;
 mod raw_client;
-mod relay;
 mod rsa_login;
 mod same_output;
 #[path = "../replication/support/mod.rs"]

@@ -3,8 +3,11 @@
 use std::path::Path;
 
 use crate::peers::{Peers, TDS_5, TDS_5_RSA};
-use crate::relay::Relay;
-use crate::support::{Outcome, PASSWORD, Process, Site, assert_mentions, code};
+use crate::support::relay::Relay;
+use crate::support::routes::route_command;
+use crate::support::{
+    ITEMS, Outcome, PASSWORD, Process, Site, assert_mentions, code, subscription,
+};
 
 const QUERY: &str = "admin echo, 'confidential'";
 
@@ -238,4 +241,32 @@ fn a_key_that_does_not_fit_the_certificate_starts_no_server() {
         assert_mentions(&outcome.stderr, &[complaint]);
     }
     assert!(!site.home().exists());
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn a_route_over_tls_shows_neither_its_copy_nor_its_changes() {
+    let (prs, rrs) = (Site::listening("prs"), site_with_tls("IP:127.0.0.1", &[]));
+    rrs.run(&format!(
+        "create user source set password '{PASSWORD}' grant connect source to source"
+    ));
+    let (primary, replicate) = (prs.add_primary("PDS", ITEMS), rrs.add_replicate("RDS"));
+    let relay = Relay::to(rrs.address());
+    let trusting = |name: &str| format!("set tls to '{}'", rrs.path(name).display());
+
+    let create = route_command("RS", &relay.address);
+    let answer = prs.run(&format!("{create} {}", trusting("stranger.pem")));
+    assert_mentions(&answer, &["certificate", "tried again"]);
+    prs.run(&format!("alter route to RS {}", trusting("authority.pem")));
+    prs.define_database(&primary, "");
+    rrs.run(&format!("create {}", subscription(&primary, &replicate)));
+    rrs.catch_up();
+    primary.execute("insert into items values (4, 'confidential', 1)");
+    rrs.assert_replicated(&primary, &replicate);
+    assert!(!relay.has_seen("washer") && !relay.has_seen("confidential"));
+
+    prs.run("alter route to RS set tls to off");
+    primary.execute("insert into items values (5, 'in the open', 1)");
+    rrs.assert_replicated(&primary, &replicate);
+    assert!(relay.has_seen("in the open"));
 }

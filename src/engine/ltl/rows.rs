@@ -13,8 +13,11 @@ use crate::rcl::{ColumnType, Datum, Image};
 const FLOAT_DIGITS: usize = 15;
 
 struct Shape {
+    owner: String,
     table: Arc<Table>,
     types: Vec<Option<ColumnType>>,
+    /// The columns of every definition's key.
+    keys: BTreeSet<usize>,
     /// The columns that a `before` must have.
     needed: BTreeSet<usize>,
 }
@@ -30,18 +33,7 @@ pub struct Tables {
 
 impl Tables {
     pub fn read(contents: Arc<Contents>, primary: u64) -> Self {
-        let shape = |(name, Declared { table, types }): (String, Declared)| {
-            let needed = needed_columns(&contents, primary, &table);
-            let table = Arc::new(table);
-            (
-                name,
-                Shape {
-                    table,
-                    types,
-                    needed,
-                },
-            )
-        };
+        let shape = |(name, declared)| (name, Shape::new(&contents, primary, declared));
         Tables {
             shapes: declared::tables(&contents, primary)
                 .into_iter()
@@ -60,6 +52,7 @@ impl Tables {
     /// `None` for a table that nothing replicates.
     pub fn change(
         &mut self,
+        owner: Option<&str>,
         name: &str,
         before: Option<Image>,
         after: Option<Image>,
@@ -67,6 +60,9 @@ impl Tables {
         let Some(shape) = self.shapes.get(&name.to_ascii_lowercase()) else {
             return self.check_unwanted(name).map(|()| None);
         };
+        if let Some(owner) = owner {
+            declared::check_owner(&shape.table.name, &shape.owner, owner)?;
+        }
         let operation = match (&before, &after) {
             (None, _) => Operation::Insert,
             (Some(_), Some(_)) => Operation::Update,
@@ -84,6 +80,7 @@ impl Tables {
                     .iter_mut()
                     .for_each(|cell| *cell = cell.or(Some(Value::Null)));
             }
+            shape.check_has_key(&cells)?;
             Ok(self.builder.build(cells))
         };
         Ok(Some(Change {
@@ -113,37 +110,46 @@ impl Tables {
     }
 }
 
-/// Every definition's key, or all the columns if a filter may look at them or there is no key.
-fn needed_columns(contents: &Contents, primary: u64, table: &Table) -> BTreeSet<usize> {
-    let mut needed = BTreeSet::from_iter(table.key.iter().copied());
-    let mut needs_all = table.key.is_empty();
-    let definitions = contents
-        .definitions
-        .values()
-        .filter(|it| it.primary == primary);
-    for definition in definitions.filter(|it| it.covers(&table.name)) {
-        let key = definition.table_scope().map(|scope| &scope.key[..]);
-        needed.extend(
-            key.unwrap_or_default()
-                .iter()
-                .filter_map(|it| table.column_index(it)),
-        );
-
-        let mut subscriptions = contents.subscriptions_from(primary);
-        let mut wants = contents
-            .demands_on(primary)
-            .map(|it| &it.terms.wants.definitions);
-        needs_all |= subscriptions.any(|it| it.definition == definition.id && it.filter.is_some())
-            || wants.any(|wanted| wanted.get(&definition.id) == Some(&true));
-    }
-    if needs_all {
-        (0..table.columns.len()).collect()
-    } else {
-        needed
-    }
-}
-
 impl Shape {
+    /// A `before` needs the keys, or all the columns if a filter may look at them or there is no key.
+    fn new(contents: &Contents, primary: u64, declared: Declared) -> Self {
+        let table = declared.table;
+        let mut keys = BTreeSet::from_iter(table.key.iter().copied());
+        let mut needs_all = table.key.is_empty();
+        let definitions = contents
+            .definitions
+            .values()
+            .filter(|it| it.primary == primary);
+        for definition in definitions.filter(|it| it.covers(&table.name)) {
+            let key = definition.table_scope().map(|scope| &scope.key[..]);
+            keys.extend(
+                key.unwrap_or_default()
+                    .iter()
+                    .filter_map(|it| table.column_index(it)),
+            );
+
+            let mut subscriptions = contents.subscriptions_from(primary);
+            let mut wants = contents
+                .demands_on(primary)
+                .map(|it| &it.terms.wants.definitions);
+            needs_all |= subscriptions
+                .any(|it| it.definition == definition.id && it.filter.is_some())
+                || wants.any(|wanted| wanted.get(&definition.id) == Some(&true));
+        }
+        let needed = if needs_all {
+            (0..table.columns.len()).collect()
+        } else {
+            keys.clone()
+        };
+        Shape {
+            owner: declared.owner,
+            table: Arc::new(table),
+            types: declared.types,
+            keys,
+            needed,
+        }
+    }
+
     /// A column that no definition has is not replicated.
     fn cells<'a>(&self, image: &'a Image) -> Result<Vec<Option<Value<'a>>>> {
         let mut cells = vec![None; self.table.columns.len()];
@@ -160,6 +166,17 @@ impl Shape {
             }
         }
         Ok(cells)
+    }
+
+    /// A replicate might make up a key for a NULL, and could never find the row by it.
+    fn check_has_key(&self, cells: &[Option<Value<'_>>]) -> Result<()> {
+        let is_null = |&&index: &&usize| matches!(cells[index], Some(Value::Null));
+        let Some(&null) = self.keys.iter().find(is_null) else {
+            return Ok(());
+        };
+        let (table, column) = (&self.table.name, &self.table.columns[null].name);
+        let text = format!("A change to table '{table}' has no value for key column '{column}'.");
+        Err(Error::new(Code::BadValue, text).with_hint("Send the whole key, with no null in it."))
     }
 
     fn check_finds_row(&self, before: &[Option<Value<'_>>]) -> Result<()> {

@@ -10,12 +10,13 @@ use sha1::{Digest, Sha1};
 use super::QUEUE_ID_BYTES;
 use super::rows::Tables;
 use crate::cancel::Cancel;
-use crate::catalog::{Connection, Role};
+use crate::catalog::{Connection, Role, Switch};
 use crate::change::{Commit, Mark, Position, Record};
 use crate::clock;
+use crate::db::Patience;
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Inbound, Inflow, Pipeline};
+use crate::pipeline::{Inbound, Inflow, Pipeline, Turn};
 use crate::rcl::{Distribution, Event};
 
 /// A longer batch goes to the queue in pieces.
@@ -36,6 +37,8 @@ pub struct Source {
     pending: Vec<Record>,
     pending_bytes: usize,
     has_news: bool,
+    /// Kept for as long as anything is taken and not written.
+    turn: Option<Turn>,
 }
 
 pub fn inbound(call: &Call<'_>, primary: &Connection) -> Result<Arc<Inbound>> {
@@ -45,7 +48,7 @@ pub fn inbound(call: &Call<'_>, primary: &Connection) -> Result<Arc<Inbound>> {
 
 impl Source {
     pub fn connect(call: &Call<'_>, primary: Arc<Connection>) -> Result<Self> {
-        primary.check_running(Role::Agent)?;
+        check_takes_changes(&primary)?;
         let inbound = inbound(call, &primary)?;
         let began = Instant::now();
         while inbound.has_source.swap(true, SeqCst) {
@@ -60,7 +63,7 @@ impl Source {
         let mut tail = inbound.spool.queue.published();
         tail.locator.resize(QUEUE_ID_BYTES, 0);
         let last_commit = tail.commits.get(&primary.identity).copied();
-        Ok(Source {
+        let mut source = Source {
             tables: Tables::read(call.contents(), primary.id),
             last_commit: last_commit.unwrap_or_default().position,
             queue_id: tail.locator,
@@ -71,10 +74,20 @@ impl Source {
             pending: Vec::new(),
             pending_bytes: 0,
             has_news: false,
-        })
+            turn: None,
+        };
+        source.refresh(call)?;
+        Ok(source)
     }
 
     pub fn take(&mut self, call: &Call<'_>, mut distribution: Distribution) -> Result<()> {
+        if self.turn.is_none() {
+            let patience = Patience {
+                limit: Duration::MAX,
+                stop: call.cancel.clone(),
+            };
+            self.turn = Some(Turn::take(&self.inbound, &patience)?);
+        }
         if !call.pipeline.catalog.is_current(self.tables.contents()) {
             self.refresh(call)?;
         }
@@ -90,7 +103,7 @@ impl Source {
             return Ok(());
         }
 
-        let record = self.translate(distribution)?;
+        let record = self.translate(distribution, &queue_id)?;
         if let Some(Record::Change { change, .. }) = &record {
             self.pending_bytes += change.size_bytes();
         }
@@ -104,6 +117,7 @@ impl Source {
 
     /// Returns once all that was taken is on disk.
     pub fn write(&mut self, pipeline: &Pipeline, cancel: &Cancel) -> Result<()> {
+        let turn = self.turn.take();
         if !std::mem::take(&mut self.has_news) {
             return Ok(());
         }
@@ -115,7 +129,9 @@ impl Source {
             .into_iter()
             .try_for_each(|record| inflow.append(record))?;
         inflow.append(Record::Locator(self.queue_id.clone().into()))?;
-        inflow.publish()?.wait_until_durable()
+        let receipt = inflow.publish()?;
+        drop(turn);
+        receipt.wait_until_durable()
     }
 
     fn refresh(&mut self, call: &Call<'_>) -> Result<()> {
@@ -129,13 +145,14 @@ impl Source {
         let primary = contents
             .connection_of_origin(self.primary.identity)
             .ok_or_else(dropped)?;
-        primary.check_running(Role::Agent)?;
+        check_takes_changes(primary)?;
+        self.last_commit = self.last_commit.max(primary.capture_start.position);
         self.tables = Tables::read(contents, self.primary.id);
         Ok(())
     }
 
     /// `None` for a command that leaves nothing to be written.
-    fn translate(&mut self, distribution: Distribution) -> Result<Option<Record>> {
+    fn translate(&mut self, distribution: Distribution, queue_id: &[u8]) -> Result<Option<Record>> {
         let transaction = number_of(&distribution.transaction_id);
         let is_open = self.open.contains(&transaction);
         let time = distribution
@@ -168,18 +185,22 @@ impl Source {
             Event::Commit | Event::Row { .. } if !is_open => return misplaced("has not begun"),
             Event::Commit => {
                 self.open.remove(&transaction);
-                let commit = self.next_commit(time.unwrap_or(clock::now().as_microsecond()));
+                let committed_at = time.unwrap_or(clock::now().as_microsecond());
+                let commit = self.next_commit(queue_id, committed_at);
                 Some(Record::Commit {
                     transaction,
                     commit,
                 })
             }
             Event::Row {
+                owner,
                 table,
                 before,
                 after,
             } => {
-                let change = self.tables.change(&table, before, after)?;
+                let change = self
+                    .tables
+                    .change(owner.as_deref(), &table, before, after)?;
                 let counters = &self.inbound.agent_counters;
                 counters.undefined.add(u64::from(change.is_none()));
                 change.map(|change| Record::Change {
@@ -191,14 +212,21 @@ impl Source {
     }
 
     /// An origin queue id is too long for a position, so commits are numbered as they come.
-    fn next_commit(&mut self, committed_at: i64) -> Commit {
-        let previous = self.last_commit;
-        self.last_commit = Position::new(previous.generation, previous.commit + 1);
+    ///
+    /// A digest of the id tells a faithful resend from another transaction with the same number.
+    /// Replicates store only the position, so its ordinal carries half of the digest.
+    fn next_commit(&mut self, queue_id: &[u8], committed_at: i64) -> Commit {
+        let (previous, digest) = (self.last_commit, number_of(queue_id));
+        self.last_commit = Position {
+            generation: previous.generation,
+            commit: previous.commit + 1,
+            ordinal: digest as u32,
+        };
         Commit {
             origin: self.primary.identity,
             mark: Mark {
                 position: self.last_commit,
-                proof: committed_at,
+                proof: digest as i64,
             },
             previous,
             began_at: committed_at,
@@ -213,9 +241,17 @@ impl Drop for Source {
     }
 }
 
-/// It is stored with the open transactions, so it must come out the same in every release.
-fn number_of(transaction_id: &[u8]) -> u64 {
-    let digest = Sha1::digest(transaction_id);
+/// Nothing is acknowledged that would only be emptied out with a damaged queue.
+fn check_takes_changes(primary: &Connection) -> Result<()> {
+    match &primary.distributor {
+        Switch::Failed(error) if error.is(Code::QueueDamaged) => Err(error.clone()),
+        _ => primary.check_running(Role::Agent),
+    }
+}
+
+/// It is stored, so it must come out the same in every release.
+fn number_of(id: &[u8]) -> u64 {
+    let digest = Sha1::digest(id);
     digest[..8]
         .iter()
         .fold(0, |number, &byte| number << 8 | u64::from(byte))

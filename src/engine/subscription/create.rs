@@ -13,7 +13,7 @@ use crate::engine::logins::permissions;
 use crate::engine::{Call, connection, definition, resync, switches};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::source::{self, Order};
-use crate::pipeline::{Filter, Projection, demands, feeds};
+use crate::pipeline::{Filter, Projection, Turn, demands, feeds};
 use crate::rcl::{CreateSubscription, Materialization, Permission};
 
 /// One table of the new subscription.
@@ -86,7 +86,17 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
         definition.id,
         replicate.id,
     )?;
+    if !primary.can_copy() {
+        // There is no resync for a program, so this is the way out of a loss.
+        let applied = planner.database.progress()?.commits;
+        order.seen = applied.get(&primary.identity).copied().unwrap_or_default();
+        order.may_start_afresh = true;
+    }
+    let _turn = Turn::to_subscribe(call.pipeline, primary, &call.patience())?;
     let arrangement = source::arrange(call.pipeline, primary.id, &order, call.patience())?;
+    if !primary.can_copy() {
+        resync::empty_damaged_outbound_queue(call, replicate.id)?;
+    }
     if let Some(added) = &arrangement.added {
         call.say(format!("Added to {}: {added}.", primary.name));
     }
@@ -111,7 +121,11 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     };
     call.pipeline
         .catalog
-        .change(|draft| store(draft, subscription, &plan, &arrangement))
+        .change(|draft| store(draft, subscription, &plan, &arrangement))?;
+    if !primary.can_copy() {
+        resync::say_what_else_is_stale(call);
+    }
+    Ok(())
 }
 
 fn materialization(command: &CreateSubscription, primary: &Connection) -> Result<Materialization> {
@@ -131,8 +145,8 @@ fn check_request(
     if let Ok(existing) = contents.subscription(name) {
         let text = format!("Subscription '{}' already exists.", existing.name);
         let hint = format!(
-            "To copy its tables afresh, run: resync {}",
-            contents.subscription_clause(existing)
+            "To replace its tables' rows, run: {}",
+            contents.resync_subscription_command(existing)
         );
         return Err(Error::new(Code::AlreadyExists, text).with_hint(hint));
     }
@@ -256,8 +270,12 @@ impl Planner<'_> {
                         "Table '{target}' comes from a database subscription, whose queued \
                          changes would be lost."
                     );
-                    let hint = "Leave out 'without materialization': the table is then copied \
-                         afresh as it is taken over.";
+                    let hint = if self.contents.primary_of(self.definition.id).can_copy() {
+                        "Leave out 'without materialization': the table is then copied afresh as \
+                         it is taken over."
+                    } else {
+                        "Drop the database subscription, and create it again after this one."
+                    };
                     return Err(Error::new(Code::InUse, text).with_hint(hint));
                 }
                 planned.overrides = Some(feed.id);

@@ -7,10 +7,10 @@ use std::sync::Arc;
 pub use create::create;
 
 use super::logins::permissions;
-use super::{Call, wait};
+use super::{Call, resync, wait};
 use crate::catalog::{Contents, Demand, Feed, FeedState, Role, Subscription, random_identity};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{self, Delays, feeds, source};
+use crate::pipeline::{self, Delays, feeds, rsi, source};
 use crate::rcl::SubscriptionName;
 
 pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
@@ -103,13 +103,20 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     call.pipeline
         .clear_failure(subscription.replicate, Role::Dsi)?;
     for feed in contents.feeds_of(subscription.definition, subscription.replicate) {
-        if heir_of(&contents, feed).is_some() && !feed.target.eq_ignore_ascii_case(&feed.source) {
+        if primary.can_copy()
+            && heir_of(&contents, feed).is_some()
+            && !feed.target.eq_ignore_ascii_case(&feed.source)
+        {
             call.say(format!(
                 "The database subscription takes '{}' back. If that table has rows at the \
                  replicate, the connection is suspended until it is resynced.",
                 feed.source
             ));
         }
+    }
+
+    if !primary.can_copy() {
+        resync::say_what_else_is_stale(call);
     }
 
     // The agent would do this too, but it may be suspended, or the engine about to stop.
@@ -119,6 +126,10 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
             None => "Its triggers are still at the primary, until capture next runs.",
         };
         call.say(format!("{until} {}", error.text));
+        // That route may never return, and nothing else would let another take its place.
+        if !call.contents().is_subscribed_to(primary.id) {
+            rsi::fall_back(call.pipeline, primary)?;
+        }
     }
     Ok(())
 }
@@ -149,7 +160,7 @@ fn hand_back(draft: &mut Contents, feed: &Feed, definition: u64, delays: &Delays
             id: random_identity(),
             target: feed.source.clone(),
             state: FeedState::Copy,
-            is_replaceable: true,
+            is_replaceable: draft.primary_of(definition).can_copy(),
             ..inherited
         };
         draft.feeds.remove(&feed.id);

@@ -22,8 +22,8 @@ pub const ENTRIES: &[Entry] = &[
             "    with all tables named 'customer' (id, name) primary key (id)",
         ],
         notes: &[
-            "Table names default to the definition's name, and an owner before one is ignored. \
-             Columns and key default to the primary's own. Declared types are not used.",
+            "Table names default to the definition's name, and columns and key to the primary's \
+             own. An owner and declared types count only for a primary that takes LTL.",
             "Searchable columns must exist, but a subscription may filter on any column. `send \
              standby`, `replicate_if_changed`, `always_replicate`, `dynamic sql`, `quoted`, \
              `computed` and `references` are accepted, and have no effect.",

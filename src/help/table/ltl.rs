@@ -35,9 +35,9 @@ pub const ENTRIES: &[Entry] = &[
             "distribute [@origin_time='TIME',] @origin_qid=0xID, @tran_id=0xID STEP",
             "distribute @origin_qid=0xID purge",
             "STEP := {begin | commit | rollback} transaction",
-            "    | applied 'TABLE'.rs_insert yielding after ROW",
-            "    | applied 'TABLE'.rs_update yielding before ROW after ROW",
-            "    | applied 'TABLE'.rs_delete yielding before ROW",
+            "    | applied [owner=OWNER] 'TABLE'.rs_insert yielding after ROW",
+            "    | applied [owner=OWNER] 'TABLE'.rs_update yielding before ROW after ROW",
+            "    | applied [owner=OWNER] 'TABLE'.rs_delete yielding before ROW",
             "ROW := @COLUMN=VALUE [, @COLUMN=VALUE]...",
         ],
         example: &[

@@ -91,6 +91,10 @@ impl Ledger {
         self.copied_at.get(&feed?).copied()
     }
 
+    pub fn oldest_copy(&self, origin: u64) -> Option<&(Position, Arc<Feed>)> {
+        self.oldest_copies.get(&origin)
+    }
+
     pub fn has(&self, origin: u64, position: Position) -> bool {
         self.check_has(origin, position).is_ok()
     }

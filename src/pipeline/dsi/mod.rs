@@ -10,6 +10,7 @@ mod batch;
 mod catch_up;
 mod delay;
 mod executor;
+mod forks;
 mod group;
 mod ledger;
 mod materialize;
@@ -83,7 +84,7 @@ fn with_remedy(error: Error, run: &Run<'_>, id: u64) -> Error {
         Some(feed) if error.is(Code::QueueDamaged) => {
             let resync = contents.resync_command(feed, false);
             error.with_hint(format!(
-                "Empty the queue and copy each subscription afresh: {resync}"
+                "Empty the queue and begin each subscription afresh: {resync}"
             ))
         }
         _ => error,

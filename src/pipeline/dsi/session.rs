@@ -13,7 +13,7 @@ use super::executor::Executor;
 use super::group::Group;
 use super::ledger::Ledger;
 use super::scheduler::Step;
-use super::{catch_up, delay, materialize};
+use super::{catch_up, delay, forks, materialize};
 use crate::catalog::parameters::DSI_TIMER;
 use crate::catalog::{Contents, Feed};
 use crate::change::{Change, Commit, Mark};
@@ -109,6 +109,7 @@ impl<'a> Session<'a> {
                     .tune(&executor.run.pipeline.catalog, executor.id)?;
                 self.ledger = Ledger::new(contents, executor.id, held);
                 self.ledger.check_copies()?;
+                forks::check_not_ahead(executor.run.pipeline, &self.ledger)?;
                 return self.end_group();
             }
             self.begin_group()?;
@@ -168,6 +169,7 @@ impl<'a> Session<'a> {
 
     fn begin(&mut self, commit: Commit) -> Result<()> {
         self.stop_at_breaks(Some(&commit))?;
+        forks::check_same_history(&self.ledger, &commit)?;
         let counters = &self.executor.outbound.scheduler_counters;
         self.group.transactions_read += 1;
         if commit.mark.position <= self.ledger.applied(commit.origin) {

@@ -44,6 +44,10 @@ pub fn accept(pipeline: &Pipeline, sender: Sender<'_>, offer: &Offer) -> Result<
         None => add_primary(pipeline, &contents, offer)?,
     };
 
+    if is_taken_from_elsewhere(&contents, &primary, sender) {
+        return Ok(());
+    }
+
     let id = primary.id;
     let arrived_to = known.map(|_| source::bookmark(pipeline, id).taken.position);
     let delays = Delays::read(&pipeline.catalog, arrived_to.unwrap_or_default())?;
@@ -66,6 +70,35 @@ pub fn accept(pipeline: &Pipeline, sender: Sender<'_>, offer: &Offer) -> Result<
         .iter()
         .for_each(|finding| pipeline.log.warning(finding));
     Ok(())
+}
+
+/// A route that feeds subscriptions keeps its primary, since another's offer may be out of date.
+fn is_taken_from_elsewhere(contents: &Contents, primary: &Connection, sender: Sender<'_>) -> bool {
+    let feeds_from_elsewhere = |upstream: &Upstream| {
+        // A server has one route to this one, so its new route replaces its old.
+        let is_same_way =
+            upstream.route == sender.route || upstream.neighbour.eq_ignore_ascii_case(sender.name);
+        upstream.grant.is_some() && !is_same_way
+    };
+    primary.upstream.as_ref().is_some_and(feeds_from_elsewhere)
+        && contents.is_subscribed_to(primary.id)
+}
+
+/// Takes the primary from another route than its own, if one offers it.
+pub fn fall_back(pipeline: &Pipeline, primary: &Connection) -> Result<()> {
+    let own_route = primary.upstream.as_ref().map(|it| it.route);
+    let mut offers = pipeline.inlets.offers_of(primary.identity);
+    offers.retain(|(route, ..)| Some(*route) != own_route);
+    // What comes straight from the primary's server cannot be hearsay.
+    offers.sort_by_key(|(_, neighbour, offer)| *neighbour != offer.server);
+    let Some((route, name, offer)) = offers.first() else {
+        return Ok(());
+    };
+    let sender = Sender {
+        route: *route,
+        name,
+    };
+    accept(pipeline, sender, offer)
 }
 
 /// The primary is no longer offered. It is forgotten, unless a subscription names it.

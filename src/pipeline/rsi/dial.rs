@@ -1,6 +1,6 @@
 //! Opens a link to the server at the end of a direct route.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::link::Link;
 use super::messages::{Confirmed, Hello, Notice, Purpose, VERSION, Welcome};
@@ -14,12 +14,34 @@ use crate::tds::{Address, Client, Credentials, Limit, PRODUCT, interfaces};
 pub const APPLICATION: &str = "repsh route";
 
 const LOGIN_TIME_MAX: Duration = Duration::from_secs(30);
+/// Beyond a timeout, for the other server to say what it was still waiting for.
+const ANSWER_TIME_MAX: Duration = Duration::from_secs(2);
 
 /// The link's waits then end only at `stop`.
 pub fn open(pipeline: &Pipeline, route: &Route, purpose: Purpose, stop: &Cancel) -> Result<Link> {
+    open_within(
+        pipeline,
+        route,
+        purpose,
+        &Limit::within(LOGIN_TIME_MAX, stop),
+    )
+}
+
+fn open_within(
+    pipeline: &Pipeline,
+    route: &Route,
+    purpose: Purpose,
+    limit: &Limit,
+) -> Result<Link> {
     let secrets = pipeline.secrets.current();
     let password = secrets.passwords.get(&route.identity).cloned();
-    let (link, _) = log_in(pipeline, route, password.unwrap_or_default(), purpose, stop)?;
+    let (link, _) = log_in(
+        pipeline,
+        route,
+        password.unwrap_or_default(),
+        purpose,
+        limit,
+    )?;
     Ok(link)
 }
 
@@ -30,23 +52,39 @@ pub fn probe(
     password: String,
     stop: &Cancel,
 ) -> Result<Vec<String>> {
-    let (_, welcome) = log_in(pipeline, route, password, Purpose::Probe, stop)?;
+    let limit = Limit::within(LOGIN_TIME_MAX, stop);
+    let (_, welcome) = log_in(pipeline, route, password, Purpose::Probe, &limit)?;
     Ok(welcome.onward)
 }
 
 /// Waits until the servers beyond have applied all that has reached them from these primaries.
+///
+/// Returns false if the other server let the timeout go by without any answer.
 pub fn await_applied(
     pipeline: &Pipeline,
     route: &Route,
     origins: Vec<u64>,
     timeout_seconds: Option<u64>,
     stop: &Cancel,
-) -> Result<()> {
+) -> Result<bool> {
+    let allowed = timeout_seconds.map_or(Duration::MAX, |seconds| {
+        Duration::from_secs(seconds).saturating_add(ANSWER_TIME_MAX)
+    });
+    let limit = Limit::within(allowed, stop);
+    let login_limit = Limit::within(allowed.min(LOGIN_TIME_MAX), stop);
     let purpose = Purpose::Await {
         origins,
         timeout_seconds,
     };
-    open(pipeline, route, purpose, stop)?.receive_answer()?
+    let answer = open_within(pipeline, route, purpose, &login_limit).and_then(|mut link| {
+        link.stream.set_limit(limit.clone());
+        link.receive_answer::<()>()
+    });
+    let is_late = limit.deadline.is_some_and(|end| Instant::now() >= end);
+    match answer {
+        Err(error) if is_late && error.is(Code::Unreachable) => Ok(false),
+        answer => answer?.map(|()| true),
+    }
 }
 
 /// Tells the other server that the route carries nothing any more.
@@ -71,7 +109,7 @@ fn log_in(
     route: &Route,
     password: String,
     purpose: Purpose,
-    stop: &Cancel,
+    limit: &Limit,
 ) -> Result<(Link, Welcome)> {
     let name = &route.name;
     let Way::Direct(dial) = &route.way else {
@@ -88,8 +126,7 @@ fn log_in(
         application: APPLICATION.to_owned(),
         ..Credentials::default()
     };
-    let limit = Limit::within(LOGIN_TIME_MAX, stop);
-    let client = Client::connect(&addresses(pipeline, name, dial)?, &credentials, &limit);
+    let client = Client::connect(&addresses(pipeline, name, dial)?, &credentials, limit);
     let client = client.map_err(|error| match error.origin {
         Some(_) => refused(name, &error),
         None => error,
@@ -112,7 +149,7 @@ fn log_in(
     })?;
     let welcome = link.receive_answer()??;
     link.stream.set_limit(Limit {
-        stop: stop.clone(),
+        stop: limit.stop.clone(),
         ..Limit::default()
     });
     Ok((link, welcome))

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::link::Link;
+use super::messages::Offer;
 use super::sender::LOOK_IN_INTERVAL;
 use crate::cancel::Cancel;
 use crate::catalog::Upstream;
@@ -53,6 +54,9 @@ struct State {
     waiting: usize,
     /// For each primary, the version of the latest offer that was accepted in this session.
     versions: BTreeMap<u64, u64>,
+    /// The server at the other end, and what it last offered. It repeats that only in a new session.
+    neighbour: String,
+    offers: Vec<Offer>,
 }
 
 impl Default for Inlets {
@@ -75,6 +79,16 @@ impl Inlets {
             })
         };
         Arc::clone(self.all.lock().entry(route).or_insert_with(new))
+    }
+
+    /// Each connected route that offers the primary, with the server at its other end.
+    pub(super) fn offers_of(&self, origin: u64) -> Vec<(u64, String, Offer)> {
+        let offer_at = |(&route, inlet): (&u64, &Arc<Inlet>)| {
+            let state = inlet.state.lock();
+            let offer = state.offers.iter().find(|it| it.origin == origin)?;
+            Some((route, state.neighbour.clone(), offer.clone()))
+        };
+        self.all.lock().iter().filter_map(offer_at).collect()
     }
 
     pub(super) fn check_open(&self) -> Result<()> {
@@ -103,6 +117,8 @@ impl State {
             streams: Vec::new(),
             waiting: 0,
             versions: BTreeMap::new(),
+            neighbour: String::new(),
+            offers: Vec::new(),
         }
     }
 }
@@ -177,6 +193,13 @@ impl Inlet {
         };
         state.waiting -= 1;
         outcome
+    }
+
+    pub(super) fn keep_offers(&self, session: u64, neighbour: &str, offers: &[Offer]) {
+        let mut state = self.state.lock();
+        if state.session == session {
+            (state.neighbour, state.offers) = (neighbour.to_owned(), offers.to_vec());
+        }
     }
 
     pub(super) fn is_wanted(&self) -> bool {

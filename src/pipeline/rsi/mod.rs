@@ -22,6 +22,7 @@ pub(super) mod sender;
 mod service;
 mod waiting;
 
+pub use accept::fall_back;
 pub use dial::{APPLICATION, await_applied, probe, say_farewell};
 pub use inlet::{Inlets, Presence};
 pub use link::Link;

@@ -119,6 +119,7 @@ impl Receiver<'_> {
                 let is_offered = offers.iter().any(|it| it.origin == primary.identity);
                 if self.carries(primary) && !is_offered && is_news(primary.identity) {
                     accept::withdraw(pipeline, primary)?;
+                    accept::fall_back(pipeline, primary)?;
                 }
             }
             let mut news = offers.iter().filter(|offer| is_news(offer.origin));
@@ -126,6 +127,7 @@ impl Receiver<'_> {
         };
 
         let alone = pipeline.lock_for_reconfiguring(&self.stop)?;
+        self.inlet.keep_offers(self.session, server, offers);
         let outcome = follow();
         pipeline.start()?;
         drop(alone);
@@ -207,7 +209,8 @@ impl Receiver<'_> {
     /// `last` is the last transaction in the inbound queue. Reports one that does not follow on.
     fn is_new(&self, primary: &Connection, last: Mark, commit: &Commit) -> Result<bool> {
         let (start, position) = (primary.capture_start.position, commit.mark.position);
-        if position <= start || position < last.position || commit.mark == last {
+        let is_rival = !primary.can_copy() && position.is_rival_of(last.position);
+        if position <= start || (position < last.position && !is_rival) || commit.mark == last {
             return Ok(false);
         }
         let follows_on = match last.position > start {

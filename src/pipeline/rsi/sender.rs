@@ -82,7 +82,8 @@ fn with_remedy(error: Error, route: &Route) -> Error {
         return error;
     }
     error.with_hint(format!(
-        "Run 'drop route to {} with nowait', create it again, and resync the subscriptions beyond it.",
+        "Run 'drop route to {} with nowait', create it again, and resync the subscriptions beyond it.\n\
+         Those to a primary that takes LTL must be dropped, loaded and created again instead.",
         crate::rcl::identifier(&route.name)
     ))
 }

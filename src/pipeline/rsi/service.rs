@@ -19,7 +19,7 @@ use crate::db::{Arrangement, Listed, Patience, Snapshot, TableSchema};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::source::{self, Order};
 use crate::pipeline::stage::without_panic;
-use crate::pipeline::{Pipeline, demands};
+use crate::pipeline::{Pipeline, Turn, demands};
 
 const LINKS_MAX: usize = 32;
 const REDIAL_INTERVAL: Duration = Duration::from_secs(1);
@@ -208,6 +208,7 @@ impl Clerk<'_> {
             seen,
         };
         order.wants.merge(&wants);
+        let _turn = Turn::to_subscribe(pipeline, &primary, &self.patience())?;
         let outcome = match wants.definitions.is_empty() {
             true => self.end_demand(&primary).map(|()| (Mark::default(), None)),
             false => {
@@ -248,7 +249,8 @@ impl Clerk<'_> {
         let demand = self.demand(origin)?;
         waiting::pass_on(self.pipeline, &demand, &mut |_| self.stop.check())?;
         let reached = source::bookmark(self.pipeline, demand.primary).taken;
-        source::check_not_behind(reached.max(demand.terms.start).position, seen)
+        let reached = reached.max(demand.terms.start).position;
+        source::check_not_behind(&*self.primary(origin)?, reached, seen)
     }
 
     fn snapshot(&self, origin: u64) -> Result<Box<dyn Snapshot>> {

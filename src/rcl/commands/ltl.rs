@@ -69,18 +69,19 @@ fn event(input: Input<'_>) -> Parsed<'_, Event> {
 }
 
 fn row(input: Input<'_>) -> Parsed<'_, Event> {
-    let owner = (words("owner"), symbol("="), name(Slot::User));
+    let owner = preceded((words("owner"), symbol("=")), name(Slot::User));
     let old = || after("yielding before", image).map(Some);
     let images = alt((
         after("rs_insert yielding after", image).map(|new| (None, Some(new))),
         after("rs_update", (old(), after("after", image).map(Some))),
         after("rs_delete", old()).map(|old| (old, None)),
     ));
-    let (input, (_, table, (), (before, after))) =
+    let (input, (owner, table, (), (before, after))) =
         (opt(owner), name(Slot::Table), symbol("."), images).parse(input)?;
     Ok((
         input,
         Event::Row {
+            owner,
             table,
             before,
             after,

@@ -4,8 +4,9 @@ use std::thread;
 use std::time::Duration;
 
 use fastrand::Rng;
+use rustix::process::Signal;
 
-use crate::support::routes::Relay;
+use crate::support::relay::Relay;
 use crate::support::{
     Database, ITEMS, Journal, Site, assert_mentions, assert_same_tables, bank, code, seed,
     subscription, wait_until,
@@ -169,4 +170,86 @@ fn a_wait_at_either_end_names_what_has_stopped_on_the_way() {
         answer.contains("'rrs'") && !answer.contains("id = 2"),
         "{answer}"
     );
+}
+
+#[test]
+fn a_wait_keeps_to_its_timeout_when_the_far_server_freezes() {
+    let Chain {
+        sites,
+        links,
+        primary,
+    } = &mut chain(ITEMS);
+    let [prs, hub, _] = sites;
+    let replicate = subscribe(hub, primary, "RDS");
+    hub.catch_up();
+    let lock = replicate.open();
+    lock.execute_batch("begin immediate").unwrap();
+    primary.execute("delete from items where id = 1");
+
+    let wait = prs.spawn(&["-C", "wait for replication timeout 4"]);
+    wait_until("the hub is asked to wait", || links[0].has_seen("Await"));
+    let engine = hub.take_engine();
+    engine.signal(Signal::STOP);
+
+    let outcome = wait.finish();
+    assert_eq!(outcome.error_numbers(), [code::TIMEOUT], "{outcome}");
+    assert_mentions(&outcome.stdout, &["'hub' does not answer"]);
+}
+
+/// The hub is not told, and so goes on offering the primary.
+fn bypass_the_hub(prs: &Site, rrs: &Site, drop_route: &str) {
+    prs.run("suspend route to hub");
+    prs.run(drop_route);
+    prs.create_route("rrs", rrs.address());
+}
+
+#[test]
+fn an_offer_that_is_out_of_date_does_not_take_a_primary_from_its_route() {
+    let Chain { sites, primary, .. } = &chain(ITEMS);
+    let [prs, hub, rrs] = sites;
+    bypass_the_hub(prs, rrs, "drop route to rrs");
+    let replicate = subscribe(rrs, primary, "RDS");
+    rrs.catch_up();
+
+    for (site, command) in [
+        (hub, "suspend route to rrs resume route to rrs"),
+        (prs, "resume route to hub"),
+    ] {
+        site.run(command);
+        primary.execute("update items set stock = stock + 1");
+        rrs.assert_replicated(primary, &replicate);
+    }
+    assert_eq!(rrs.fresh_copies(), 0);
+}
+
+#[test]
+fn a_primary_that_one_route_withdraws_is_taken_from_another() {
+    let Chain { sites, primary, .. } = &chain(ITEMS);
+    let [prs, hub, rrs] = sites;
+    bypass_the_hub(prs, rrs, "drop route to rrs");
+    hub.run("suspend route to rrs resume route to rrs");
+
+    prs.run("resume route to hub");
+
+    let replicate = subscribe(rrs, primary, "RDS");
+    rrs.assert_replicated(primary, &replicate);
+}
+
+#[test]
+fn dropping_the_subscriptions_frees_a_primary_from_a_hub_that_is_gone() {
+    let Chain { sites, primary, .. } = &mut chain(ITEMS);
+    let [prs, hub, rrs] = sites;
+    let replicate = subscribe(rrs, primary, "RDS");
+    rrs.catch_up();
+    hub.kill();
+    bypass_the_hub(prs, rrs, "drop route to rrs with nowait");
+
+    let subscription = subscription(primary, &replicate);
+    rrs.run(&format!("drop {subscription} without purge"));
+    rrs.run(&format!(
+        "create {subscription} init replicate table with truncate"
+    ));
+
+    primary.execute("delete from items where id = 1");
+    rrs.assert_replicated(primary, &replicate);
 }

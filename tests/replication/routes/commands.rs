@@ -3,7 +3,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::routes::{Pair, Relay, route_command};
+use crate::support::relay::Relay;
+use crate::support::routes::{Pair, route_command};
 use crate::support::{ITEMS, PASSWORD, Site, assert_mentions, code, wait_until};
 
 fn status(site: &Site) -> String {

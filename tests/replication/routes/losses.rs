@@ -1,28 +1,7 @@
 //! Whatever loses changes on the way is reported at the replicate's server, and a resync mends it.
 
-use std::fs;
-use std::process::Command;
-
 use crate::support::routes::Pair;
-use crate::support::{ITEMS, Site, assert_mentions, code, wait_until};
-
-fn back_up_home(site: &mut Site) {
-    site.stop();
-    let copy = Command::new("cp")
-        .arg("-a")
-        .arg(site.home())
-        .arg(site.path("backup"))
-        .status();
-    assert!(copy.unwrap().success());
-    site.start();
-}
-
-/// Leaves the engine stopped.
-fn restore_home(site: &mut Site) {
-    site.stop();
-    fs::remove_dir_all(site.home()).unwrap();
-    fs::rename(site.path("backup"), site.home()).unwrap();
-}
+use crate::support::{ITEMS, assert_mentions, code, wait_until};
 
 fn change_and_settle(pair: &Pair, sql: &str) {
     pair.primary.execute(sql);
@@ -57,11 +36,11 @@ fn a_primary_that_was_put_back() {
 fn a_primary_that_was_put_back_together_with_its_server() {
     let mut pair = Pair::replicating(ITEMS);
     change_and_settle(&pair, "update items set stock = 0");
-    back_up_home(&mut pair.prs);
+    pair.prs.back_up_home();
     let backup = pair.primary.back_up();
     change_and_settle(&pair, "delete from items where id < 3");
 
-    restore_home(&mut pair.prs);
+    pair.prs.restore_home();
     pair.primary.restore_file(&backup);
     pair.prs.start();
 
@@ -72,11 +51,11 @@ fn a_primary_that_was_put_back_together_with_its_server() {
 #[test]
 fn a_replicate_that_was_put_back_together_with_its_server() {
     let mut pair = Pair::replicating(ITEMS);
-    back_up_home(&mut pair.rrs);
+    pair.rrs.back_up_home();
     let backup = pair.replicate.back_up();
     change_and_settle(&pair, "delete from items where id = 1");
 
-    restore_home(&mut pair.rrs);
+    pair.rrs.restore_home();
     pair.replicate.restore_file(&backup);
     pair.rrs.start();
 
@@ -121,4 +100,17 @@ fn a_table_that_missed_changes_at_the_primary_is_copied_afresh() {
 
     pair.assert_replicated();
     assert_eq!(pair.rrs.fresh_copies(), 1);
+}
+
+#[test]
+fn a_route_that_was_dropped_and_made_again_while_its_far_end_was_down() {
+    let mut pair = Pair::replicating(ITEMS);
+    pair.rrs.stop();
+    pair.prs.run("drop route to rrs with nowait");
+    pair.rrs.start();
+
+    pair.prs.create_route("rrs", pair.rrs.address());
+
+    pair.rrs.await_halt(code::COPY_NEEDED);
+    assert_resync_mends(&pair);
 }

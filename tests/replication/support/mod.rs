@@ -9,6 +9,8 @@ mod network;
 mod outcome;
 mod process;
 pub mod published;
+#[allow(dead_code, reason = "some is for the remote tests alone")]
+pub mod relay;
 mod rounds;
 pub mod routes;
 mod seed;

@@ -71,9 +71,13 @@ impl Process {
         }
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
     #[track_caller]
     pub fn end_with(self, signal: Signal) -> Outcome {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self.signal(signal);
         self.finish()
     }
 }

@@ -1,11 +1,4 @@
-//! Servers that routes join, and a link between two of them that a test can cut.
-
-use std::io;
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
-use std::thread;
-
-use parking_lot::Mutex;
+//! Servers that routes join.
 
 use super::{Database, PASSWORD, Site, subscription};
 
@@ -70,50 +63,4 @@ impl Pair {
     pub fn assert_replicated(&self) {
         self.rrs.assert_replicated(&self.primary, &self.replicate);
     }
-}
-
-/// Passes TCP connections on to one address.
-pub struct Relay {
-    pub address: String,
-    sockets: Arc<Mutex<Vec<TcpStream>>>,
-}
-
-impl Relay {
-    pub fn to(target: &str) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Relay {
-            address: listener.local_addr().unwrap().to_string(),
-            sockets: Arc::default(),
-        };
-        let (target, sockets) = (target.to_owned(), Arc::clone(&relay.sockets));
-        thread::spawn(move || {
-            for near in listener.incoming().flatten() {
-                if let Ok(far) = TcpStream::connect(&target) {
-                    pump(&near, &far);
-                    pump(&far, &near);
-                    sockets.lock().extend([near, far]);
-                }
-            }
-        });
-        relay
-    }
-
-    /// Breaks every connection that it has made, and says how many of them were still open.
-    pub fn cut(&self) -> usize {
-        let sockets = std::mem::take(&mut *self.sockets.lock());
-        let open = sockets.iter().filter(|it| it.peer_addr().is_ok()).count();
-        for socket in sockets {
-            socket.shutdown(Shutdown::Both).ok();
-        }
-        open / 2
-    }
-}
-
-fn pump(from: &TcpStream, to: &TcpStream) {
-    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
-    to.set_nodelay(true).ok();
-    thread::spawn(move || {
-        io::copy(&mut from, &mut to).ok();
-        to.shutdown(Shutdown::Both).ok();
-    });
 }

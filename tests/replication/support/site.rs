@@ -100,6 +100,21 @@ impl Site {
         );
     }
 
+    pub fn back_up_home(&mut self) {
+        self.stop();
+        let mut copy = Command::new("cp");
+        copy.arg("-a").arg(self.home()).arg(self.path("backup"));
+        assert!(copy.status().unwrap().success());
+        self.start();
+    }
+
+    /// Leaves the engine stopped.
+    pub fn restore_home(&mut self) {
+        self.stop();
+        fs::remove_dir_all(self.home()).unwrap();
+        fs::rename(self.path("backup"), self.home()).unwrap();
+    }
+
     #[track_caller]
     pub fn take_engine(&mut self) -> Process {
         self.engine.take().expect("the engine is not running")

@@ -1,5 +1,7 @@
 //! A program as a primary, sending LTL.
 
+mod losses;
+
 use std::fs;
 
 use crate::support::{Database, PASSWORD, Process, Site, assert_mentions, code};
@@ -170,6 +172,28 @@ fn an_error_ends_the_source_and_what_came_before_it_is_kept() {
             code::BAD_VALUE,
         ),
         (
+            (1, "applied 'items'.rs_insert yielding after @name='no key'"),
+            code::BAD_VALUE,
+        ),
+        (
+            (1, "applied 'items'.rs_insert yielding after @id=null"),
+            code::BAD_VALUE,
+        ),
+        (
+            (
+                1,
+                "applied 'items'.rs_update yielding before @id=1, @name='bolt', @price=null, @photo=null after @id=null",
+            ),
+            code::BAD_VALUE,
+        ),
+        (
+            (
+                1,
+                "applied owner=bob 'items'.rs_insert yielding after @id=2",
+            ),
+            code::BAD_VALUE,
+        ),
+        (
             (1, "applied 'items'.rs_insert yielding after @id=oops"),
             code::SYNTAX,
         ),
@@ -226,6 +250,85 @@ fn nothing_that_needs_a_copy_is_allowed() {
     ] {
         site.run_failing(command, number);
     }
+}
+
+#[test]
+fn a_table_has_the_one_owner_that_its_definition_names() {
+    let (site, replicate) = subscribed("");
+    let define = |name: &str, table: &str| {
+        format!(
+            "create replication definition {name} with primary at APP.shop
+             with all tables named {table} (id int) primary key (id)"
+        )
+    };
+    site.run(&define("notes", "ann.notes"));
+    site.run_failing(&define("others", "bob.notes"), code::BAD_VALUE);
+    site.run("create subscription n for notes with replicate at RDS.shop");
+    let steps = [
+        (1, "begin transaction"),
+        (
+            1,
+            "applied owner=Ann 'notes'.rs_insert yielding after @id=1",
+        ),
+        (1, "applied 'notes'.rs_insert yielding after @id=2"),
+        (
+            1,
+            "applied owner=dbo 'notes'.rs_insert yielding after @id=3",
+        ),
+    ];
+
+    let refusal = site.run_failing(&ltl(1, &steps), code::BAD_VALUE);
+    assert_mentions(&refusal, &["'ann'", "'dbo'"]);
+
+    send(&site, &ltl(4, &[(1, "commit transaction")]));
+    site.catch_up();
+    assert_eq!(replicate.values::<i64>("select id from notes"), [1, 2]);
+}
+
+#[test]
+fn a_filter_is_not_added_under_a_change_that_lacks_its_columns() {
+    let (site, replicate) = subscribed("");
+    let (other, far) = (site.add_replicate("OTHER"), Site::taking_sources("rrs"));
+    far.add_replicate("OTHER");
+    site.create_route("rrs", far.address());
+    let steps = [
+        (1, "begin transaction"),
+        (1, &*insert(1, "bolt")),
+        (
+            1,
+            "applied 'items'.rs_update yielding before @id=1 after @name='nut'",
+        ),
+    ];
+    send(&site, &ltl(1, &steps));
+
+    let create = "create subscription f for items with replicate at OTHER.shop where name = 'nut'";
+    for server in [&site, &far] {
+        assert_mentions(&server.run_failing(create, code::IN_USE), &["1 open"]);
+    }
+    send(&site, &ltl(4, &[(1, "commit transaction")]));
+    site.run(create);
+    far.run(create);
+
+    assert_eq!(names(&site, &replicate), ["nut"]);
+    assert_eq!(other.count("items"), 0);
+}
+
+#[test]
+fn a_subscription_never_gets_part_of_a_transaction() {
+    let (site, replicate) = subscribed("");
+    let note = |id: u32| format!("applied 'notes'.rs_insert yielding after @id={id}");
+    let (begin, commit) = ((1, "begin transaction"), (1, "commit transaction"));
+    let create = "create subscription n for notes with replicate at RDS.shop";
+
+    send(&site, &ltl(1, &[begin, (1, &note(1))]));
+    site.run("create replication definition notes with primary at APP.shop (id int)");
+    site.run_failing(create, code::IN_USE);
+    send(&site, &ltl(3, &[(1, &note(2)), commit]));
+    site.run(create);
+    send(&site, &ltl(5, &[begin, (1, &note(3)), commit]));
+
+    site.catch_up();
+    assert_eq!(replicate.values::<i64>("select id from notes"), [3]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Stands between a client and a server of the test's, and keeps what each of them sends.
+//! Stands between a client and a server of the test's, keeps what each of them sends, and can be cut.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -16,6 +16,7 @@ pub struct Segment {
 pub struct Relay {
     pub address: String,
     segments: Arc<Mutex<Vec<Segment>>>,
+    sockets: Arc<Mutex<Vec<TcpStream>>>,
 }
 
 impl Relay {
@@ -24,11 +25,15 @@ impl Relay {
         let relay = Relay {
             address: listener.local_addr().unwrap().to_string(),
             segments: Arc::default(),
+            sockets: Arc::default(),
         };
         let (server, segments) = (server.to_owned(), Arc::clone(&relay.segments));
+        let sockets = Arc::clone(&relay.sockets);
         thread::spawn(move || {
-            for client in listener.incoming() {
-                let (client, server) = (client.unwrap(), TcpStream::connect(&server).unwrap());
+            for client in listener.incoming().flatten() {
+                let Ok(server) = TcpStream::connect(&server) else {
+                    continue;
+                };
                 for (from, to, is_from_client) in
                     [(&client, &server, true), (&server, &client, false)]
                 {
@@ -36,9 +41,20 @@ impl Relay {
                     let segments = Arc::clone(&segments);
                     thread::spawn(move || forward(from, to, is_from_client, &segments));
                 }
+                sockets.lock().extend([client, server]);
             }
         });
         relay
+    }
+
+    /// Breaks every connection that it has made, and says how many of them were still open.
+    pub fn cut(&self) -> usize {
+        let sockets = std::mem::take(&mut *self.sockets.lock());
+        let open = sockets.iter().filter(|it| it.peer_addr().is_ok()).count();
+        for socket in sockets {
+            socket.shutdown(Shutdown::Both).ok();
+        }
+        open / 2
     }
 
     pub fn segments(&self) -> Vec<Segment> {
@@ -67,6 +83,7 @@ fn forward(
     is_from_client: bool,
     kept: &Mutex<Vec<Segment>>,
 ) {
+    to.set_nodelay(true).ok();
     let mut buffer = [0; 16 * 1024];
     while let Ok(count @ 1..) = from.read(&mut buffer) {
         kept.lock().push(Segment {
@@ -77,5 +94,5 @@ fn forward(
             break;
         }
     }
-    to.shutdown(Shutdown::Write).ok();
+    to.shutdown(Shutdown::Both).ok();
 }
