@@ -66,6 +66,8 @@ pub struct TableScope {
     pub owner: Option<String>,
     pub primary_table: String,
     pub replicate_table: String,
+    /// The owner that the definition gives it, which at PostgreSQL is its schema.
+    pub replicate_schema: Option<String>,
     /// Each column's name at the primary and at the replicate. Empty for all the table has.
     pub columns: Vec<(String, String)>,
     /// As declared for those columns. They count only where there is no database to ask.
@@ -228,6 +230,20 @@ impl Definition {
             Scope::Table(scope) => is_table(&scope.primary_table),
             Scope::Only(tables) => tables.iter().any(is_table),
             Scope::AllBut(tables) => !tables.iter().any(is_table),
+        }
+    }
+}
+
+impl TableScope {
+    /// The table's name at this replicate.
+    pub fn target_at(&self, replicate: &Connection) -> String {
+        match self
+            .replicate_schema
+            .as_ref()
+            .filter(|_| replicate.url.is_server())
+        {
+            Some(schema) => format!("{schema}.{}", self.replicate_table),
+            None => self.replicate_table.clone(),
         }
     }
 }

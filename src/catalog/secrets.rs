@@ -36,7 +36,7 @@ pub struct User {
 pub struct Secrets {
     version: u32,
     pub users: Vec<User>,
-    /// By the identity of the route that presents it.
+    /// By the identity of the route or the connection that presents it.
     pub passwords: BTreeMap<u64, String>,
 }
 

@@ -1,6 +1,7 @@
 //! The row-change model that every stage speaks, and its encoding in the stable queues.
 
 mod bundle;
+mod decimal;
 mod position;
 mod record;
 mod row;
@@ -8,7 +9,8 @@ mod table;
 mod wire;
 
 pub use bundle::{BundleReader, BundleWriter};
+pub use decimal::Decimal;
 pub use position::{Mark, Position};
 pub use record::{Change, Commit, Entry, Operation, Record};
 pub use row::{Row, RowBuilder, Value};
-pub use table::{Collation, Table, TableColumn, TableMap, TypeClass};
+pub use table::{Collation, Declared, Table, TableColumn, TableMap, TypeClass};

@@ -22,6 +22,8 @@ const UPDATE: u8 = 7;
 const DELETE: u8 = 8;
 const ROLLBACK: u8 = 9;
 const LOCATOR: u8 = 10;
+const TRUNCATE: u8 = 11;
+const ROLLBACK_TO: u8 = 12;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {
@@ -45,6 +47,11 @@ pub enum Record {
     Rollback {
         transaction: u64,
     },
+    /// Takes back a transaction's latest changes, so that this many still stand.
+    RollbackTo {
+        transaction: u64,
+        changes_kept: u64,
+    },
     /// How far a program that sends LTL has got, in its own terms.
     Locator(Bytes),
 }
@@ -67,6 +74,8 @@ pub enum Operation {
     Insert,
     Update,
     Delete,
+    /// Of every row. It has no images.
+    Truncate,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,6 +105,7 @@ impl Operation {
             Operation::Insert => "insert",
             Operation::Update => "update",
             Operation::Delete => "delete",
+            Operation::Truncate => "truncate",
         }
     }
 }
@@ -124,6 +134,7 @@ impl Change {
             Operation::Insert => INSERT,
             Operation::Update => UPDATE,
             Operation::Delete => DELETE,
+            Operation::Truncate => TRUNCATE,
         });
         wire::put_number(out, transaction);
         wire::put_number(out, table_number);
@@ -190,6 +201,14 @@ impl Record {
                 out.push(ROLLBACK);
                 wire::put_number(out, *transaction);
             }
+            Record::RollbackTo {
+                transaction,
+                changes_kept,
+            } => {
+                out.push(ROLLBACK_TO);
+                wire::put_number(out, *transaction);
+                wire::put_number(out, *changes_kept);
+            }
             Record::Locator(locator) => {
                 out.push(LOCATOR);
                 wire::put_bytes(out, locator);
@@ -242,10 +261,17 @@ fn decode_record(
             let transaction = wire::take_number(input)?;
             return Some(Record::Rollback { transaction });
         }
+        ROLLBACK_TO => {
+            return Some(Record::RollbackTo {
+                transaction: wire::take_number(input)?,
+                changes_kept: wire::take_number(input)?,
+            });
+        }
         LOCATOR => return Some(Record::Locator(block.slice_ref(wire::take_bytes(input)?))),
         INSERT => Operation::Insert,
         UPDATE => Operation::Update,
         DELETE => Operation::Delete,
+        TRUNCATE => Operation::Truncate,
         _ => return None,
     };
     let transaction = wire::take_number(input)?;

@@ -197,6 +197,20 @@ impl RowBuilder {
         row
     }
 
+    /// Shows the first `width` columns of the row to `look`, and starts afresh.
+    pub fn lend<T>(&mut self, width: usize, look: impl FnOnce(&[Option<Value<'_>>]) -> T) -> T {
+        let cells = Cells {
+            rest: &self.buffer,
+            absent_left: 0,
+        };
+        let mut row = Vec::with_capacity(width);
+        row.extend(cells.take(width));
+        let outcome = look(&row);
+        self.buffer.clear();
+        self.absent_run = 0;
+        outcome
+    }
+
     pub fn build<'a>(&mut self, cells: impl IntoIterator<Item = Option<Value<'a>>>) -> Row {
         for cell in cells {
             self.push(cell);

@@ -23,6 +23,16 @@ pub struct TableColumn {
     pub name: String,
     pub class: TypeClass,
     pub collation: Collation,
+    pub declared: Declared,
+    /// Whether the primary keeps NULL out of it.
+    pub is_required: bool,
+}
+
+/// A column's type at the primary, in that database's words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Declared {
+    Sqlite(String),
+    Postgres(String),
 }
 
 /// How a literal is converted before it is compared with the column.
@@ -31,6 +41,23 @@ pub enum TypeClass {
     Any,
     Number,
     Text,
+    /// Exact numbers, held as text.
+    Decimal,
+    /// Held as 0 and 1.
+    Boolean,
+}
+
+#[cfg(test)]
+impl TableColumn {
+    pub fn untyped(name: &str) -> Self {
+        TableColumn {
+            name: name.to_owned(),
+            class: TypeClass::Any,
+            collation: Collation::Binary,
+            declared: Declared::Sqlite(String::new()),
+            is_required: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,6 +147,12 @@ impl<T> TableMap<T> {
             Entry::Vacant(entry) => entry.insert((Arc::clone(table), make()?)),
         };
         Ok(value)
+    }
+
+    pub fn get(&self, table: &Arc<Table>) -> Option<&T> {
+        self.0
+            .get(&Arc::as_ptr(table).addr())
+            .map(|(_, value)| value)
     }
 
     pub fn len(&self) -> usize {

@@ -2,6 +2,7 @@
 //!
 //! Each kind of database is one folder here, and one variant of [`Url`].
 
+pub mod postgres;
 pub mod sqlite;
 mod url;
 
@@ -15,9 +16,9 @@ use serde::{Deserialize, Serialize};
 pub use url::Url;
 
 use crate::cancel::Cancel;
-use crate::change::{Change, Commit, Mark, Position, Record, Table, Value};
+use crate::change::{Change, Commit, Mark, Operation, Position, Record, Table, Value};
 use crate::counters::RepAgentCounters;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::reply::Sink;
 
 /// How long a call waits for another program's lock before it fails as busy.
@@ -44,8 +45,19 @@ pub struct Listed {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableSchema {
     pub description: Arc<Table>,
-    /// The primary's own statements that make the table and then its indexes.
+    /// The statements that make the table in SQLite, and then its indexes.
     pub statements: Vec<String>,
+    /// Only for a table of PostgreSQL.
+    pub blueprint: Option<postgres::Blueprint>,
+}
+
+/// What a primary is to capture.
+pub struct Wanted<'a> {
+    pub tables: &'a dyn Fn(&str) -> bool,
+    /// Takes a name in lower case. For these the key and the changed columns may not be enough.
+    pub whole_rows: &'a dyn Fn(&str) -> bool,
+    /// Whether capture may begin now. Otherwise it must be going on already.
+    pub may_begin: bool,
 }
 
 /// What a primary captures, once it has been brought in line with the subscriptions.
@@ -107,7 +119,7 @@ pub trait Primary {
     fn check_continuity(&mut self, bookmark: &Bookmark) -> Result<()>;
 
     /// Captures exactly the tables that `wanted` names. Writes only if something must change.
-    fn arrange(&mut self, generation: u32, wanted: &dyn Fn(&str) -> bool) -> Result<Arrangement>;
+    fn arrange(&mut self, generation: u32, wanted: &Wanted<'_>) -> Result<Arrangement>;
 
     /// Whether a look at the database may find anything new. Takes no lock there.
     fn may_have_changed(&mut self) -> Result<bool>;
@@ -115,12 +127,27 @@ pub trait Primary {
     /// The shortest time between two looks that does not get in the application's way.
     fn poll_interval_min(&self) -> Duration;
 
-    /// Sends whatever was committed after the bookmark.
+    /// Waits until there may be something new. `None` for a database that must be polled.
+    fn await_changes(&mut self, _at_most: Duration) -> Option<Result<()>> {
+        None
+    }
+
+    /// Notes how far the database has got. One that is polled needs no goal: each capture reaches it.
+    fn set_goal(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether all that was committed before the goal was set has been sent.
+    fn has_reached_goal(&self) -> bool {
+        true
+    }
+
+    /// Sends what was committed after the bookmark, or as much of it as has arrived.
     fn capture(&mut self, bookmark: &Bookmark, sink: &mut dyn CaptureSink) -> Result<Captured>;
 
-    /// Lets the database forget what precedes `safe`, and returns how many records it dropped.
-    /// It may put that off, unless `leaving`.
-    fn release(&mut self, safe: Mark, leaving: bool) -> Result<u64>;
+    /// Lets the database forget what precedes `safe`, and returns how many records we dropped.
+    /// `None` if nothing was done: it may put that off, unless `leaving`.
+    fn release(&mut self, safe: Mark, leaving: bool) -> Result<Option<u64>>;
 
     /// A view of the database at one commit. Files that it needs go in `scratch`.
     fn snapshot(self: Box<Self>, generation: u32, scratch: &Path) -> Result<Box<dyn Snapshot>>;
@@ -143,6 +170,11 @@ pub trait Snapshot {
     fn last_generated_key(&self, table: &Table) -> Result<Option<i64>>;
 
     fn scan(&self, table: &Table, sink: &mut RowSink<'_>) -> Result<()>;
+
+    /// The same view for another thread, if the database can give that.
+    fn share(&self) -> Result<Option<Box<dyn Snapshot + Send>>> {
+        Ok(None)
+    }
 }
 
 pub struct ExistingTable {
@@ -176,17 +208,27 @@ pub struct Target<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Applied {
-    Done,
-    /// The change began at this database, and was not applied again.
-    Echo,
+pub enum Savepoint {
+    Set,
+    Release,
+    RollBack,
+}
+
+impl Savepoint {
+    fn sql(self) -> &'static str {
+        match self {
+            Savepoint::Set => "savepoint net_changes",
+            Savepoint::Release => "release net_changes",
+            Savepoint::RollBack => "rollback to net_changes; release net_changes",
+        }
+    }
 }
 
 /// What came of a batch of changes.
 #[derive(Default)]
 pub struct Results {
-    /// One for each change that was dealt with. After an error, the next change is the cause.
-    pub outcomes: Vec<Applied>,
+    /// After an error, the next change is the cause.
+    pub applied: usize,
     /// How many statements were run for them.
     pub statements: u64,
 }
@@ -197,6 +239,11 @@ pub type Trace<'a> = &'a dyn Fn(&str);
 /// Everything from `begin` to `commit` is one transaction; dropping the replicate rolls it back.
 /// `begin` and `commit` may be called again after they fail as busy.
 pub trait Replicate: Send {
+    /// Fails if the user lacks a privilege that any subscription would need.
+    fn check_can_write(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     fn inspect(&mut self, table: &str) -> Result<Option<ExistingTable>>;
 
     fn progress(&mut self) -> Result<Progress>;
@@ -204,14 +251,29 @@ pub trait Replicate: Send {
     /// Whether a look at the database may find anything new. Takes no lock there.
     fn may_have_changed(&mut self) -> Result<bool>;
 
+    /// A file has one writer, syncs each commit, and can be put back between two transactions.
+    fn is_a_file(&self) -> bool;
+
     fn begin(&mut self) -> Result<()>;
+
+    fn savepoint(&mut self, action: Savepoint) -> Result<()>;
 
     fn commit(&mut self) -> Result<()>;
 
-    /// The last transaction from `origin` that would survive a crash of the replicate.
-    fn durable(&self, origin: u64) -> Position;
+    /// Between transactions: makes every commit so far survive a crash of the replicate.
+    fn make_durable(&mut self) -> Result<()> {
+        Ok(())
+    }
 
-    /// Applies a batch of one transaction's changes, in order, until one fails.
+    /// Whether a change that came by this route began here, and so is not to be applied.
+    fn is_echo(&self, route: &[u8]) -> bool;
+
+    /// Whether anything here could tell in which order the table's changes were applied.
+    fn sees_order(&mut self, _table: &Arc<Table>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Applies a batch of changes, in order, until one fails.
     fn apply(
         &mut self,
         changes: &[Change],
@@ -219,6 +281,29 @@ pub trait Replicate: Send {
         trace: Option<Trace<'_>>,
         results: &mut Results,
     ) -> Result<()>;
+
+    /// Whether `apply_in_bulk` takes such changes.
+    fn has_bulk(&self, operation: Operation) -> bool;
+
+    /// Applies changes that do one thing to one table, each to a different row, in any order.
+    /// An error names none of them.
+    fn apply_in_bulk(
+        &mut self,
+        changes: &[Change],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()>;
+
+    /// The number by which a server knows this connection.
+    fn session(&self) -> Option<i64> {
+        None
+    }
+
+    /// Whether that session waits for a lock of ours, directly or through others.
+    fn holds_up(&mut self, _session: i64) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Moves an origin's position from `from`. Fails with `Moved` if it is anything else.
     fn advance(&mut self, from: Position, to: &Commit, origin_name: &str) -> Result<()>;
@@ -247,6 +332,15 @@ pub trait Replicate: Send {
     /// A replicate that began as a file copy of the primary `origin` has that primary's capture
     /// in it. Removes that, and says whether it was there.
     fn drop_inherited_capture(&mut self, origin: u64) -> Result<bool>;
+}
+
+/// For a change that found this many rows, and not one.
+fn wrong_count(count: u64) -> Error {
+    let text = match count {
+        0 => "The replicate has no such row.".to_owned(),
+        _ => format!("The replicate has {count} such rows, not one."),
+    };
+    Error::new(Code::RowCountMismatch, text)
 }
 
 /// Plain SQL on a database, for `connect to`.

@@ -7,6 +7,7 @@ use crate::catalog::{Connection, Contents, Role, Switch};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::rsi::Presence;
+use crate::pipeline::source;
 use crate::queue::Direction;
 use crate::rcl::{ConnectionChange, CreateConnection, DatabaseName};
 
@@ -56,6 +57,8 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
         let (_, caveat) = apply(call, &mut trial, &mut connection, clause)?;
         call.notices.extend(caveat);
     }
+    let password = command.clauses.iter().rev().find_map(password_in);
+    connection.url = connection.url.with_login(None, password);
     if connection.url.is_database() {
         reach_database(call, &trial, &connection)?;
         call.pipeline
@@ -67,6 +70,7 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
         call.pipeline
             .create_queue(connection.id, Direction::Inbound)?;
     }
+    store_password(call, connection.identity, connection.url.take_password())?;
     call.pipeline.catalog.change(|draft| {
         draft.new_settings = trial.new_settings;
         draft
@@ -85,6 +89,7 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     call.notices.extend(caveat);
 
     let id = before.id;
+    after.url = after.url.with_login(None, password_in(change));
     if !before.url.is_database() && (after.url != before.url || !after.log_transfer) {
         switches::check_is_managed_here(&before)?;
         let text = format!(
@@ -98,8 +103,12 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     if loses_capture {
         check_unused(&trial, &before, |primary, _| primary == id)?;
     }
-    if after.url != before.url || gains_capture {
-        reach_database(call, &trial, &after)?;
+    let has_new_user = after.url.is_server() && after.username != before.username;
+    if after.url != before.url || gains_capture || has_new_user {
+        // A user and its password are changed one at a time, and neither need work alone.
+        if !has_new_user && password_in(change).is_none() {
+            reach_database(call, &trial, &after)?;
+        }
         Role::ALL
             .into_iter()
             .for_each(|role| call.pipeline.pause(id, role));
@@ -107,6 +116,7 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     if gains_capture {
         call.pipeline.create_queue(id, Direction::Inbound)?;
     }
+    store_password(call, after.identity, after.url.take_password())?;
     call.pipeline.catalog.change(|draft| {
         draft.new_settings = trial.new_settings;
         draft.edit_connection(id, |connection| {
@@ -160,7 +170,38 @@ pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
             definition.name
         ));
     }
-    call.pipeline.forget_connection(id)
+    call.pipeline.forget_connection(id)?;
+    if !call
+        .pipeline
+        .secrets
+        .current()
+        .passwords
+        .contains_key(&connection.identity)
+    {
+        return Ok(());
+    }
+    call.pipeline.secrets.change(|secrets| {
+        secrets.passwords.remove(&connection.identity);
+        Ok(())
+    })
+}
+
+fn password_in(clause: &ConnectionChange) -> Option<&String> {
+    match clause {
+        ConnectionChange::Password(password) => Some(password),
+        _ => None,
+    }
+}
+
+/// A password is kept apart from the RSSD, where a query could show it.
+fn store_password(call: &Call<'_>, identity: u64, password: Option<String>) -> Result<()> {
+    let Some(password) = password else {
+        return Ok(());
+    };
+    call.pipeline.secrets.change(|secrets| {
+        secrets.passwords.insert(identity, password);
+        Ok(())
+    })
 }
 
 pub fn check_distinct(primary: &Connection, replicate: &Connection) -> Result<()> {
@@ -188,6 +229,7 @@ fn apply(
         ConnectionChange::Url(text) => connection.url = Url::parse(text, call.directory)?,
         ConnectionChange::LogTransfer(is_on) => connection.log_transfer = *is_on,
         ConnectionChange::Username(name) => connection.username = Some(name.clone()),
+        ConnectionChange::Password(_) if connection.url.is_server() => {}
         ConnectionChange::Password(_) => {
             caveat = Some("Nothing here logs in with the password, so it is not kept.".to_owned());
         }
@@ -236,15 +278,12 @@ fn reach_database(call: &mut Call<'_>, contents: &Contents, connection: &Connect
     }
 
     if connection.log_transfer {
-        return connection
-            .url
-            .open_primary(connection.owner(), call.patience())?
-            .check_owner();
+        return source::open(call.pipeline, connection, call.patience())?.check_owner();
     }
     if connection.url.create_if_missing()? {
         call.say(format!("Created the database '{}'.", connection.url));
     }
-    connection.url.check(call.patience())
+    call.pipeline.url_of(connection).check(call.patience())
 }
 
 /// Fails if `uses(primary, replicate)` holds for any subscription, or a route carries the primary.
@@ -277,12 +316,8 @@ fn clean_database(call: &Call<'_>, connection: &Connection) -> Result<()> {
     if !connection.url.is_database() {
         return Ok(());
     }
-    connection
-        .url
-        .open_primary(connection.owner(), call.patience())?
-        .stop_capturing()?;
-    connection
-        .url
-        .open_replicate(connection.owner(), call.patience())?
+    source::open(call.pipeline, connection, call.patience())?.stop_capturing()?;
+    let url = call.pipeline.url_of(connection);
+    url.open_replicate(connection.owner(), call.patience())?
         .forget_connection()
 }

@@ -302,7 +302,9 @@ impl Conversation {
                 let connection = Arc::clone(call.contents().connection(name)?);
                 (
                     connection.name.to_string(),
-                    connection.url.open_gateway(call.patience())?,
+                    call.pipeline
+                        .url_of(&connection)
+                        .open_gateway(call.patience())?,
                 )
             }
             None => (RSSD.to_owned(), rssd::open(call)?),

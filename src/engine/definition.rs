@@ -39,6 +39,11 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
         owner: owner.filter(|_| primary.url == Url::Program),
         primary_table: name_of(&command.primary_table),
         replicate_table: name_of(&command.replicate_table),
+        replicate_schema: command
+            .replicate_table
+            .as_ref()
+            .and_then(schema_of)
+            .cloned(),
         columns: columns.collect(),
         types: command.columns.iter().map(|it| it.declared_type).collect(),
         key: command.key.clone(),
@@ -57,6 +62,12 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
         Url::Program => declared_tables(&contents, primary, &scope)?,
         _ => list_tables(call, primary)?,
     };
+    if let Some(named) = &command.primary_table {
+        scope.primary_table = full_name(named, primary);
+        if scope.primary_table != named.name && command.replicate_table.as_ref() == Some(named) {
+            (scope.replicate_table, scope.replicate_schema) = (scope.primary_table.clone(), None);
+        }
+    }
     let table = &find_table(&tables, &scope.primary_table, primary)?.description;
     scope.primary_table.clone_from(&table.name);
     if scope.replicate_table.eq_ignore_ascii_case(&table.name) {
@@ -73,6 +84,56 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
         command.name
     ));
     store(call, definition)
+}
+
+/// The owner of a table, unless it is the usual one.
+fn schema_of(table: &TableName) -> Option<&String> {
+    let is_usual = |owner: &String| {
+        ["dbo", "public", "main", "*"]
+            .iter()
+            .any(|it| owner.eq_ignore_ascii_case(it))
+    };
+    table.owner.as_ref().filter(|owner| !is_usual(owner))
+}
+
+/// Only at PostgreSQL is the owner part of a table's name.
+fn full_name(table: &TableName, primary: &Connection) -> String {
+    match schema_of(table).filter(|_| primary.url.is_server()) {
+        Some(schema) => format!("{schema}.{}", table.name),
+        None => table.name.clone(),
+    }
+}
+
+/// Puts the tables that a schema has now in place of each `schema.*`.
+fn with_schemas_listed(list: &TableList, tables: &[Listed], primary: &Connection) -> TableList {
+    let expand = |named: &TableName| {
+        let schema = named
+            .owner
+            .as_deref()
+            .filter(|&it| it != "*" && named.name == "*" && primary.url.is_server());
+        let Some(schema) = schema.map(|_| schema_of(named).map_or("public", String::as_str)) else {
+            return vec![named.clone()];
+        };
+        let is_inside = |table: &&Listed| {
+            let (its_schema, _) = table.name.split_once('.').unwrap_or(("public", ""));
+            table.schema.is_ok() && its_schema.eq_ignore_ascii_case(schema)
+        };
+        let name_of = |table: &Listed| TableName {
+            owner: None,
+            name: table.name.clone(),
+        };
+        let found = Vec::from_iter(tables.iter().filter(is_inside).map(name_of));
+        // An unknown schema is then reported as an unknown table.
+        if found.is_empty() && schema != "public" {
+            vec![named.clone()]
+        } else {
+            found
+        }
+    };
+    match list {
+        TableList::Only(list) => TableList::Only(list.iter().flat_map(expand).collect()),
+        TableList::AllBut(list) => TableList::AllBut(list.iter().flat_map(expand).collect()),
+    }
 }
 
 /// A program's tables as they will be with this definition.
@@ -136,13 +197,13 @@ pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) ->
     )?;
 
     let tables = list_tables(call, primary)?;
-    let is_wildcard = |table: &TableName| table.name == "*";
-    let scope = match &command.tables {
+    let is_wildcard = |table: &TableName| full_name(table, primary) == "*";
+    let scope = match &with_schemas_listed(&command.tables, &tables, primary) {
         TableList::Only(list) if list.iter().any(is_wildcard) => Scope::AllBut(Vec::new()),
         TableList::AllBut(list) if list.iter().any(is_wildcard) => Scope::Only(Vec::new()),
         TableList::Only(list) => {
             let found = list.iter().map(|table| {
-                Ok(find_table(&tables, &table.name, primary)?
+                Ok(find_table(&tables, &full_name(table, primary), primary)?
                     .description
                     .name
                     .clone())
@@ -151,9 +212,11 @@ pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) ->
         }
         // A mistyped name here would replicate the very table that was to be kept back.
         TableList::AllBut(list) => {
-            let found = list
-                .iter()
-                .map(|table| Ok(find_listed(&tables, &table.name, primary)?.name.clone()));
+            let found = list.iter().map(|table| {
+                Ok(find_listed(&tables, &full_name(table, primary), primary)?
+                    .name
+                    .clone())
+            });
             Scope::AllBut(found.collect::<Result<_>>()?)
         }
     };

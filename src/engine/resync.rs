@@ -52,7 +52,7 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
         }
     }
     replicate.url.create_if_missing()?;
-    replicate.url.check(call.patience())?;
+    call.pipeline.url_of(replicate).check(call.patience())?;
 
     let mut order = Order::for_present_subscriptions(call.pipeline, primary.id)?;
     order.may_start_afresh = true;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::catalog::{Contents, TableScope};
-use crate::change::{Collation, Mark, Table, TableColumn, TypeClass};
+use crate::change::{self, Collation, Mark, Table, TableColumn, TypeClass};
 use crate::db::{Arrangement, CapturedTable, Listed, TableSchema, sqlite};
 use crate::error::{Code, Error, Result};
 use crate::rcl::ColumnType;
@@ -67,6 +67,7 @@ pub fn list(contents: &Contents, primary: u64) -> Vec<Listed> {
         schema: Ok(TableSchema {
             statements: vec![sqlite::declare_table(&table, &types)],
             description: Arc::new(table),
+            blueprint: None,
         }),
     };
     tables(contents, primary)
@@ -123,8 +124,20 @@ impl Declared {
                 name: name.clone(),
                 class,
                 collation: Collation::Binary,
+                declared: change::Declared::Sqlite(type_name(declared_type).to_owned()),
+                is_required: scope.key.iter().any(|key| key.eq_ignore_ascii_case(name)),
             });
             self.types.push(declared_type);
         }
+    }
+}
+
+fn type_name(declared: Option<ColumnType>) -> &'static str {
+    match declared {
+        Some(ColumnType::Integer) => "integer",
+        Some(ColumnType::Float) => "real",
+        Some(ColumnType::Decimal) => "decimal",
+        Some(ColumnType::Binary) => "blob",
+        Some(ColumnType::Text) | None => "text",
     }
 }

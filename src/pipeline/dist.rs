@@ -10,6 +10,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::handover::Parcel;
+use super::resolve::{self, Resolved};
 use super::routing::{Destination, Routing};
 use super::sqt::{Batch, BatchEnd, Item, Sorter};
 use super::stage::{Activity, Consumer, Run};
@@ -173,9 +174,16 @@ impl<'a> Distributor<'a> {
         let (mut transactions, mut commands) = (0, 0);
         let BatchEnd { resume, question } = loop {
             let batch = std::mem::take(&mut parcel.contents);
+            let resolved = resolve::in_parallel(
+                &mut self.routing,
+                &batch.items,
+                self.commit.mark.position,
+                counters,
+            )?;
+            let mut resolved = resolved.into_iter();
             let taken = batch.items.into_iter().try_for_each(|item| {
                 transactions += u64::from(matches!(item, Item::Commit));
-                self.take(item, &mut deliveries)
+                self.take(item, &mut resolved, &mut deliveries)
             });
             commands += self.counts.queue_writes;
             std::mem::take(&mut self.counts).pass_to(counters);
@@ -206,7 +214,12 @@ impl<'a> Distributor<'a> {
         Ok(())
     }
 
-    fn take(&mut self, item: Item, deliveries: &mut [Delivery<'_>]) -> Result<()> {
+    fn take(
+        &mut self,
+        item: Item,
+        resolved: &mut Resolved,
+        deliveries: &mut [Delivery<'_>],
+    ) -> Result<()> {
         let counters = &self.inbound.distributor_counters;
         self.counts.commands += 1;
         match item {
@@ -228,7 +241,7 @@ impl<'a> Distributor<'a> {
                 }
                 counters.duplicates.add(u64::from(is_duplicate));
             }
-            Item::Change(change) => self.route(&change, deliveries)?,
+            Item::Change(change) => self.route(&change, resolved, deliveries)?,
             Item::Commit => {
                 if deliveries.iter().any(|delivery| delivery.is_begun) {
                     // The begin and the commit.
@@ -254,13 +267,19 @@ impl<'a> Distributor<'a> {
         Ok(())
     }
 
-    fn route(&mut self, change: &Change, deliveries: &mut [Delivery<'_>]) -> Result<()> {
+    fn route(
+        &mut self,
+        change: &Change,
+        resolved: &mut Resolved,
+        deliveries: &mut [Delivery<'_>],
+    ) -> Result<()> {
         let counters = &self.inbound.distributor_counters;
         let counts = &mut self.counts;
         match change.operation {
             Operation::Insert => counts.inserts += 1,
             Operation::Update => counts.updates += 1,
             Operation::Delete => counts.deletes += 1,
+            Operation::Truncate => {}
         }
         if !change.route.is_empty() {
             counters.replicated_in.increment();
@@ -275,11 +294,11 @@ impl<'a> Distributor<'a> {
         let (mut is_duplicate, mut is_delivered) = (false, false);
         for (destination, projection) in projections {
             let delivery = &mut deliveries[*destination];
+            let ready = resolved.next();
+            let project = || projection.project_change(change, position, &mut self.builder);
             if position <= delivery.previous {
                 is_duplicate = true;
-            } else if let Some(change) =
-                projection.project_change(change, position, &mut self.builder)?
-            {
+            } else if let Some(change) = ready.unwrap_or_else(project)? {
                 if !std::mem::replace(&mut delivery.is_begun, true) {
                     delivery.writer.append(&Record::BeginSorted(Commit {
                         previous: delivery.previous,

@@ -29,12 +29,15 @@ pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool
     )
 }
 
-/// Whether a feed's replicate is to get every column of each update.
-pub fn sends_whole_rows(catalog: &Catalog, contents: &Contents, feed: &Feed) -> Result<bool> {
-    let definition = &contents.definitions[&feed.definition];
+/// Whether a replicate is to get every column of each update.
+pub fn sends_whole_rows(
+    catalog: &Catalog,
+    definition: &Definition,
+    replicate: u64,
+) -> Result<bool> {
     let scope = definition.table_scope();
     Ok(scope.is_some_and(|scope| scope.all_columns)
-        || !catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, feed.replicate)?
+        || !catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, replicate)?
         || !catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, definition.primary)?)
 }
 
@@ -53,7 +56,11 @@ pub fn whole_row_tables(
     for feed in contents.feeds_from(primary) {
         if filtered.contains(&feed.definition)
             || !feed.uses_own_key
-            || sends_whole_rows(catalog, contents, feed)?
+            || sends_whole_rows(
+                catalog,
+                &contents.definitions[&feed.definition],
+                feed.replicate,
+            )?
         {
             tables.insert(feed.source.to_ascii_lowercase());
         }
@@ -63,7 +70,7 @@ pub fn whole_row_tables(
 
 pub fn new_feed(
     definition: &Definition,
-    replicate: u64,
+    replicate: &Connection,
     table: &CapturedTable,
     head: Mark,
     state: FeedState,
@@ -72,10 +79,10 @@ pub fn new_feed(
     Feed {
         id: random_identity(),
         definition: definition.id,
-        replicate,
+        replicate: replicate.id,
         target: definition
             .table_scope()
-            .map_or(source.clone(), |scope| scope.replicate_table.clone()),
+            .map_or(source.clone(), |scope| scope.target_at(replicate)),
         source,
         is_replaceable: state != FeedState::Adopt,
         state,
@@ -330,7 +337,7 @@ fn add_new_tables(
             if fed.insert((subscription.replicate, lower_name(table))) {
                 let feed = new_feed(
                     &definition,
-                    subscription.replicate,
+                    &draft.connections[&subscription.replicate],
                     table,
                     arrangement.head,
                     state.clone(),

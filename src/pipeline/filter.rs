@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use crate::catalog::unknown;
-use crate::change::{Collation, Table, TypeClass, Value};
+use crate::change::{Collation, Decimal, Table, TypeClass, Value};
 use crate::error::Result;
 use crate::rcl::{Condition, Literal, Operator};
 
@@ -16,6 +16,12 @@ pub enum Filter {
         collation: Collation,
         operator: Operator,
         literal: Literal,
+    },
+    /// For a column that holds exact numbers as text.
+    CompareDecimal {
+        column: usize,
+        operator: Operator,
+        literal: Decimal,
     },
     IsNull {
         column: usize,
@@ -38,6 +44,13 @@ impl Filter {
         let compare = |name: &str, operator, literal: &Literal| {
             let column = find_column(table, name)?;
             let (class, collation) = (table.columns[column].class, table.columns[column].collation);
+            if let Some(literal) = as_decimal(literal).filter(|_| class == TypeClass::Decimal) {
+                return Ok(Filter::CompareDecimal {
+                    column,
+                    operator,
+                    literal,
+                });
+            }
             Ok(Filter::Compare {
                 column,
                 collation,
@@ -96,6 +109,14 @@ impl Filter {
                 operator,
                 literal,
             } => holds(value_of(*column), *operator, as_value(literal), *collation),
+            Filter::CompareDecimal {
+                column,
+                operator,
+                literal,
+            } => match value_of(*column) {
+                Value::Text(text) => satisfies(compare_decimal(text, literal), *operator),
+                _ => false,
+            },
             Filter::IsNull { column, negated } => (value_of(*column) == Value::Null) != *negated,
             Filter::All(parts) => parts.iter().all(|part| part.admits(row)),
             Filter::Any(parts) => parts.iter().any(|part| part.admits(row)),
@@ -119,6 +140,11 @@ fn convert(literal: &Literal, class: TypeClass) -> Literal {
                 .or(real)
                 .unwrap_or_else(|| literal.clone())
         }
+        (Literal::Text(text), TypeClass::Boolean) => match text.to_ascii_lowercase().as_str() {
+            "t" | "true" | "y" | "yes" | "on" | "1" => Literal::Integer(1),
+            "f" | "false" | "n" | "no" | "off" | "0" => Literal::Integer(0),
+            _ => literal.clone(),
+        },
         (Literal::Integer(number), TypeClass::Text) => Literal::Text(number.to_string()),
         (Literal::Real(number), TypeClass::Text) => Literal::Text(format!("{number:?}")),
         _ => literal.clone(),
@@ -139,13 +165,38 @@ fn holds(left: Value<'_>, operator: Operator, right: Value<'_>, collation: Colla
         return false;
     };
     match operator {
+        Operator::BitAnd => bits(left) & bits(right) != 0,
+        _ => satisfies(order, operator),
+    }
+}
+
+fn satisfies(order: Ordering, operator: Operator) -> bool {
+    match operator {
         Operator::Equal => order.is_eq(),
         Operator::NotEqual => order.is_ne(),
         Operator::Less => order.is_lt(),
         Operator::LessOrEqual => order.is_le(),
         Operator::Greater => order.is_gt(),
         Operator::GreaterOrEqual => order.is_ge(),
-        Operator::BitAnd => bits(left) & bits(right) != 0,
+        Operator::BitAnd => false,
+    }
+}
+
+fn as_decimal(literal: &Literal) -> Option<Decimal> {
+    match literal {
+        Literal::Integer(number) => Decimal::parse(number.to_string().as_bytes()),
+        Literal::Real(number) => Decimal::of_real(*number),
+        Literal::Text(text) => Decimal::parse(text.as_bytes()),
+        Literal::Binary(_) => None,
+    }
+}
+
+/// As in PostgreSQL, NaN and infinity are above every number.
+fn compare_decimal(text: &[u8], literal: &Decimal) -> Ordering {
+    match Decimal::parse(text) {
+        Some(number) => number.cmp(literal),
+        None if text.starts_with(b"-") => Ordering::Less,
+        None => Ordering::Greater,
     }
 }
 
@@ -216,9 +267,9 @@ mod tests {
                 .unwrap();
         }
         let column = |name: &str, class, collation| TableColumn {
-            name: name.into(),
             class,
             collation,
+            ..TableColumn::untyped(name)
         };
         let columns = vec![
             column("n", TypeClass::Number, Collation::Binary),

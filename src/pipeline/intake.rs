@@ -60,6 +60,8 @@ pub struct Intake<'a> {
     /// Kept for as long as anything is unpublished.
     writer: Option<Writer<'a>>,
     held: Option<Held>,
+    /// Whether anything was written since `held` was brought up to date.
+    has_news: bool,
     /// The last run of the agent left a transaction open in the queue.
     must_void: bool,
     is_in_transaction: bool,
@@ -79,6 +81,7 @@ impl<'a> Intake<'a> {
             rewinds: queue.rewinds(),
             writer: None,
             held: None,
+            has_news: false,
             must_void: !queue.published().open.is_empty(),
             is_in_transaction: false,
             commands_in_timeslice: 0,
@@ -101,31 +104,54 @@ impl<'a> Intake<'a> {
         }
 
         let is_commit = matches!(record, Record::Commit { .. });
+        let other_kind = match &record {
+            Record::Commit { transaction, .. } if !self.is_open(*transaction) => {
+                Some(&counters.position_records)
+            }
+            Record::RollbackTo { .. } => Some(&counters.partial_rollbacks),
+            _ => None,
+        };
         let unpublished_bytes = self.append(record)?;
-        if is_commit && !self.is_in_transaction {
-            counters.commands.increment();
-            counters.position_records.increment();
-        } else {
-            self.data_commands += 1;
+        match other_kind {
+            Some(counter) => {
+                counter.increment();
+                counters.commands.increment();
+            }
+            None => self.data_commands += 1,
         }
         self.is_in_transaction = !is_commit;
 
         if unpublished_bytes >= UNPUBLISHED_BYTES_MAX.min(self.tuning.unsynced_bytes_max) {
             self.publish()?;
             self.refresh()?;
-        } else if is_commit {
-            self.count();
-            let last = Instant::now();
-            let first = self.held.map_or(last, |held| held.first);
-            self.held = Some(Held { first, last });
-            self.publish_if_due()?;
+        } else {
+            self.has_news = true;
         }
         self.yield_if_due();
         Ok(())
     }
 
-    /// Between transactions. Returns how much longer the commits at hand may wait, if any do.
+    fn is_open(&self, transaction: u64) -> bool {
+        match &self.writer {
+            Some(writer) => writer.tail().open.contains(&transaction),
+            None => self
+                .inbound
+                .spool
+                .queue
+                .published()
+                .open
+                .contains(&transaction),
+        }
+    }
+
+    /// After each round of capture. Returns how much longer the records at hand may wait, if any do.
     pub fn publish_if_due(&mut self) -> Result<Option<Duration>> {
+        if std::mem::take(&mut self.has_news) {
+            self.count();
+            let last = Instant::now();
+            let first = self.held.map_or(last, |held| held.first);
+            self.held = Some(Held { first, last });
+        }
         let Some(Held { first, last }) = self.held else {
             return Ok(None);
         };
@@ -143,7 +169,7 @@ impl<'a> Intake<'a> {
 
     /// Publishes the commits that wait, unless part of a later transaction is mixed in with them.
     pub fn publish_held(&mut self) -> Result<()> {
-        if self.held.is_some() && !self.is_in_transaction {
+        if self.writer.is_some() && !self.is_in_transaction {
             self.publish()?;
         }
         Ok(())
@@ -170,7 +196,7 @@ impl<'a> Intake<'a> {
 
     fn publish(&mut self) -> Result<()> {
         self.count();
-        self.held = None;
+        (self.held, self.has_news) = (None, false);
         // Letting go of the writer allows a failed sync to take its blocks back while we wait.
         if let Some(mut writer) = self.writer.take() {
             writer.publish()?;

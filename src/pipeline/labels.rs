@@ -40,9 +40,10 @@ pub fn thread(connection: &Connection) -> Label {
     label(connection, Label::NO_VALUE, format!("{id} {name}"))
 }
 
-pub fn executor(connection: &Connection) -> Label {
+/// `number` counts from 1.
+pub fn executor(connection: &Connection, number: usize) -> Label {
     let Connection { id, name, .. } = connection;
-    label(connection, 1, format!("{id}(1) {name}"))
+    label(connection, number as i64, format!("{id}({number}) {name}"))
 }
 
 pub fn route_sender(route: &Route) -> Label {

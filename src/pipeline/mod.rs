@@ -24,6 +24,7 @@ mod lists;
 mod program;
 mod projection;
 mod rep_agent;
+mod resolve;
 mod routing;
 pub mod rsi;
 mod site;
@@ -31,6 +32,7 @@ pub mod source;
 mod sqm;
 mod sqt;
 mod stage;
+mod undone;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -39,7 +41,7 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::{Mutex, RwLock};
 
 pub use breaks::Delays;
-pub use dsi::{due_at, stale, time_left};
+pub use dsi::{ParallelTuning, due_at, stale, time_left};
 pub use filter::{Filter, find_column};
 pub use inflow::Inflow;
 pub use program::Turn;
@@ -49,8 +51,9 @@ pub use stage::{Activity, Stage, Thread, next_spid};
 
 use crate::catalog::parameters::{Parameter, SQT_MAX_CACHE_SIZE};
 use crate::catalog::secrets::SecretStore;
-use crate::catalog::{Catalog, Role};
+use crate::catalog::{Catalog, Connection, Role};
 use crate::counters::{CmCounters, Label, Registry};
+use crate::db::Url;
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::home::Home;
@@ -101,6 +104,16 @@ impl Pipeline {
             inlets: rsi::Inlets::default(),
             reconfiguring: Mutex::default(),
         })
+    }
+
+    /// The connection's URL with its login, which the catalog does not hold.
+    pub fn url_of(&self, connection: &Connection) -> Url {
+        let secrets = self.secrets.current();
+        let password = secrets.passwords.get(&connection.identity);
+        connection
+            .url
+            .clone()
+            .with_login(connection.username.as_ref(), password)
     }
 
     pub fn inbound(&self, connection: u64) -> Option<Arc<Inbound>> {

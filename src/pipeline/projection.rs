@@ -165,6 +165,9 @@ impl Projection {
         if self.is_verbatim {
             return Ok(Some(change.clone()));
         }
+        if change.operation == Operation::Truncate {
+            return projected(Operation::Truncate, Default::default());
+        }
         if takes_all && self.is_identity && change.operation == Operation::Insert {
             return projected(Operation::Insert, (Row::default(), change.after.clone()));
         }

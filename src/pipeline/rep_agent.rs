@@ -14,7 +14,7 @@ use crate::catalog::parameters::POLL_SLEEP_TIMER;
 use crate::catalog::{Connection, Contents};
 use crate::change::{Mark, Record};
 use crate::counters::RepAgentCounters;
-use crate::db::{Bookmark, CaptureSink, Captured, Primary};
+use crate::db::{Bookmark, CaptureSink, Captured, Primary, Wanted};
 use crate::error::Result;
 use crate::queue::Tail;
 
@@ -23,8 +23,8 @@ const IDLE_WAIT: Duration = Duration::from_secs(60);
 pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
     let contents = run.pipeline.catalog.contents();
     let connection = Arc::clone(&contents.connections[&id]);
-    let mut primary =
-        run.connect(|patience| connection.url.open_primary(connection.owner(), patience))?;
+    let url = run.pipeline.url_of(&connection);
+    let mut primary = run.connect(|patience| url.open_primary(connection.owner(), patience))?;
 
     // Whoever creates or drops a subscription restarts this thread.
     if !contents.is_subscribed_to(id) {
@@ -72,9 +72,10 @@ fn release(
     leaving: bool,
 ) -> Result<()> {
     let safe = last_mark(connection, &inbound.spool.queue.acknowledged());
-    let trimmed = primary.release(safe, leaving)?;
-    inbound.agent_counters.trims.add(u64::from(trimmed > 0));
-    inbound.agent_counters.log_rows_trimmed.add(trimmed);
+    if let Some(trimmed) = primary.release(safe, leaving)? {
+        inbound.agent_counters.trims.increment();
+        inbound.agent_counters.log_rows_trimmed.add(trimmed);
+    }
     Ok(())
 }
 
@@ -125,10 +126,19 @@ impl Agent<'_> {
 
         let counters = &self.inbound.agent_counters;
         let mut interval = Duration::ZERO;
+        // The question for which the primary has its goal.
+        let mut question = 0;
         loop {
             run.stop.check()?;
-            let question = run.question();
-            self.refresh()?;
+            if !run.is_open(question) {
+                question = run.question();
+                if run.is_open(question) {
+                    primary.set_goal()?;
+                }
+            }
+            if self.refresh()? {
+                self.arrange(primary)?;
+            }
 
             let mut captured = Captured::Nothing;
             if primary.may_have_changed()? || run.is_open(question) {
@@ -137,7 +147,7 @@ impl Agent<'_> {
             }
             run.note_success();
             let held_for = self.intake.publish_if_due()?;
-            if held_for.is_none() {
+            if held_for.is_none() && primary.has_reached_goal() {
                 run.answer(question);
             }
             release(self.inbound, &self.connection, primary, false)?;
@@ -150,7 +160,11 @@ impl Agent<'_> {
             interval = (interval * 5 / 4)
                 .max(primary.poll_interval_min())
                 .min(longest);
-            run.sleep(held_for.map_or(interval, |left| left.min(interval)));
+            let pause = held_for.map_or(interval, |left| left.min(interval));
+            match run.idle(|| primary.await_changes(pause)) {
+                Some(waited) => waited?,
+                None => run.sleep(pause),
+            }
         }
     }
 
@@ -165,28 +179,36 @@ impl Agent<'_> {
         }
     }
 
-    fn refresh(&mut self) -> Result<()> {
+    /// Says whether other tables need whole rows now.
+    fn refresh(&mut self) -> Result<bool> {
         let catalog = &self.run.pipeline.catalog;
+        let mut needs_more = false;
         if !catalog.is_current(&self.contents) {
             self.contents = catalog.contents();
-            self.whole_row_tables =
-                feeds::whole_row_tables(catalog, &self.contents, self.connection.id)?;
+            let tables = feeds::whole_row_tables(catalog, &self.contents, self.connection.id)?;
+            needs_more = tables != self.whole_row_tables;
+            self.whole_row_tables = tables;
             let queued = self.inbound.spool.queue.published();
             self.bookmark.witnesses = bookmark(&self.contents, &self.connection, &queued).witnesses;
         }
-        self.intake.refresh()
+        self.intake.refresh().map(|()| needs_more)
     }
 
     /// Mends the primary's capture, and orders a fresh copy of whatever may have missed a change.
     fn arrange(&mut self, primary: &mut dyn Primary) -> Result<()> {
         self.intake.publish_held()?;
         let id = self.connection.id;
-        let arrangement = primary.arrange(
-            self.connection.generation(),
-            &feeds::wanted_tables(&self.contents, id),
-        )?;
+        let wanted = Wanted {
+            tables: &feeds::wanted_tables(&self.contents, id),
+            whole_rows: &|table| self.whole_row_tables.contains(table),
+            may_begin: false,
+        };
+        let arrangement = primary.arrange(self.connection.generation(), &wanted)?;
         self.revise_feeds(|draft, delays| feeds::reconcile(draft, id, &arrangement, delays))?;
-        self.refresh()
+        if self.refresh()? {
+            return self.arrange(primary);
+        }
+        Ok(())
     }
 
     /// Makes an edit that may order fresh copies, and logs its findings.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Pipeline, Projection, Spool, demands, feeds};
+use crate::catalog::parameters::PARALLEL_DIST;
 use crate::catalog::{Contents, Demand, Feed};
 use crate::change::{Change, TableMap};
 use crate::counters::DistCounters;
@@ -22,6 +23,7 @@ pub struct Routing {
     /// In the order of their ids. Every distributor takes its writers in that order, so none
     /// can wait for another in a circle.
     pub destinations: Arc<Vec<Destination>>,
+    pub is_parallel: bool,
     /// By table name in lower case.
     targets: BTreeMap<String, Vec<Target>>,
     /// Each with the index of its destination.
@@ -62,7 +64,11 @@ impl Routing {
                 let target = Target {
                     destination: destinations.len(),
                     feed: Arc::clone(feed),
-                    whole_rows: feeds::sends_whole_rows(&pipeline.catalog, &contents, feed)?,
+                    whole_rows: feeds::sends_whole_rows(
+                        &pipeline.catalog,
+                        &contents.definitions[&feed.definition],
+                        replicate,
+                    )?,
                 };
                 let table = feed.source.to_ascii_lowercase();
                 targets.entry(table).or_default().push(target);
@@ -83,10 +89,18 @@ impl Routing {
         Ok(Routing {
             contents,
             destinations: Arc::new(destinations),
+            is_parallel: pipeline.catalog.is_on(&PARALLEL_DIST, primary)?,
             targets,
             demands,
             projections: TableMap::default(),
         })
+    }
+
+    /// What `projections_for` has given for this change's table.
+    pub fn known_projections(&self, change: &Change) -> &[(usize, Projection)] {
+        self.projections
+            .get(&change.table)
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Each with the index of its destination.

@@ -51,6 +51,8 @@ pub struct Outbound {
     /// The DSI thread. The DSI EXEC thread runs, stops and fails with it.
     pub scheduler: Arc<Stage>,
     pub executor: Thread,
+    /// The executors after the first, under parallel DSI.
+    pub helpers: Mutex<Vec<Arc<Helper>>>,
     pub sorter_counters: Arc<SqtCounters>,
     pub scheduler_counters: Arc<DsiCounters>,
     pub executor_counters: Arc<DsiExecCounters>,
@@ -59,6 +61,11 @@ pub struct Outbound {
     pub held_until: Mutex<Option<i64>>,
     pub last_applied: Mutex<Option<Commit>>,
     pub copy_progress: Mutex<Option<Progress>>,
+}
+
+pub struct Helper {
+    pub thread: Thread,
+    pub counters: Arc<DsiExecCounters>,
 }
 
 /// A direct route.
@@ -153,14 +160,33 @@ impl Outbound {
             )?,
             scheduler,
             executor: Thread::default(),
+            helpers: Mutex::default(),
             sorter_counters: registry.meters(labels::sorter(connection, direction)),
             scheduler_counters: registry.meters(labels::thread(connection)),
-            executor_counters: registry.meters(labels::executor(connection)),
+            executor_counters: registry.meters(labels::executor(connection, 1)),
             handover_waits: WaitPoint::new(registry, labels::handover(connection, direction)),
             held_until: Mutex::default(),
             last_applied: Mutex::default(),
             copy_progress: Mutex::default(),
         })
+    }
+
+    /// Those that stay keep their counters.
+    pub(super) fn set_executors(&self, pipeline: &Pipeline, id: u64, count: usize) {
+        let contents = pipeline.catalog.contents();
+        let Some(connection) = contents.connections.get(&id) else {
+            return;
+        };
+        let mut helpers = self.helpers.lock();
+        helpers.truncate(count - 1);
+        for number in helpers.len() + 2..=count {
+            helpers.push(Arc::new(Helper {
+                thread: Thread::default(),
+                counters: pipeline
+                    .counters
+                    .meters(labels::executor(connection, number)),
+            }));
+        }
     }
 }
 

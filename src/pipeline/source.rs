@@ -9,12 +9,14 @@ use super::feeds::{self, mark_stale};
 use super::{Pipeline, declared, demands, program, rep_agent, rsi};
 use crate::catalog::{Connection, Contents, Role, Switch, Wants};
 use crate::change::{Mark, Position};
-use crate::db::{Arrangement, Bookmark, Listed, Patience, Primary, Snapshot, Url};
+use crate::db::{Arrangement, Bookmark, Listed, Patience, Primary, Snapshot, Url, Wanted};
 use crate::error::{Code, Error, Result};
 
 /// What a primary is to capture.
 pub struct Order {
     pub wants: Wants,
+    /// The definitions whose tables are about to need whole rows, beside those that do now.
+    pub whole_rows: Vec<u64>,
     /// If changes were lost, begin a new history in place of failing.
     pub may_start_afresh: bool,
     /// How far a server beyond a route, or a program's replicate, has got. A primary that is
@@ -27,10 +29,21 @@ impl Order {
         let catalog = &pipeline.catalog;
         Ok(Order {
             wants: demands::wants(catalog, &catalog.contents(), id, None)?,
+            whole_rows: Vec::new(),
             may_start_afresh: false,
             seen: Position::default(),
         })
     }
+}
+
+pub fn open(
+    pipeline: &Pipeline,
+    primary: &Connection,
+    patience: Patience,
+) -> Result<Box<dyn Primary>> {
+    pipeline
+        .url_of(primary)
+        .open_primary(primary.owner(), patience)
 }
 
 pub fn list_tables(
@@ -41,7 +54,7 @@ pub fn list_tables(
     match &primary.url {
         Url::Route(_) => rsi::remote::list_tables(pipeline, primary, &patience.stop),
         Url::Program => Ok(declared::list(&pipeline.catalog.contents(), primary.id)),
-        url => url.open_primary(primary.owner(), patience)?.list_tables(),
+        _ => open(pipeline, primary, patience)?.list_tables(),
     }
 }
 
@@ -53,7 +66,7 @@ pub fn snapshot(
     if primary.upstream.is_some() {
         return rsi::remote::snapshot(pipeline, primary, &patience.stop);
     }
-    let database = primary.url.open_primary(primary.owner(), patience)?;
+    let database = open(pipeline, primary, patience)?;
     database.snapshot(primary.generation(), &pipeline.home.scratch())
 }
 
@@ -80,8 +93,8 @@ pub fn arrange(
     match &primary.url {
         Url::Route(_) => arrange_upstream(pipeline, &primary, order, &patience),
         Url::Program => program::arrange(pipeline, &primary, order),
-        url => {
-            let mut database = url.open_primary(primary.owner(), patience)?;
+        _ => {
+            let mut database = open(pipeline, &primary, patience)?;
             arrange_database(pipeline, id, database.as_mut(), order)
         }
     }
@@ -94,10 +107,7 @@ pub fn narrow(pipeline: &Pipeline, id: u64, patience: Patience) -> Result<()> {
     if primary.url.is_database() && !contents.is_subscribed_to(id) {
         hold(pipeline, primary);
         pipeline.clear_failure(id, Role::Agent)?;
-        return primary
-            .url
-            .open_primary(primary.owner(), patience)?
-            .stop_capturing();
+        return open(pipeline, primary, patience)?.stop_capturing();
     }
     let order = Order::for_present_subscriptions(pipeline, id)?;
     arrange(pipeline, id, &order, patience).map(drop)
@@ -134,7 +144,13 @@ fn arrange_database(
     database.check_owner()?;
     let contents = pipeline.catalog.contents();
     let primary = &contents.connections[&id];
-    let wanted = demands::covered_by(&contents, order.wants.definitions.keys().copied());
+    let whole_now = feeds::whole_row_tables(&pipeline.catalog, &contents, id)?;
+    let whole_soon = demands::covered_by(&contents, order.whole_rows.clone());
+    let mut wanted = Wanted {
+        tables: &demands::covered_by(&contents, order.wants.definitions.keys().copied()),
+        whole_rows: &|table| whole_now.contains(table) || whole_soon(table),
+        may_begin: false,
+    };
 
     if contents.is_subscribed_to(id) {
         let carried_on = check_continuity(pipeline, database, primary)
@@ -147,6 +163,7 @@ fn arrange_database(
     }
 
     database.stop_capturing()?;
+    wanted.may_begin = true;
     let generation = primary.generation().max(order.seen.generation) + 1;
     let arrangement = database.arrange(generation, &wanted)?;
     start_afresh(

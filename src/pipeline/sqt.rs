@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::handover::Handover;
 use super::stage::Run;
+use super::undone::Undone;
 use super::{Inbound, sorter_cache_bytes};
 use crate::catalog::parameters::{DIST_DIRECT_CACHE_READ, DIST_SQT_MAX_CACHE_SIZE};
 use crate::change::{Change, Commit, Record};
@@ -50,7 +51,10 @@ struct Start {
 
 struct Open {
     start: Start,
+    /// Those that stand.
     change_count: u64,
+    /// The changes that were rolled back, by their places among all that it has in the queue.
+    undone: Undone,
     /// The memory that its changes need, whether or not they are held.
     bytes: usize,
     /// `None` if it is not in the cache.
@@ -154,6 +158,7 @@ impl<'a> Sorter<'a> {
                 let open = Open {
                     start: self.note_start(),
                     change_count: 0,
+                    undone: Undone::default(),
                     bytes: 0,
                     changes: self.cache_bytes_max.map(|_| Vec::new()),
                 };
@@ -184,6 +189,10 @@ impl<'a> Sorter<'a> {
                     self.cache_bytes -= open.cached_bytes();
                 }
             }
+            Record::RollbackTo {
+                transaction,
+                changes_kept,
+            } => self.take_back(transaction, changes_kept),
             Record::Locator(_) => {}
             Record::VoidOpen => {
                 counters.note_voided(self.open.len() as u64);
@@ -222,6 +231,26 @@ impl<'a> Sorter<'a> {
         }
     }
 
+    fn take_back(&mut self, transaction: u64, changes_kept: u64) {
+        let Some(open) = self
+            .open
+            .get_mut(&transaction)
+            .filter(|it| it.change_count > changes_kept)
+        else {
+            return;
+        };
+        open.undone.add(open.change_count, changes_kept);
+        open.change_count = changes_kept;
+        if let Some(changes) = &mut open.changes {
+            let bytes: usize = changes
+                .drain(changes_kept as usize..)
+                .map(|it| it.size_bytes())
+                .sum();
+            open.bytes -= bytes;
+            self.cache_bytes -= bytes;
+        }
+    }
+
     fn make_room(&mut self) {
         let counters = &self.inbound.sorter_counters;
         if self.cache_bytes <= self.cache_bytes_max.unwrap_or(0) {
@@ -252,7 +281,7 @@ impl<'a> Sorter<'a> {
                     self.batch.cached_changes += 1;
                 }
             }
-            None => is_split = self.read_again(transaction, open.start, open.change_count)?,
+            None => is_split = self.read_again(transaction, open)?,
         }
         self.batch.items.push(Item::Commit);
         // The distributor reads the subscriptions as a batch begins, and a later transaction
@@ -263,7 +292,9 @@ impl<'a> Sorter<'a> {
         Ok(())
     }
 
-    fn read_again(&mut self, wanted: u64, from: Start, mut changes_left: u64) -> Result<bool> {
+    fn read_again(&mut self, wanted: u64, open: Open) -> Result<bool> {
+        let (from, mut changes_left) = (open.start, open.change_count);
+        let mut stands = open.undone.verdicts();
         let mut reader = self.inbound.spool.queue.reader_at(from.begins_after);
         let (mut begins_left, mut is_split) = (from.earlier_begins + 1, false);
         while changes_left > 0 {
@@ -273,7 +304,7 @@ impl<'a> Sorter<'a> {
                 Some(Record::Change {
                     transaction,
                     change,
-                }) if transaction == wanted && begins_left == 0 => {
+                }) if transaction == wanted && begins_left == 0 && stands.next() == Some(true) => {
                     is_split |= self.push_change(change)?;
                     self.inbound.sorter_counters.read_again.increment();
                     changes_left -= 1;

@@ -69,7 +69,7 @@ impl Thread {
         *self.activity.lock() = activity;
     }
 
-    fn begin(&self) {
+    pub(super) fn begin(&self) {
         self.spid.store(next_spid(), SeqCst);
         self.set(Activity::Active);
     }
@@ -237,9 +237,14 @@ impl Run<'_> {
     }
 
     pub fn sleep(&self, at_most: Duration) {
+        self.idle(|| self.stage.bell.wait(at_most));
+    }
+
+    pub fn idle<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.show(Activity::Idle);
-        self.stage.bell.wait(at_most);
+        let outcome = wait();
         self.show(Activity::Active);
+        outcome
     }
 
     /// A stage that is in trouble goes on showing that until it succeeds.

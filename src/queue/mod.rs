@@ -89,7 +89,7 @@ impl Tail {
             }
             Record::VoidOpen => self.open.clear(),
             Record::Locator(locator) => self.locator = locator.to_vec(),
-            Record::BeginSorted(_) | Record::Change { .. } => {}
+            Record::BeginSorted(_) | Record::Change { .. } | Record::RollbackTo { .. } => {}
         }
     }
 }

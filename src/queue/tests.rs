@@ -8,9 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::*;
 use crate::cancel::Cancel;
-use crate::change::{
-    Change, Collation, Commit, Operation, Position, Record, TableColumn, TypeClass, Value,
-};
+use crate::change::{Change, Commit, Operation, Position, Record, TableColumn, Value};
 use crate::counters::{Label, Registry};
 use crate::disk::RealDisk;
 use crate::error::Code;
@@ -49,11 +47,7 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
-        let column = |name: &str| TableColumn {
-            name: name.to_owned(),
-            class: TypeClass::Any,
-            collation: Collation::Binary,
-        };
+        let column = TableColumn::untyped;
         let table = Table {
             name: "t".to_owned(),
             columns: vec![column("n"), column("pad")],

@@ -1,8 +1,19 @@
 //! The parameters that have an effect.
 
-use super::Values::{Delay, Integer, OneOf};
+use super::Values::{self, Delay, Integer, ListOf, OneOf};
 use super::values::ON_OFF;
 use super::{INT_MAX, PER_CONNECTION, PER_QUEUE, PER_ROUTE, Parameter, SERVER_ONLY};
+
+const SERIALIZATION_METHODS: Values = OneOf(&[
+    "no_wait",
+    "wait_for_start",
+    "wait_for_commit",
+    "wait_after_commit",
+    "none",
+    "isolation_level_3",
+    "single_transaction_per_origin",
+]);
+const PARTITIONING_RULES: Values = ListOf(&["user", "time", "name", "origin", "origin_sessid"]);
 
 macro_rules! parameters {
     ($($constant:ident: $name:literal, $scope:ident, $values:expr, $default:literal, $description:literal;)*) => {
@@ -24,7 +35,7 @@ macro_rules! parameters {
 
 parameters! {
     BATCH: "batch", PER_CONNECTION, ON_OFF, "on",
-        "The executor sends a transaction's changes in batches. Off sends them one by one.";
+        "The executor sends changes in batches, where they do not go in bulk. Off sends them one by one.";
     CMD_DIRECT_REPLICATE: "cmd_direct_replicate", PER_CONNECTION, ON_OFF, "on",
         "The agent hands its commands to the sorter in memory too, which saves decoding them.";
     DIST_DIRECT_CACHE_READ: "dist_direct_cache_read", PER_CONNECTION, ON_OFF, "on",
@@ -33,12 +44,36 @@ parameters! {
     DIST_SQT_MAX_CACHE_SIZE: "dist_sqt_max_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "0",
         "Bytes of open transactions that an inbound queue's sorter holds. 0 stands for \
          sqt_max_cache_size.";
+    DSI_BULK_COPY: "dsi_bulk_copy", PER_CONNECTION, ON_OFF, "on",
+        "Many inserts into a table go as one statement. At PostgreSQL, so do net updates and deletes.";
+    DSI_BULK_THRESHOLD: "dsi_bulk_threshold", PER_CONNECTION, Integer(1, INT_MAX), "20",
+        "Fewest net changes of one kind to one table, or else inserts in a row, that go in bulk.";
     DSI_CMD_BATCH_SIZE: "dsi_cmd_batch_size", PER_CONNECTION, Integer(1, INT_MAX), "65536",
         "Most bytes of row data in a batch. A larger change is a batch by itself.";
+    DSI_COMMIT_CHECK_LOCKS_INTRVL: "dsi_commit_check_locks_intrvl", PER_CONNECTION, Integer(1, 86_400_000), "100",
+        "Milliseconds after which a parallel executor that waits for its turn checks whether it \
+         holds up an earlier one.";
+    DSI_COMPILE_ENABLE: "dsi_compile_enable", PER_CONNECTION, ON_OFF, "on",
+        "A group's changes are reduced to the net change of each row before they are applied.";
+    DSI_COMPILE_MAX_CMDS: "dsi_compile_max_cmds", PER_CONNECTION, Integer(1, INT_MAX), "10000",
+        "Most changes that are reduced, or gathered for bulk, at once.";
+    DSI_LARGE_XACT_SIZE: "dsi_large_xact_size", PER_CONNECTION, Integer(1, u32::MAX as i64), "100",
+        "Under parallel DSI, the changes that fill a group. A transaction with more is large.";
     DSI_MAX_CMDS_IN_BATCH: "dsi_max_cmds_in_batch", PER_CONNECTION, Integer(1, 1000), "100",
         "Most row changes in a batch.";
     DSI_MAX_XACTS_IN_GROUP: "dsi_max_xacts_in_group", PER_CONNECTION, Integer(1, 1000), "1000",
         "Most transactions that the DSI commits together. A group never waits for more to arrive.";
+    DSI_NUM_LARGE_XACT_THREADS: "dsi_num_large_xact_threads", PER_CONNECTION, Integer(0, 254), "0",
+        "Of the parallel executors, those that are kept for large transactions. One is always left \
+         for the small.";
+    DSI_NUM_THREADS: "dsi_num_threads", PER_CONNECTION, Integer(1, 255), "1",
+        "Executors that apply groups at a PostgreSQL replicate at once. SQLite always has one.";
+    DSI_PARTITIONING_RULE: "dsi_partitioning_rule", PER_CONNECTION, PARTITIONING_RULES, "none",
+        "Which transactions never run in parallel: one primary's (origin, user, origin_sessid), or \
+         those that did not overlap there (time). None has a name.";
+    DSI_SERIALIZATION_METHOD: "dsi_serialization_method", PER_CONNECTION, SERIALIZATION_METHODS, "wait_for_commit",
+        "When a parallel group begins: at once (no_wait), or when the one before has begun \
+         (wait_for_start), is ready to commit (wait_for_commit), or has (wait_after_commit).";
     DSI_SQT_MAX_CACHE_SIZE: "dsi_sqt_max_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "0",
         "Bytes that the DSI reads ahead of its executor. 0 stands for sqt_max_cache_size.";
     DSI_TIMER: "dsi_timer", PER_CONNECTION, Delay, "00:00",
@@ -56,11 +91,18 @@ parameters! {
         "Most milliseconds for which that block waits in all, however many commits join it.";
     LOG_MAX_SIZE: "log_max_size", SERVER_ONLY, Integer(4096, INT_MAX), "10485760",
         "Bytes at which the server log becomes repsh.log.1, in place of the one before.";
+    MAX_MAT_LOAD_THREADS: "max_mat_load_threads", PER_CONNECTION, Integer(1, 80), "4",
+        "Tables that are loaded at once in the first copy from PostgreSQL to PostgreSQL. With 1, \
+         all are loaded in one transaction.";
     MEMORY_LIMIT: "memory_limit", SERVER_ONLY, Integer(1, INT_MAX), "2047",
         "Megabytes for the server. Its caches together get half, and beyond that use the queues' \
          files. The rest is for threads and the rows at hand, which are never refused.";
     NUM_CLIENT_CONNECTIONS: "num_client_connections", SERVER_ONLY, Integer(1, INT_MAX), "500",
         "Most connections that may be logged in over the network. Each route that leads here takes one, and local shells none.";
+    PARALLEL_DIST: "parallel_dist", PER_CONNECTION, ON_OFF, "off",
+        "The distributor filters and reshapes a large batch on several threads.";
+    PARALLEL_DSI: "parallel_dsi", PER_CONNECTION, ON_OFF, "off",
+        "Stands for 5 executors, 2 of them for large transactions, while dsi_num_threads is 1.";
     POLL_SLEEP_TIMER: "poll_sleep_timer", PER_CONNECTION, Integer(1, 3_600_000), "50",
         "Longest wait, in milliseconds, between two looks at an idle primary.";
     REPLICATE_MINIMAL_COLUMNS: "replicate_minimal_columns", PER_CONNECTION, ON_OFF, "on",

@@ -8,15 +8,6 @@ const COUNT: Values = Integer(0, INT_MAX);
 const POSITIVE: Values = Integer(1, INT_MAX);
 const OR_MINUS_ONE: Values = Integer(-1, INT_MAX);
 const PERCENT: Values = Integer(1, 100);
-const SERIALIZATION_METHODS: Values = OneOf(&[
-    "no_wait",
-    "wait_for_start",
-    "wait_for_commit",
-    "wait_after_commit",
-    "none",
-    "isolation_level_3",
-    "single_transaction_per_origin",
-]);
 
 /// Parameters that share a reason stand under it, each with its scope, values and default.
 macro_rules! parameters {
@@ -93,13 +84,12 @@ pub const ALL: &[Parameter] = parameters! {
         "async_parser", PER_CONNECTION, ON_OFF, "off";
         "exec_prs_num_threads", PER_CONNECTION, Integer(0, 20), "0";
     }
-    "a SQLite primary's change log never shows work that was rolled back." {
+    "work that was rolled back is dropped by the primary, or at once by the sorter." {
         "rollback_look_ahead", PER_CONNECTION, COUNT, "0";
     }
-    "the distributor is one thread, which writes each outbound block itself." {
+    "the distributor writes each outbound block itself." {
         "dist_cmd_direct_replicate", PER_CONNECTION, ON_OFF, "on";
         "md_sqm_write_request_limit", PER_CONNECTION, Integer(16384, INT_MAX), "1048576";
-        "parallel_dist", PER_CONNECTION, ON_OFF, "off";
     }
     "changes always go to a replicate as prepared statements, with quoted names." {
         "batch_begin", PER_CONNECTION, ON_OFF, "on";
@@ -110,35 +100,25 @@ pub const ALL: &[Parameter] = parameters! {
         "dynamic_sql", PER_CONNECTION, ON_OFF, "off";
         "dynamic_sql_cache_size", PER_CONNECTION, POSITIVE, "100";
     }
-    "each replicate has one executor, which applies transactions in order." {
-        "dsi_commit_check_locks_intrvl", PER_CONNECTION, Integer(0, 86_400_000), "1000";
+    "parallel executors commit in order by themselves, and read what is committed." {
         "dsi_commit_check_locks_log", PER_CONNECTION, Integer(1, 1_000_000), "200";
         "dsi_commit_check_locks_max", PER_CONNECTION, Integer(1, 1_000_000), "400";
         "dsi_commit_control", PER_CONNECTION, ON_OFF, "on";
         "dsi_ignore_underscore_names", PER_CONNECTION, ON_OFF, "on";
         "dsi_isolation_level", PER_CONNECTION, Integer(0, 3), "1";
-        "dsi_large_xact_size", PER_CONNECTION, Integer(1, u32::MAX as i64), "100";
-        "dsi_num_large_xact_threads", PER_CONNECTION, Integer(0, 254), "0";
-        "dsi_num_threads", PER_CONNECTION, Integer(1, 255), "1";
-        "dsi_partitioning_rule", PER_CONNECTION,
-            ListOf(&["user", "time", "name", "origin", "origin_sessid"]), "none";
-        "dsi_serialization_method", PER_CONNECTION, SERIALIZATION_METHODS, "wait_for_commit";
-        "parallel_dsi", PER_CONNECTION, ON_OFF, "off";
     }
-    "every change is applied as it is, one row at a time." {
-        "dsi_bulk_copy", PER_CONNECTION, ON_OFF, "off";
-        "dsi_bulk_threshold", PER_CONNECTION, POSITIVE, "20";
+    "at most 16 MB of changes are compiled at once, and all go again in order if that fails." {
         "dsi_cdb_max_size", PER_CONNECTION, COUNT, "1024";
+        "dsi_compile_retry_threshold", PER_CONNECTION, COUNT, "100";
+    }
+    "no kind of change is left out or turned into another." {
         "dsi_command_convert", PER_CONNECTION,
             ListOf(&["i2none", "u2none", "d2none", "t2none", "i2di", "u2di"]), "none";
-        "dsi_compile_enable", PER_CONNECTION, ON_OFF, "off";
-        "dsi_compile_max_cmds", PER_CONNECTION, POSITIVE, "10000";
-        "dsi_compile_retry_threshold", PER_CONNECTION, COUNT, "100";
     }
     "a change that does not find exactly one row always suspends the connection." {
         "dsi_row_count_validation", PER_CONNECTION, ON_OFF, "on";
     }
-    "the replicate's triggers never fire for replicated changes." {
+    "the replicate's triggers do not fire for replicated changes, unless PostgreSQL's are enabled as replica or always." {
         "dsi_keep_triggers", PER_CONNECTION, ON_OFF, "off";
     }
     "what is applied to a primary is always replicated onward." {

@@ -109,11 +109,24 @@ module! {
             "Row changes sent as LTL for a table that has no replication definition, and dropped. \
              Above zero means a missing definition, or a program that sends more than it need.";
     }
+    partial_rollbacks: Events {
+        58004 "CmdsMiniAbort" Total, NONE, "Partial rollbacks",
+            "Subtransactions that PostgreSQL rolled back after it had sent their changes. High means \
+             queue space spent for nothing, which a higher logical_decoding_work_mem there avoids.";
+    }
+    streamed: Events {
+        58509 "TransStreamed" Total, NONE, "Transactions streamed",
+            "Transactions that PostgreSQL began to send before they ended. High means many that are \
+             larger than its logical_decoding_work_mem; see sqt_max_cache_size.";
+    }
+    retained_bytes: Gauge {
+        58510 "WalRetained" Last, SYSMON | MUST_SAMPLE | NO_RESET, "Bytes of log retained",
+            "Bytes of PostgreSQL's log that the slot keeps from being removed. High and rising means \
+             that capture is behind or stopped, or that a transaction there has long been open.";
+    }
     _: Nothing {
         58002 "CmdsRequest" Total, NONE, "Request commands",
             "repsh has no request functions, so no command runs as the original user.";
-        58004 "CmdsMiniAbort" Total, NONE, "Partial rollbacks",
-            "no primary sends a rollback of part of a transaction.";
         58005 "CmdsDumpLoadDB" Total, NONE, "Dump and load records",
             "a primary's backups leave no record in its change log.";
         58007 "CmdsRouteRCL" Total, NONE, "Route commands",

@@ -90,6 +90,11 @@ module! {
             "Commands in outbound queues that are not durable there yet. High for long means that \
              those queues sync slowly; see sqm_write_flush.";
     }
+    parallel_batches: Events {
+        30508 "ParallelBatches" Total, NONE, "Batches resolved in parallel",
+            "Batches whose rows were filtered and reshaped on several threads. Zero means that \
+             parallel_dist is off, or that batches are small because there is no backlog.";
+    }
     _: Nothing {
         30010 "CmdsDump" Total, NONE, "Dump commands",
             "a primary's backups leave no record in its change log.";

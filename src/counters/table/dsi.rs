@@ -92,19 +92,46 @@ module! {
             "Times that the next transaction was not yet due under dsi_timer. Zero with a delay set means that the \
              replicate is further behind than that anyway.";
     }
-    _: Nothing {
+    user_rule_in_group: Events {
         5051 "UserRuleMatchGroup" Total, NONE, "User rule matches in grouping",
-            "repsh has no parallel DSI, and so no partitioning rules.";
+            "Transactions that joined a parallel group and that the user rule kept serial. No primary \
+             names users, so it is high whenever dsi_partitioning_rule has it.";
+    }
+    user_rule_between_groups: Events {
         5052 "UserRuleMatchDist" Total, NONE, "User rule matches in distribution",
-            "repsh has no parallel DSI, and so no partitioning rules.";
+            "Parallel groups that the user rule made wait for the one before. High means that \
+             nothing runs in parallel; see dsi_partitioning_rule.";
+    }
+    time_rule_in_group: Events {
         5053 "TimeRuleMatchGroup" Total, NONE, "Time rule matches in grouping",
-            "repsh has no parallel DSI, and so no partitioning rules.";
+            "Transactions that joined a parallel group and had not overlapped the one before. High \
+             means one writer at the primary; see dsi_partitioning_rule.";
+    }
+    time_rule_between_groups: Events {
         5054 "TimeRuleMatchDist" Total, NONE, "Time rule matches in distribution",
-            "repsh has no parallel DSI, and so no partitioning rules.";
+            "Parallel groups that the time rule made wait for the one before. High means that little \
+             runs in parallel; see dsi_partitioning_rule.";
+    }
+    parallel_waits: Events {
+        5506 "ParallelWaits" Total, SYSMON, "Waits for an earlier group",
+            "Times that a parallel group waited for an earlier one, for a shared row or a rule. Near \
+             CmdGroups means that a higher dsi_num_threads gains nothing.";
+    }
+    parallel_retries: Events {
+        5507 "ParallelRetries" Total, SYSMON | MUST_SAMPLE, "Parallel attempts given up",
+            "Times that parallel groups met a lock, a deadlock or an error, and went again serially. \
+             If high, try a stricter dsi_serialization_method.";
+    }
+    large: Events {
+        5508 "LargeTrans" Total, NONE, "Large transactions",
+            "Transactions above dsi_large_xact_size, each a parallel group by itself. If high, raise \
+             that or dsi_num_large_xact_threads.";
+    }
+    _: Nothing {
         5055 "NameRuleMatchGroup" Total, NONE, "Name rule matches in grouping",
-            "repsh has no parallel DSI, and so no partitioning rules.";
+            "no primary gives its transactions names, so the name rule matches none.";
         5056 "NameRuleMatchDist" Total, NONE, "Name rule matches in distribution",
-            "repsh has no parallel DSI, and so no partitioning rules.";
+            "no primary gives its transactions names, so the name rule matches none.";
         5069 "GroupsClosedWSBSpec" Total, NONE, "Standby groups closed",
             "repsh has no warm standby.";
     }

@@ -149,6 +149,26 @@ module! {
             "Mean time that a commit took at the replicate. Near DSI's TranTimeAve means that its \
              disk is the limit; raise dsi_max_xacts_in_group.";
     }
+    compiled: Events {
+        57508 "CmdsCompiled" Total, SYSMON, "Commands compiled",
+            "Row changes that were committed as net changes. Low with a backlog means triggers at the \
+             replicate, or that dsi_compile_enable is off; see CompileRetries.";
+    }
+    net_changes: Events {
+        57509 "NetCmds" Total, SYSMON, "Net changes",
+            "What those row changes came to. Far below CmdsCompiled means rows that change often, and \
+             a gain from a higher dsi_compile_max_cmds.";
+    }
+    in_bulk: Events {
+        57510 "BulkCmds" Total, SYSMON, "Changes applied in bulk",
+            "Changes committed by statements that each took many rows. Low with a backlog means many \
+             tables with few changes each; see dsi_bulk_threshold.";
+    }
+    compile_retries: Events {
+        57511 "CompileRetries" Total, SYSMON, "Net changes refused",
+            "Times that net or bulk changes were refused and went again in order. High means unique \
+             values that move between rows; dsi_compile_enable off saves the first try.";
+    }
     _: Nothing {
         57013 "ExecsWritetext" Total, NONE, "Writetext commands",
             "a large value travels inside its row's change, not as a command of its own.";

@@ -17,7 +17,7 @@ pub use capture::SqlitePrimary;
 pub use file::from_sqlite;
 pub use file::{check, create_if_missing, is_same_file, parse_path, sql_error};
 pub use gateway::SqliteGateway;
-pub use replicate::SqliteReplicate;
+pub use replicate::{SqliteReplicate, plain_indexes};
 
 use super::Patience;
 use crate::change::Table;
@@ -61,5 +61,16 @@ pub fn declare_table(table: &Table, types: &[Option<ColumnType>]) -> String {
         "create table {} ({})",
         sql::quote(&table.name),
         parts.join(", ")
+    )
+}
+
+/// The statement that makes an ordinary index. Each of a table's has its own `number`.
+pub fn declare_index(table: &Table, number: usize, columns: &[String]) -> String {
+    let name = sql::quote(&format!("{}_index_{number}", table.name));
+    let columns = Vec::from_iter(columns.iter().map(|column| sql::quote(column)));
+    format!(
+        "create index {name} on {} ({})",
+        sql::quote(&table.name),
+        columns.join(", ")
     )
 }

@@ -31,7 +31,7 @@ pub fn show(call: &mut Call<'_>, owner: Option<&ConfigOwner>, name: Option<&str>
             let connection = contents.connection(name)?;
             (
                 connection.id,
-                Some((connection.url.to_string(), "sqlite:PATH")),
+                Some((connection.url.to_string(), "sqlite:PATH, postgres://...")),
             )
         }
         Some(ConfigOwner::Route(name)) => {

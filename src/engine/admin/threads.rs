@@ -190,7 +190,11 @@ impl Site {
     pub fn threads(&self) -> Vec<ThreadRow> {
         let mut rows = Vec::new();
         if let Some(outbound) = &self.outbound {
-            rows.extend([self.executor(outbound), self.scheduler(outbound)]);
+            rows.push(self.executor(outbound, &outbound.executor, 1));
+            for (number, helper) in (2..).zip(outbound.helpers.lock().iter()) {
+                rows.push(self.executor(outbound, &helper.thread, number));
+            }
+            rows.push(self.scheduler(outbound));
         }
         if let Some(inbound) = &self.inbound {
             rows.extend([self.distributor(inbound), self.sorter(inbound)]);
@@ -203,18 +207,18 @@ impl Site {
         rows
     }
 
-    pub fn executor(&self, outbound: &Outbound) -> ThreadRow {
+    fn executor(&self, outbound: &Outbound, thread: &Thread, number: usize) -> ThreadRow {
         let state = self.state(
             Role::Dsi,
             &outbound.scheduler,
-            &outbound.executor,
+            thread,
             State::AwaitingMessage,
         );
         ThreadRow {
-            spid: outbound.executor.spid(),
+            spid: thread.spid(),
             name: "DSI EXEC",
             state,
-            info: labels::executor(&self.connection).info,
+            info: labels::executor(&self.connection, number).info,
         }
     }
 

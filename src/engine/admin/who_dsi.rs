@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::who_modules::{Fields, Instance, not_counted};
-use crate::catalog::Catalog;
 use crate::catalog::parameters::{
-    BATCH, DSI_CMD_BATCH_SIZE, DSI_MAX_XACTS_IN_GROUP, DSI_SQT_MAX_CACHE_SIZE, DSI_TIMER,
-    DSI_XACT_GROUP_SIZE,
+    BATCH, DSI_CMD_BATCH_SIZE, DSI_COMMIT_CHECK_LOCKS_INTRVL, DSI_MAX_XACTS_IN_GROUP,
+    DSI_SERIALIZATION_METHOD, DSI_SQT_MAX_CACHE_SIZE, DSI_TIMER, DSI_XACT_GROUP_SIZE,
 };
+use crate::catalog::{Catalog, Connection};
 use crate::clock;
 use crate::error::Result;
-use crate::pipeline::{Outbound, sorter_cache_bytes};
+use crate::pipeline::{Outbound, ParallelTuning, sorter_cache_bytes};
 use crate::reply::{Cell, Column};
 
 pub struct Dsi {
@@ -21,10 +21,18 @@ pub struct Dsi {
     group_transactions: u64,
     cache_bytes: u64,
     timer: Arc<str>,
+    parallel: ParallelTuning,
+    serialization: Arc<str>,
+    lock_check_milliseconds: u64,
 }
 
 impl Dsi {
-    pub fn read(catalog: &Catalog, id: u64, outbound: &Arc<Outbound>) -> Result<Self> {
+    pub fn read(
+        catalog: &Catalog,
+        connection: &Connection,
+        outbound: &Arc<Outbound>,
+    ) -> Result<Self> {
+        let id = connection.id;
         Ok(Dsi {
             outbound: Arc::clone(outbound),
             batch: catalog.value(&BATCH, id)?,
@@ -35,6 +43,9 @@ impl Dsi {
                 .unwrap_or(0),
             group_transactions: catalog.number(&DSI_MAX_XACTS_IN_GROUP, id)?,
             cache_bytes: sorter_cache_bytes(catalog, &DSI_SQT_MAX_CACHE_SIZE, id)? as u64,
+            parallel: ParallelTuning::read(catalog, connection)?,
+            serialization: catalog.value(&DSI_SERIALIZATION_METHOD, id)?,
+            lock_check_milliseconds: catalog.number(&DSI_COMMIT_CHECK_LOCKS_INTRVL, id)?,
             timer: catalog.value(&DSI_TIMER, id)?,
         })
     }
@@ -145,11 +156,19 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, Dsi>> {
         }),
         (Column::text("TriggerStatus", 3), |_| "off".into()),
         (Column::text("ReplStatus", 3), |_| "on".into()),
-        (Column::int("NumThreads"), |_| Cell::Integer(1)),
-        not_counted("NumLargeThreads"),
-        not_counted("LargeThreshold"),
+        (Column::int("NumThreads"), |it| {
+            (it.part.parallel.threads as u64).into()
+        }),
+        (Column::int("NumLargeThreads"), |it| {
+            (it.part.parallel.large_threads as u64).into()
+        }),
+        (Column::int("LargeThreshold"), |it| {
+            (it.part.parallel.large_changes as u64).into()
+        }),
         (Column::int("CacheSize"), |it| it.part.cache_bytes.into()),
-        not_counted("Serialization"),
+        (Column::text("Serialization", 17), |it| {
+            (*it.part.serialization).into()
+        }),
         (Column::int("Max_Xacts_in_group"), |it| {
             it.part.group_transactions.into()
         }),
@@ -159,7 +178,9 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, Dsi>> {
         not_counted("CommitControl"),
         not_counted("CommitMaxChecks"),
         not_counted("CommitLogChecks"),
-        not_counted("CommitCheckIntvl"),
+        (Column::int("CommitCheckIntvl"), |it| {
+            it.part.lock_check_milliseconds.into()
+        }),
         not_counted("IsolationLevel"),
         not_counted("RSTicket"),
         not_counted("dsi_rs_ticket_report"),

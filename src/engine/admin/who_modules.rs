@@ -79,7 +79,7 @@ pub fn show(
                 let Some(outbound) = &site.outbound else {
                     continue;
                 };
-                let part = Dsi::read(catalog, site.connection.id, outbound)?;
+                let part = Dsi::read(catalog, &site.connection, outbound)?;
                 rows.push((
                     site.scheduler(outbound),
                     Instance {

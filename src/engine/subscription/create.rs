@@ -53,9 +53,9 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     source::hold(call.pipeline, primary);
     let contents = call.contents();
     let tables = definition::list_tables(call, primary)?;
-    let database = replicate
-        .url
-        .open_replicate(replicate.owner(), call.patience())?;
+    let url = call.pipeline.url_of(replicate);
+    let mut database = url.open_replicate(replicate.owner(), call.patience())?;
+    database.check_can_write()?;
     let mut planner = Planner {
         contents: &contents,
         command,
@@ -86,6 +86,9 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
         definition.id,
         replicate.id,
     )?;
+    if needs_whole_rows(call, command, &definition, replicate, &tables)? {
+        order.whole_rows.push(definition.id);
+    }
     if !primary.can_copy() {
         // There is no resync for a program, so this is the way out of a loss.
         let applied = planner.database.progress()?.commits;
@@ -126,6 +129,21 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
         resync::say_what_else_is_stale(call);
     }
     Ok(())
+}
+
+/// The primary must log whole rows from the subscription's very first change.
+fn needs_whole_rows(
+    call: &Call<'_>,
+    command: &CreateSubscription,
+    definition: &Definition,
+    replicate: &Connection,
+    tables: &[Listed],
+) -> Result<bool> {
+    let covered = tables.iter().filter(|table| definition.covers(&table.name));
+    let mut schemas = covered.filter_map(|table| table.schema.as_ref().ok());
+    Ok(command.filter.is_some()
+        || schemas.any(|schema| !Projection::uses_own_key(definition, &schema.description))
+        || feeds::sends_whole_rows(&call.pipeline.catalog, definition, replicate.id)?)
 }
 
 fn materialization(command: &CreateSubscription, primary: &Connection) -> Result<Materialization> {
@@ -201,7 +219,7 @@ fn store(
             Some(id) => Arc::clone(&draft.feeds[&id]),
             None => Arc::new(feeds::new_feed(
                 &definition,
-                replicate,
+                &draft.connections[&replicate],
                 table,
                 arrangement.head,
                 planned.state.clone(),
@@ -223,8 +241,9 @@ impl Planner<'_> {
         let primary = self.contents.primary_of(self.definition.id);
         if let Some(scope) = self.definition.table_scope() {
             let table = definition::find_table(tables, &scope.primary_table, primary)?;
+            let target = scope.target_at(self.replicate);
             return Ok(Vec::from_iter(
-                self.plan_table(&table.description, &scope.replicate_table)?,
+                self.plan_table(&table.description, &target)?,
             ));
         }
 

@@ -1,16 +1,37 @@
 //! The DSI EXEC thread: takes the scheduler's steps, and keeps a session open at the replicate for
 //! as long as anything is subscribed there.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
+use super::applier::Applier;
+use super::delay;
+use super::group::Group;
+use super::parallel::{self, Pool};
 use super::scheduler::Step;
 use super::session::Session;
-use crate::error::{Code, Result};
+use crate::catalog::parameters::DSI_TIMER;
+use crate::change::Position;
+use crate::counters::DsiExecCounters;
+use crate::db::{Patience, Replicate};
+use crate::error::{Code, Error, Result};
 use crate::pipeline::Outbound;
 use crate::pipeline::handover::Parcel;
 use crate::pipeline::stage::{Activity, Run};
 use crate::queue::Cursor;
+
+/// What an executor that failed leaves for the next.
+#[derive(Default)]
+pub struct Setback {
+    /// How many transactions could be tried again one by one.
+    pub separable: u64,
+    /// It failed in parallel, and nothing may be wrong but that.
+    pub was_parallel: bool,
+    /// For each origin, the last transaction that is not to be applied in parallel.
+    pub serial_until: BTreeMap<u64, Position>,
+}
 
 pub struct Executor<'a> {
     pub run: &'a Run<'a>,
@@ -19,24 +40,33 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    /// On an error, `failed_group` is how many transactions could be tried again one by one.
     pub fn execute(
-        &self,
+        &'a self,
         batches: &Receiver<Parcel<Vec<Step>>>,
-        failed_group: &mut u64,
+        setback: &mut Setback,
     ) -> Result<()> {
-        let mut session = None;
-        let outcome = self.execute_steps(batches, &mut session);
-        *failed_group = session.map_or(0, |session| session.separable_transactions());
-        outcome
+        let tuning = self.parallel_tuning()?;
+        self.outbound
+            .set_executors(self.run.pipeline, self.id, tuning.threads);
+        std::thread::scope(|scope| {
+            let pool = (tuning.threads > 1).then(|| Pool::start(scope, self, tuning));
+            let mut state = State {
+                session: None,
+                pool: pool.transpose()?,
+                serial_until: std::mem::take(&mut setback.serial_until),
+            };
+            let outcome = self.execute_steps(batches, &mut state);
+            *setback = state.session.map(Session::into_setback).unwrap_or_default();
+            outcome
+        })
     }
 
     fn execute_steps(
         &'a self,
         batches: &Receiver<Parcel<Vec<Step>>>,
-        session: &mut Option<Session<'a>>,
+        state: &mut State<'a>,
     ) -> Result<()> {
-        self.follow_catalog(session)?;
+        self.follow_catalog(state)?;
         loop {
             self.outbound.executor.set(Activity::Idle);
             let Ok(parcel) = batches.recv() else {
@@ -47,9 +77,9 @@ impl<'a> Executor<'a> {
                 self.run.stop.check()?;
                 self.count(&step);
                 if matches!(step, Step::Begin(_) | Step::Check { .. }) {
-                    self.follow_catalog(session)?;
+                    self.follow_catalog(state)?;
                 }
-                match (session.as_mut(), step) {
+                match (state.session.as_mut(), step) {
                     (Some(session), step) => session.take(step)?,
                     (None, Step::Change(_)) => {
                         self.outbound.executor_counters.unsubscribed.increment()
@@ -63,20 +93,100 @@ impl<'a> Executor<'a> {
     }
 
     /// A database that is no replicate is left alone altogether.
-    fn follow_catalog(&'a self, session: &mut Option<Session<'a>>) -> Result<()> {
-        if session.as_ref().is_some_and(Session::is_current) {
+    fn follow_catalog(&'a self, state: &mut State<'a>) -> Result<()> {
+        if state.session.as_ref().is_some_and(Session::is_current) {
             return Ok(());
         }
         let contents = self.run.pipeline.catalog.contents();
         if contents.feeds_to(self.id).next().is_none() {
-            return session
+            return state
+                .session
                 .take()
-                .map_or(Ok(()), |mut session| session.end_group());
+                .map_or(Ok(()), |mut session| session.settle());
         }
-        match session {
-            Some(session) => session.refresh(),
-            None => session.insert(Session::open(self, contents)?).refresh(),
+        let session = match &mut state.session {
+            Some(session) => session,
+            none => {
+                let serial_until = std::mem::take(&mut state.serial_until);
+                none.insert(Session::open(
+                    self,
+                    contents,
+                    state.pool.take(),
+                    serial_until,
+                )?)
+            }
+        };
+        session.refresh()
+    }
+
+    pub fn parallel_tuning(&self) -> Result<parallel::Tuning> {
+        let catalog = &self.run.pipeline.catalog;
+        let contents = catalog.contents();
+        let connection = contents
+            .connections
+            .get(&self.id)
+            .ok_or_else(Error::cancelled)?;
+        parallel::Tuning::read(catalog, connection)
+    }
+
+    pub fn open_replicate(&self, patience: Patience) -> Result<Box<dyn Replicate>> {
+        let pipeline = self.run.pipeline;
+        let contents = pipeline.catalog.contents();
+        let connection = contents
+            .connections
+            .get(&self.id)
+            .ok_or_else(Error::cancelled)?;
+        pipeline
+            .url_of(connection)
+            .open_replicate(connection.owner(), patience)
+    }
+
+    pub fn delay(&self) -> Result<Duration> {
+        self.run.pipeline.catalog.duration(&DSI_TIMER, self.id)
+    }
+
+    /// Moves the replicate's positions on to the group's last commits, in its open transaction.
+    pub fn store_positions(
+        &self,
+        group: &mut Group,
+        applier: &mut Applier<'_>,
+        counters: &DsiExecCounters,
+    ) -> Result<()> {
+        applier.flush()?;
+        let contents = self.run.pipeline.catalog.contents();
+        for (origin, stored) in std::mem::take(&mut group.stored) {
+            let (commit, name) = (
+                &group.commits[&origin],
+                super::ledger::origin_name(&contents, origin),
+            );
+            counters
+                .commit_check_time
+                .time(|| applier.replicate.advance(stored, commit, &name))?;
         }
+        Ok(())
+    }
+
+    pub fn commit(
+        &self,
+        group: &mut Group,
+        applier: &mut Applier<'_>,
+        counters: &DsiExecCounters,
+    ) -> Result<()> {
+        // The scheduler passed the group on under the delay of that time, which may have been raised.
+        if let Some(latest) = group.latest_commit()
+            && delay::time_left(latest.committed_at, self.delay()?).is_some()
+        {
+            let text = "dsi_timer was raised, so the open transaction is rolled back to wait.";
+            return Err(Error::new(Code::Moved, text));
+        }
+        self.store_positions(group, applier, counters)?;
+        self.trace("commit");
+        counters
+            .commit_time
+            .time(|| self.wait_for_lock(|| applier.replicate.commit()))?;
+        self.run.note_success();
+        group.work = std::mem::take(&mut applier.work);
+        Ok(())
     }
 
     fn count(&self, step: &Step) {
@@ -136,4 +246,11 @@ impl<'a> Executor<'a> {
             }
         }
     }
+}
+
+struct State<'a> {
+    session: Option<Session<'a>>,
+    /// These two wait here for the session.
+    pool: Option<Pool<'a>>,
+    serial_until: BTreeMap<u64, Position>,
 }

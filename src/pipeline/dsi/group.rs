@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::batch::Work;
+use super::applier::Work;
 use crate::catalog::{Feed, FeedState};
 use crate::change::{Commit, Position};
-use crate::counters::Stopwatch;
+use crate::counters::{DsiExecCounters, Stopwatch};
 use crate::pipeline::Outbound;
 use crate::queue::Cursor;
 
@@ -37,8 +37,11 @@ impl Group {
         commits.max_by_key(|commit| commit.committed_at)
     }
 
-    pub fn count(&self, outbound: &Outbound) {
-        let (scheduler, executor) = (&outbound.scheduler_counters, &outbound.executor_counters);
+    pub fn count(&self, outbound: &Outbound, executor: &DsiExecCounters) {
+        if let Some(latest) = self.latest_commit() {
+            *outbound.last_applied.lock() = Some(latest);
+        }
+        let scheduler = &outbound.scheduler_counters;
         scheduler.group_time.stop(self.begun);
         scheduler.succeeded.add(self.transactions_read);
         if self.transactions > 0 {
@@ -53,7 +56,10 @@ impl Group {
         let work = &self.work;
         executor
             .changes_applied
-            .add(work.inserts + work.updates + work.deletes);
+            .add(work.inserts + work.updates + work.deletes + work.truncates);
+        executor.compiled.add(work.compiled);
+        executor.net_changes.add(work.net);
+        executor.in_bulk.add(work.in_bulk);
         executor.inserts.add(work.inserts);
         executor.updates.add(work.updates);
         executor.deletes.add(work.deletes);

@@ -113,51 +113,26 @@ impl Ledger {
         }
     }
 
-    pub fn origin_name(&self, origin: u64) -> String {
-        let mut connections = self.contents.connections.values();
-        let connection = connections.find(|connection| connection.identity == origin);
-        connection.map_or("a dropped connection".to_owned(), |connection| {
-            connection.name.to_string()
-        })
-    }
-
-    /// Names the table, the row and the cause. Trouble that may pass is left as it is.
-    pub fn refusal(&self, change: &Change, commit: &Commit, cause: Error) -> Error {
-        let code = match cause {
-            _ if cause.is(Code::RowCountMismatch) => Code::RowCountMismatch,
-            _ if cause.is(Code::Database) => Code::ApplyFailed,
-            _ => return cause,
-        };
-        let contents = &self.contents;
-        let (table, replicate) = (&change.table, &contents.connections[&self.replicate].name);
-        let image = if change.operation == Operation::Insert {
-            &change.after
-        } else {
-            &change.before
-        };
-        let row = table.describe_row(&image.to_cells(table.columns.len()));
-
-        let operation = change.operation.name();
-        let text = format!(
-            "The {operation} of row ({row}) in table '{}' failed at {replicate}. {}",
-            table.name, cause.text
-        );
-        let detail = format!(
-            "The connection is suspended at transaction {} from {}. Nothing is lost.",
-            commit.mark.position,
-            self.origin_name(commit.origin)
-        );
-        let mut hint = format!(
-            "Mend the replicate, then run: {}",
-            Role::Dsi.resume_command(replicate)
-        );
-        if let Some(feed) = table.feed.and_then(|feed| contents.feeds.get(&feed)) {
-            hint.push_str(&format!(
-                "\nOr replace the table's rows with the primary's: {}",
-                contents.resync_command(feed, true)
-            ));
+    /// A truncate must not take the rows of other feeds with it.
+    pub fn check_can_truncate(&self, change: &Change, commit: &Commit) -> Result<()> {
+        let feed = change
+            .table
+            .feed
+            .and_then(|feed| self.contents.feeds.get(&feed));
+        if !feed.is_some_and(|feed| self.contents.shares_target(feed)) {
+            return Ok(());
         }
-        Error::new(code, text).with_detail(detail).with_hint(hint)
+        let cause = Error::new(
+            Code::Database,
+            "The table there also has the rows of other subscriptions.",
+        );
+        Err(refusal(
+            &self.contents,
+            self.replicate,
+            change,
+            commit,
+            cause,
+        ))
     }
 
     fn behind(&self, feed: &Feed, evidence: &str) -> Error {
@@ -177,6 +152,66 @@ impl Ledger {
              Otherwise replace its rows with the primary's: {resync}"
             ))
     }
+}
+
+pub fn origin_name(contents: &Contents, origin: u64) -> String {
+    let mut connections = contents.connections.values();
+    let connection = connections.find(|connection| connection.identity == origin);
+    connection.map_or("a dropped connection".to_owned(), |connection| {
+        connection.name.to_string()
+    })
+}
+
+/// Names the table, the row and the cause. Trouble that may pass is left as it is.
+pub fn refusal(
+    contents: &Contents,
+    replicate: u64,
+    change: &Change,
+    commit: &Commit,
+    cause: Error,
+) -> Error {
+    let code = match cause {
+        _ if cause.is(Code::RowCountMismatch) => Code::RowCountMismatch,
+        _ if cause.is(Code::Database) => Code::ApplyFailed,
+        _ => return cause,
+    };
+    let (table, replicate) = (&change.table, &contents.connections[&replicate].name);
+    let image = if change.operation == Operation::Insert {
+        &change.after
+    } else {
+        &change.before
+    };
+    let row = table.describe_row(&image.to_cells(table.columns.len()));
+
+    let operation = change.operation.name();
+    let rows = match change.operation {
+        Operation::Truncate => String::new(),
+        _ => format!("row ({row}) in "),
+    };
+    let text = format!(
+        "The {operation} of {rows}table '{}' failed at {replicate}. {}",
+        table.name, cause.text
+    );
+    let evidence = cause
+        .detail
+        .as_ref()
+        .map_or(String::new(), |it| format!("{it}\n"));
+    let detail = format!(
+        "{evidence}The connection is suspended at transaction {} from {}. Nothing is lost.",
+        commit.mark.position,
+        origin_name(contents, commit.origin)
+    );
+    let mut hint = format!(
+        "Mend the replicate, then run: {}",
+        Role::Dsi.resume_command(replicate)
+    );
+    if let Some(feed) = table.feed.and_then(|feed| contents.feeds.get(&feed)) {
+        hint.push_str(&format!(
+            "\nOr replace the table's rows with the primary's: {}",
+            contents.resync_command(feed, true)
+        ));
+    }
+    Error::new(code, text).with_detail(detail).with_hint(hint)
 }
 
 pub fn stale(contents: &Contents, feed: &Feed, reason: &str) -> Error {

@@ -1,21 +1,23 @@
 //! Copies tables from a snapshot of their primary.
 //!
-//! Invariant: every table that is waiting is loaded in one transaction at the replicate, together
-//! with the position of its snapshot. Readers see all of the copy or none, a crash leaves nothing
-//! of it, and the stream takes over at exactly that position.
+//! Invariant: a table's rows commit together with the position of their snapshot. Readers see all of
+//! its copy or none, a crash leaves nothing of it, and the stream takes over at just that position.
+//! All the tables that are waiting share one transaction, unless they are loaded side by side.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
-use super::executor::Executor;
-use crate::catalog::{Connection, Contents, Feed, FeedState, Role};
-use crate::change::Mark;
-use crate::db::{self, CopyRecord, Replicate, Snapshot, TableSchema, Target};
-use crate::error::{Code, Error, Result};
-use crate::pipeline::{Projection, feeds, source};
-use crate::reply::Progress;
+use parking_lot::Mutex;
 
-const ROWS_BETWEEN_REPORTS: u64 = 1024;
+use super::copier::{Copier, Job, vanished};
+use super::executor::Executor;
+use crate::catalog::parameters::MAX_MAT_LOAD_THREADS;
+use crate::catalog::{Connection, Contents, Feed, FeedState};
+use crate::db::{self, Replicate, Snapshot};
+use crate::error::{Error, Result};
+use crate::pipeline::source;
+use crate::reply::Progress;
 
 /// Loads the feeds' tables in the replicate's open transaction, and returns how many rows they got.
 pub fn load(
@@ -27,24 +29,153 @@ pub fn load(
 ) -> Result<u64> {
     let mut by_primary = BTreeMap::<u64, Vec<&Feed>>::new();
     for feed in feeds {
-        by_primary
-            .entry(contents.primary_of(feed.definition).id)
-            .or_default()
-            .push(feed);
+        let primary = contents.primary_of(feed.definition);
+        by_primary.entry(primary.id).or_default().push(feed);
     }
-    let mut copier = Copier {
-        executor,
-        contents,
-        replicate,
-        held,
-        prepared: BTreeSet::new(),
-        rows: 0,
+    let _shown = ShownProgress(executor);
+
+    // A snapshot waits for every writer on its server, so all are taken before we write.
+    let mut parts = Vec::new();
+    for (primary, feeds) in by_primary {
+        let primary = &contents.connections[&primary];
+        let (adopted, copied): (Vec<&Feed>, Vec<&Feed>) = feeds
+            .iter()
+            .partition(|feed| feed.state == FeedState::Adopt);
+        let snapshot =
+            (!copied.is_empty()).then(|| take_snapshot(executor, contents, primary, &copied));
+        parts.push((primary, adopted, snapshot.transpose()?));
+    }
+
+    let mut copier = Copier::new(executor, contents, replicate, held);
+    for (primary, adopted, copies) in parts {
+        if !adopted.is_empty() {
+            copier.adopt(primary, &adopted)?;
+        }
+        if let Some((snapshot, jobs)) = copies {
+            jobs.iter()
+                .try_for_each(|job| copier.copy(primary, job, snapshot.as_ref()))?;
+        }
+    }
+    Ok(copier.rows)
+}
+
+/// Makes a server's first copy of a server's tables on several connections, a table to each
+/// transaction. Returns how many rows they got, or `None` if they must go in one.
+pub fn load_side_by_side(
+    executor: &Executor<'_>,
+    contents: &Contents,
+    held: &db::Progress,
+    feeds: &[Arc<Feed>],
+) -> Result<Option<u64>> {
+    let primary = contents.primary_of(feeds[0].definition);
+    let catalog = &executor.run.pipeline.catalog;
+    let threads = feeds
+        .len()
+        .min(catalog.number(&MAX_MAT_LOAD_THREADS, executor.id)? as usize);
+    let is_first_copy = |feed: &Arc<Feed>| {
+        feed.state == FeedState::Copy
+            && contents.primary_of(feed.definition).id == primary.id
+            && !contents.shares_target(feed)
     };
-    let outcome = by_primary
-        .iter()
-        .try_for_each(|(primary, feeds)| copier.load_from(&contents.connections[primary], feeds));
-    *executor.outbound.copy_progress.lock() = None;
-    outcome.map(|()| copier.rows)
+    let from_primary = contents
+        .feeds_from(primary.id)
+        .filter(|it| it.replicate == executor.id);
+    let are_servers = primary.url.is_server() && contents.connections[&executor.id].url.is_server();
+    if threads < 2
+        || !are_servers
+        || from_primary.count() > feeds.len()
+        || !feeds.iter().all(is_first_copy)
+    {
+        return Ok(None);
+    }
+
+    let _shown = ShownProgress(executor);
+    let feeds = Vec::from_iter(feeds.iter().map(Arc::as_ref));
+    let (snapshot, jobs) = take_snapshot(executor, contents, primary, &feeds)?;
+    let jobs = Mutex::new(jobs.iter());
+    let load_some = |snapshot: &dyn Snapshot| {
+        let mut replicate = executor
+            .run
+            .connect(|patience| executor.open_replicate(patience))?;
+        let mut copier = Copier::new(executor, contents, replicate.as_mut(), held);
+        while let Some(job) = { jobs.lock().next() } {
+            copier.replicate.begin()?;
+            // After a failure the others finish the tables that they have, and take no more.
+            let copied = copier.copy(primary, job, snapshot);
+            copied.inspect_err(|_| jobs.lock().by_ref().for_each(drop))?;
+            copier.replicate.commit()?;
+            executor
+                .outbound
+                .executor_counters
+                .copy_transactions
+                .increment();
+        }
+        Ok::<u64, Error>(copier.rows)
+    };
+
+    let views: Vec<_> = (1..threads)
+        .map(|_| snapshot.share())
+        .collect::<Result<_>>()?;
+    std::thread::scope(|scope| {
+        let spawn = |view: Box<dyn Snapshot + Send>| scope.spawn(move || load_some(view.as_ref()));
+        let others = Vec::from_iter(views.into_iter().flatten().map(spawn));
+        let own = load_some(snapshot.as_ref());
+        let theirs = others
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        [own]
+            .into_iter()
+            .chain(theirs)
+            .sum::<Result<u64>>()
+            .map(Some)
+    })
+}
+
+fn take_snapshot<'a>(
+    executor: &Executor<'_>,
+    contents: &Contents,
+    primary: &Connection,
+    feeds: &[&'a Feed],
+) -> Result<(Box<dyn Snapshot>, Vec<Job<'a>>)> {
+    let run = executor.run;
+    let shown = &executor.outbound.copy_progress;
+    shown.lock().get_or_insert_with(|| Progress {
+        label: format!("Taking a snapshot of {}", primary.name),
+        done: 0,
+        total: 0,
+    });
+    let snapshot = run.connect(|patience| source::snapshot(run.pipeline, primary, patience))?;
+    // This lets capture notice if the primary is put back to before the snapshot.
+    run.pipeline.catalog.change(|draft| {
+        for feed in feeds {
+            edit_if_unchanged(draft, feed, |feed| feed.witness = snapshot.mark());
+        }
+        Ok(())
+    })?;
+
+    let (mut jobs, mut rows) = (Vec::new(), 0);
+    for &feed in feeds {
+        let schema = snapshot
+            .schema(&feed.source)?
+            .ok_or_else(|| vanished(contents, feed))?;
+        rows += snapshot.count_rows(&schema.description)?;
+        jobs.push((feed, schema));
+    }
+    if let Some(progress) = shown.lock().as_mut() {
+        progress.total += rows;
+    }
+    run.note_success();
+    jobs.sort_by(|(one, _), (other, _)| one.source.cmp(&other.source));
+    Ok((snapshot, jobs))
+}
+
+/// Takes the progress of the copy down when it is dropped.
+struct ShownProgress<'a>(&'a Executor<'a>);
+
+impl Drop for ShownProgress<'_> {
+    fn drop(&mut self) {
+        *self.0.outbound.copy_progress.lock() = None;
+    }
 }
 
 /// Notes in the catalog that the replicate has committed these copies.
@@ -79,213 +210,5 @@ fn edit_if_unchanged(draft: &mut Contents, copied: &Feed, edit: impl FnOnce(&mut
         .is_some_and(|feed| feed.copy_number == copied.copy_number)
     {
         draft.edit_feed(copied.id, edit);
-    }
-}
-
-struct Copier<'a> {
-    executor: &'a Executor<'a>,
-    contents: &'a Contents,
-    replicate: &'a mut dyn Replicate,
-    held: &'a db::Progress,
-    /// The targets, in lower case, that are ready for rows.
-    prepared: BTreeSet<String>,
-    rows: u64,
-}
-
-impl Copier<'_> {
-    fn load_from(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
-        let (adopted, copied): (Vec<&Feed>, Vec<&Feed>) = feeds
-            .iter()
-            .partition(|feed| feed.state == FeedState::Adopt);
-        if !adopted.is_empty() {
-            self.adopt(primary, &adopted)?;
-        }
-        if !copied.is_empty() {
-            self.copy_from(primary, &copied)?;
-        }
-        Ok(())
-    }
-
-    /// Takes the replicate's rows as those of the primary when the subscription was made.
-    fn adopt(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
-        let run = self.executor.run;
-        let tables =
-            run.connect(|patience| source::list_tables(run.pipeline, primary, patience))?;
-        for feed in feeds {
-            let listed = tables
-                .iter()
-                .find(|table| table.name.eq_ignore_ascii_case(&feed.source));
-            let schema = listed
-                .and_then(|table| table.schema.as_ref().ok())
-                .ok_or_else(|| self.vanished(feed))?;
-            let projection = self
-                .prepare(primary, feed, schema)
-                .map_err(|cause| self.failure(feed, cause))?;
-            let record = CopyRecord {
-                number: feed.copy_number,
-                position: feed.witness.position,
-            };
-            self.replicate
-                .finish_table(&projection.target, record, None)?;
-        }
-        Ok(())
-    }
-
-    fn copy_from(&mut self, primary: &Connection, feeds: &[&Feed]) -> Result<()> {
-        let run = self.executor.run;
-        let snapshot = run.connect(|patience| source::snapshot(run.pipeline, primary, patience))?;
-        self.record_witness(feeds, snapshot.mark())?;
-
-        let mut tables = Vec::new();
-        let mut progress = Progress {
-            label: String::new(),
-            done: 0,
-            total: 0,
-        };
-        for &feed in feeds {
-            let schema = snapshot
-                .schema(&feed.source)?
-                .ok_or_else(|| self.vanished(feed))?;
-            progress.total += snapshot.count_rows(&schema.description)?;
-            tables.push((feed, schema));
-        }
-        run.note_success();
-        tables.sort_by(|(one, _), (other, _)| one.source.cmp(&other.source));
-        for (feed, schema) in tables {
-            progress.label = format!(
-                "Copying {} to {}",
-                feed.source, self.contents.connections[&feed.replicate].name
-            );
-            let copied = self.copy_table(primary, feed, &schema, snapshot.as_ref(), &mut progress);
-            copied.map_err(|cause| self.failure(feed, cause))?;
-        }
-        Ok(())
-    }
-
-    /// Lets capture notice if the primary is put back to before this snapshot.
-    fn record_witness(&self, feeds: &[&Feed], mark: Mark) -> Result<()> {
-        self.executor.run.pipeline.catalog.change(|draft| {
-            feeds
-                .iter()
-                .for_each(|feed| edit_if_unchanged(draft, feed, |feed| feed.witness = mark));
-            Ok(())
-        })
-    }
-
-    fn copy_table(
-        &mut self,
-        primary: &Connection,
-        feed: &Feed,
-        schema: &TableSchema,
-        snapshot: &dyn Snapshot,
-        progress: &mut Progress,
-    ) -> Result<()> {
-        let executor = self.executor;
-        let projection = self.prepare(primary, feed, schema)?;
-        let target = &projection.target;
-
-        *executor.outbound.copy_progress.lock() = Some(progress.clone());
-        snapshot.scan(&schema.description, &mut |row| {
-            executor.run.stop.check()?;
-            if let Some(row) = projection.project_row(row) {
-                let loaded = self.replicate.load_row(target, &row, primary.identity);
-                loaded.map_err(|cause| {
-                    cause.with_detail(format!("The row is ({}).", target.describe_row(&row)))
-                })?;
-                self.rows += 1;
-            }
-            progress.done += 1;
-            if progress.done.is_multiple_of(ROWS_BETWEEN_REPORTS) {
-                *executor.outbound.copy_progress.lock() = Some(progress.clone());
-            }
-            Ok(())
-        })?;
-
-        let record = CopyRecord {
-            number: feed.copy_number,
-            position: snapshot.mark().position,
-        };
-        self.replicate.finish_table(
-            target,
-            record,
-            snapshot.last_generated_key(&schema.description)?,
-        )
-    }
-
-    fn prepare(
-        &mut self,
-        primary: &Connection,
-        feed: &Feed,
-        schema: &TableSchema,
-    ) -> Result<Projection> {
-        let projection = Projection::new(self.contents, feed, &schema.description)?;
-        if !self.prepared.insert(feed.target.to_ascii_lowercase()) {
-            return Ok(projection);
-        }
-
-        // A record of an earlier copy shows that the rows there are this feed's own.
-        let was_copied = self.held.copies.contains_key(&feed.id);
-        let needs_empty_table = feed.state == FeedState::Copy && !self.contents.shares_target(feed);
-        let replaces = feed.state == FeedState::Replace || (needs_empty_table && was_copied);
-        if needs_empty_table
-            && !replaces
-            && self
-                .replicate
-                .inspect(&feed.target)?
-                .is_some_and(|table| table.has_rows)
-        {
-            return Err(Error::new(
-                Code::TableHasRows,
-                "The table there already has rows.",
-            ));
-        }
-        let source_columns = &projection.source_columns;
-        let target = Target {
-            table: &projection.target,
-            source: schema,
-            source_columns,
-            origin: primary.identity,
-        };
-        self.replicate.prepare_table(&target, replaces)?;
-        Ok(projection)
-    }
-
-    /// The agent is about to notice the same, and to take the feed off the list.
-    fn vanished(&self, feed: &Feed) -> Error {
-        Error::new(
-            Code::Moved,
-            format!(
-                "{} went away before it was copied.",
-                feeds::describe(self.contents, feed)
-            ),
-        )
-    }
-
-    fn failure(&self, feed: &Feed, cause: Error) -> Error {
-        let code = match cause {
-            _ if cause.is(Code::TableHasRows) => Code::TableHasRows,
-            _ if cause.is(Code::Database) => Code::ApplyFailed,
-            _ => return cause,
-        };
-        let replicate = &self.contents.connections[&feed.replicate].name;
-        let table = feeds::describe(self.contents, feed);
-        let mut error = Error::new(
-            code,
-            format!("{table} could not be copied to {replicate}. {}", cause.text),
-        );
-        if let Some(detail) = &cause.detail {
-            error = error.with_detail(detail);
-        }
-        let mut hint = format!(
-            "Mend or create the table at the replicate, then run: {}",
-            Role::Dsi.resume_command(replicate)
-        );
-        if code == Code::TableHasRows {
-            hint.push_str(&format!(
-                "\nOr replace those rows with the primary's: {}",
-                self.contents.resync_command(feed, true)
-            ));
-        }
-        error.with_hint(hint)
     }
 }

@@ -6,14 +6,17 @@
 //! The `scheduler` thread reads the queue and forms groups; the `executor` thread applies them,
 //! and makes the copies that tables are waiting for.
 
-mod batch;
+mod applier;
 mod catch_up;
+mod compile;
+mod copier;
 mod delay;
 mod executor;
 mod forks;
 mod group;
 mod ledger;
 mod materialize;
+mod parallel;
 mod scheduler;
 mod session;
 
@@ -21,12 +24,13 @@ use std::sync::Arc;
 
 pub use delay::{due_at, time_left};
 pub use ledger::stale;
+pub use parallel::Tuning as ParallelTuning;
 
 use super::Outbound;
 use super::handover::ReadAhead;
 use super::stage::{Consumer, Run};
 use crate::error::{Code, Error, Result};
-use executor::Executor;
+use executor::{Executor, Setback};
 use scheduler::Scheduler;
 
 pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
@@ -34,8 +38,8 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
     let mut reader = queue.reader();
     let mut has_rewound = false;
     let mut ungrouped = 0;
+    let mut setback = Setback::default();
     loop {
-        let mut failed_group = 0;
         let consumer = Consumer {
             name: "DSI EXEC",
             thread: &outbound.executor,
@@ -48,7 +52,7 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
         let outcome = run.in_two_threads(
             consumer,
             |handover| Scheduler::new(run, id, outbound, handover)?.schedule(reader, ungrouped),
-            |batches| Executor { run, id, outbound }.execute(batches, &mut failed_group),
+            |batches| Executor { run, id, outbound }.execute(batches, &mut setback),
         );
         outbound.sorter_counters.note_stopped();
         *outbound.held_until.lock() = None;
@@ -59,10 +63,13 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
         if error.is(Code::ReplicateBehind) && !std::mem::replace(&mut has_rewound, true) {
             // What the replicate lost may still be in a segment that was read and not reclaimed.
             reader = queue.reader_of_all();
-        } else if is_refusal(&error) && failed_group > 1 {
+        } else if setback.was_parallel && (is_refusal(&error) || error.is(Code::Moved)) {
+            outbound.scheduler_counters.parallel_retries.increment();
+            reader = queue.reader();
+        } else if is_refusal(&error) && setback.separable > 1 {
             // One by one, so that all before the failing transaction is applied.
-            outbound.scheduler_counters.retried.add(failed_group);
-            ungrouped = failed_group;
+            outbound.scheduler_counters.retried.add(setback.separable);
+            ungrouped = setback.separable;
             reader = queue.reader();
         } else {
             outbound

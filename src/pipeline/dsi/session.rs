@@ -4,56 +4,66 @@
 //! stays open until they have caught up, and readers never see half of a transaction.
 //! A delayed replicate cannot wait that long: there a copy is ahead until the delay has passed.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::batch::Batch;
-use super::executor::Executor;
+use super::applier::Applier;
+use super::executor::{Executor, Setback};
 use super::group::Group;
 use super::ledger::Ledger;
+use super::parallel::Pool;
 use super::scheduler::Step;
-use super::{catch_up, delay, forks, materialize};
-use crate::catalog::parameters::DSI_TIMER;
+use super::{catch_up, forks, materialize};
 use crate::catalog::{Contents, Feed};
-use crate::change::{Change, Commit, Mark};
-use crate::counters::Events;
-use crate::db::{Progress, Replicate, Trace};
+use crate::change::{Change, Commit, Mark, Operation, Position};
+use crate::db::Progress;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::breaks;
 use crate::queue::Cursor;
 
-/// A place in the queue that may be released once the replicate has these commits durably.
+/// What the queue may let go of, once the replicate's commits are sure to last.
+#[derive(Default)]
 struct Unreleased {
-    resume: Cursor,
+    resume: Option<Cursor>,
     transactions: u64,
-    commits: Vec<Commit>,
+    has_commits: bool,
 }
 
 pub struct Session<'a> {
     executor: &'a Executor<'a>,
-    replicate: Box<dyn Replicate>,
+    applier: Applier<'a>,
     ledger: Ledger,
     group: Group,
     /// `None` while a duplicate goes by.
     transaction: Option<Commit>,
-    batch: Batch,
-    unreleased: VecDeque<Unreleased>,
+    unreleased: Unreleased,
+    pool: Option<Pool<'a>>,
+    /// Whether the group at hand goes to the pool.
+    is_parallel: bool,
+    serial_until: BTreeMap<u64, Position>,
 }
 
 impl<'a> Session<'a> {
     /// `refresh` must come next.
-    pub fn open(executor: &'a Executor<'a>, contents: Arc<Contents>) -> Result<Self> {
-        let connection = &contents.connections[&executor.id];
-        let open = |patience| connection.url.open_replicate(connection.owner(), patience);
+    pub fn open(
+        executor: &'a Executor<'a>,
+        contents: Arc<Contents>,
+        pool: Option<Pool<'a>>,
+        serial_until: BTreeMap<u64, Position>,
+    ) -> Result<Self> {
+        let replicate = executor
+            .run
+            .connect(|patience| executor.open_replicate(patience))?;
         Ok(Session {
             executor,
-            replicate: executor.run.connect(open)?,
+            applier: Applier::new(executor, &executor.outbound.executor_counters, replicate),
             ledger: Ledger::new(contents, executor.id, Progress::default()),
             group: Group::default(),
             transaction: None,
-            batch: Batch::default(),
-            unreleased: VecDeque::new(),
+            unreleased: Unreleased::default(),
+            pool,
+            is_parallel: false,
+            serial_until,
         })
     }
 
@@ -65,12 +75,26 @@ impl<'a> Session<'a> {
             .is_current(&self.ledger.contents)
     }
 
-    /// The transactions of a group with a copy in it stand or fall together.
-    pub fn separable_transactions(&self) -> u64 {
-        if self.group.copies.is_empty() {
-            self.group.transactions_read
-        } else {
-            0
+    pub fn into_setback(self) -> Setback {
+        if self.pool.as_ref().is_some_and(Pool::has_failed) {
+            let mut serial_until = self.ledger.progress.commits;
+            serial_until.extend(self.transaction.map(|it| (it.origin, it.mark.position)));
+            return Setback {
+                separable: 0,
+                was_parallel: true,
+                serial_until,
+            };
+        }
+        // The transactions of a group with a copy in it stand or fall together.
+        let is_separable = self.group.copies.is_empty();
+        Setback {
+            separable: if is_separable {
+                self.group.transactions_read
+            } else {
+                0
+            },
+            was_parallel: false,
+            serial_until: self.serial_until,
         }
     }
 
@@ -78,14 +102,19 @@ impl<'a> Session<'a> {
     /// that tables are waiting for.
     pub fn refresh(&mut self) -> Result<()> {
         let executor = self.executor;
-        if !self.delay()?.is_zero() {
+        if !executor.delay()?.is_zero() {
             self.group.must_reach.clear();
         }
-        self.end_group()?;
-        self.store_positions()?;
+        self.settle()?;
+        self.check_executors()?;
+        executor.store_positions(
+            &mut self.group,
+            &mut self.applier,
+            &executor.outbound.executor_counters,
+        )?;
         loop {
             let contents = executor.run.pipeline.catalog.contents();
-            let held = self.replicate.progress()?;
+            let held = self.applier.replicate.progress()?;
             let waiting = contents
                 .feeds_to(executor.id)
                 .filter(|feed| feed.is_waiting_for_copy());
@@ -105,26 +134,64 @@ impl<'a> Session<'a> {
                 .cloned()
                 .collect();
             if missing.is_empty() {
-                self.batch
-                    .tune(&executor.run.pipeline.catalog, executor.id)?;
+                self.applier.tune()?;
                 self.ledger = Ledger::new(contents, executor.id, held);
                 self.ledger.check_copies()?;
                 forks::check_not_ahead(executor.run.pipeline, &self.ledger)?;
                 return self.end_group();
             }
-            self.begin_group()?;
-            self.group.rows_copied += materialize::load(
-                executor,
-                &contents,
-                self.replicate.as_mut(),
-                &held,
-                &missing,
-            )?;
-            if self.delay()?.is_zero() {
-                let targets = catch_up::targets(executor, &contents, &missing)?;
-                self.group.must_reach.extend(targets);
-            }
+            self.copy(&contents, &held, &missing)?;
         }
+    }
+
+    /// The pool is made when the thread starts, so it starts again if another is needed.
+    fn check_executors(&self) -> Result<()> {
+        let wanted = self.executor.parallel_tuning()?;
+        match &self.pool {
+            Some(pool) if pool.tuning == wanted => Ok(()),
+            None if wanted.threads == 1 => Ok(()),
+            _ => Err(Error::new(
+                Code::Moved,
+                "Its executors start again, with new parameters.",
+            )),
+        }
+    }
+
+    fn copy(
+        &mut self,
+        contents: &Arc<Contents>,
+        held: &Progress,
+        feeds: &[Arc<Feed>],
+    ) -> Result<()> {
+        let executor = self.executor;
+        if self.group.is_open && !self.applier.replicate.is_a_file() {
+            // A snapshot waits for every writer on its server, and we may be one of them.
+            let text = "More tables need a copy, so those under way start again with them.";
+            return Err(Error::new(Code::Moved, text));
+        }
+        if let Some(rows) = materialize::load_side_by_side(executor, contents, held, feeds)? {
+            self.group.rows_copied += rows;
+            return Ok(());
+        }
+
+        self.begin_group()?;
+        let replicate = self.applier.replicate.as_mut();
+        self.group.rows_copied += materialize::load(executor, contents, replicate, held, feeds)?;
+        if executor.delay()?.is_zero() {
+            self.group
+                .must_reach
+                .extend(catch_up::targets(executor, contents, feeds)?);
+        }
+        if !self.applier.replicate.is_a_file() {
+            // They commit now if they can, or a copy that is ordered meanwhile would undo them.
+            self.ledger = Ledger::new(
+                Arc::clone(contents),
+                executor.id,
+                self.applier.replicate.progress()?,
+            );
+            self.end_group()?;
+        }
+        Ok(())
     }
 
     /// `next` is the transaction that comes now, or `None` if nothing is waiting.
@@ -143,16 +210,11 @@ impl<'a> Session<'a> {
     pub fn take(&mut self, step: Step) -> Result<()> {
         match step {
             Step::Begin(commit) => self.begin(commit),
-            Step::Change(change) => self.add_to_batch(change),
+            Step::Change(change) => self.add(change),
             Step::Commit(resume) => self.finish_transaction(resume),
             Step::EndGroup => self.end_group(),
             Step::Check { question, commits } => self.check(question, &commits),
         }
-    }
-
-    fn delay(&self) -> Result<Duration> {
-        let catalog = &self.executor.run.pipeline.catalog;
-        catalog.duration(&DSI_TIMER, self.executor.id)
     }
 
     /// Says whether the group is new.
@@ -160,8 +222,10 @@ impl<'a> Session<'a> {
         if self.group.is_open {
             return Ok(false);
         }
+        self.drain_pool()?;
         self.executor.trace("begin");
-        self.executor.wait_for_lock(|| self.replicate.begin())?;
+        self.executor
+            .wait_for_lock(|| self.applier.replicate.begin())?;
         self.group.begun = self.executor.outbound.scheduler_counters.group_time.start();
         self.group.is_open = true;
         Ok(true)
@@ -169,15 +233,25 @@ impl<'a> Session<'a> {
 
     fn begin(&mut self, commit: Commit) -> Result<()> {
         self.stop_at_breaks(Some(&commit))?;
-        forks::check_same_history(&self.ledger, &commit)?;
         let counters = &self.executor.outbound.scheduler_counters;
+        let position = commit.mark.position;
+        let must_be_serial = self
+            .serial_until
+            .get(&commit.origin)
+            .is_some_and(|&last| position <= last);
+        if must_be_serial && self.is_parallel {
+            self.end_group()?;
+        }
         self.group.transactions_read += 1;
-        if commit.mark.position <= self.ledger.applied(commit.origin) {
+        forks::check_same_history(&self.ledger, &commit)?;
+        if position <= self.ledger.applied(commit.origin) {
             counters.duplicates.increment();
             return Ok(());
         }
         self.ledger.check_has(commit.origin, commit.previous)?;
-        if self.begin_group()? {
+
+        self.is_parallel = self.pool.is_some() && !self.group.is_open && !must_be_serial;
+        if !self.is_parallel && self.begin_group()? && self.applier.replicate.is_a_file() {
             // It may have been restored while we did not hold its lock.
             let check_time = &self.executor.outbound.executor_counters.begin_check_time;
             check_time.time(|| self.check_unchanged())?;
@@ -189,8 +263,8 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn add_to_batch(&mut self, change: Change) -> Result<()> {
-        let Some(commit) = self.transaction else {
+    fn add(&mut self, change: Change) -> Result<()> {
+        let Some(commit) = &self.transaction else {
             return Ok(());
         };
         let group = &mut self.group;
@@ -204,119 +278,125 @@ impl<'a> Session<'a> {
             group.already_held += 1;
             return Ok(());
         }
-
-        let counters = &self.executor.outbound.executor_counters;
-        if let Some(reason) = self.batch.must_go_before(&change, counters) {
-            self.send_batch(&commit, reason)?;
+        if change.operation == Operation::Truncate {
+            self.ledger.check_can_truncate(&change, commit)?;
         }
-        self.batch.push(change, counters);
-        Ok(())
-    }
 
-    /// `reason` counts the batches that are sent for the same.
-    fn send_batch(&mut self, commit: &Commit, reason: &Events) -> Result<()> {
-        let executor = self.executor;
-        let counters = &executor.outbound.executor_counters;
-        let trace: Trace<'_> = &|sql| executor.trace(sql);
-        let trace = executor.is_tracing().then_some(trace);
-
-        reason.increment();
-        let replicate = self.replicate.as_mut();
-        match self.batch.send(replicate, commit.origin, trace, counters) {
-            Ok(()) => self.batch.account(&mut self.group.work, counters),
-            Err((cause, Some(change))) => return Err(self.ledger.refusal(change, commit, cause)),
-            Err((cause, None)) => return Err(cause),
+        let Some(pool) = self.pool.as_mut().filter(|_| self.is_parallel) else {
+            return self.applier.push(commit, change);
+        };
+        if pool.push(change)? {
+            if group.transactions > 0 {
+                let mut earlier = std::mem::take(group);
+                earlier.transactions_read -= 1;
+                pool.submit(earlier)?;
+                group.transactions_read = 1;
+                self.executor
+                    .outbound
+                    .scheduler_counters
+                    .groups_begun
+                    .increment();
+            }
+            pool.begin_large(commit)?;
         }
         Ok(())
     }
 
     fn finish_transaction(&mut self, resume: Cursor) -> Result<()> {
         self.group.resume = Some(resume);
-        if let Some(commit) = self.transaction.take() {
-            if !self.batch.is_empty() {
-                let counters = &self.executor.outbound.executor_counters;
-                self.send_batch(&commit, &counters.sent_for_commit)?;
-            }
-            let before = self
-                .ledger
-                .progress
-                .commits
-                .insert(commit.origin, commit.mark.position);
-            self.group
-                .stored
-                .entry(commit.origin)
-                .or_insert(before.unwrap_or_default());
-            self.group.commits.insert(commit.origin, commit);
-            self.group.transactions += 1;
-        }
-        Ok(())
-    }
+        let Some(commit) = self.transaction else {
+            return Ok(());
+        };
+        let is_full = match self.pool.as_mut().filter(|_| self.is_parallel) {
+            Some(pool) => pool.end_transaction(&commit)?,
+            None => self.applier.end_transaction().map(|()| false)?,
+        };
+        self.transaction = None;
 
-    fn store_positions(&mut self) -> Result<()> {
-        for (origin, stored) in std::mem::take(&mut self.group.stored) {
-            let (commit, name) = (
-                &self.group.commits[&origin],
-                self.ledger.origin_name(origin),
-            );
-            let check_time = &self.executor.outbound.executor_counters.commit_check_time;
-            check_time.time(|| self.replicate.advance(stored, commit, &name))?;
+        let before = self
+            .ledger
+            .progress
+            .commits
+            .insert(commit.origin, commit.mark.position);
+        self.group
+            .stored
+            .entry(commit.origin)
+            .or_insert(before.unwrap_or_default());
+        self.group.commits.insert(commit.origin, commit);
+        self.group.transactions += 1;
+        if is_full {
+            self.end_group()?;
         }
         Ok(())
     }
 
     fn is_catching_up(&self) -> bool {
-        self.group
-            .must_reach
-            .iter()
-            .any(|(&origin, &position)| !self.ledger.has(origin, position))
+        let mut targets = self.group.must_reach.iter();
+        targets.any(|(&origin, &position)| !self.ledger.has(origin, position))
     }
 
-    /// Commits the group, unless it must first catch up with a copy.
-    pub fn end_group(&mut self) -> Result<()> {
+    /// Commits the group or hands it to the pool, unless it must first catch up with a copy.
+    fn end_group(&mut self) -> Result<()> {
         if self.is_catching_up() {
             return Ok(());
         }
         let (executor, outbound) = (self.executor, self.executor.outbound);
+        if let Some(pool) = self.pool.as_mut().filter(|_| self.is_parallel) {
+            pool.submit(std::mem::take(&mut self.group))?;
+            self.is_parallel = false;
+            return Ok(());
+        }
         if self.group.is_open {
-            self.check_due()?;
-            self.store_positions()?;
-            executor.trace("commit");
-            let commit_time = &outbound.executor_counters.commit_time;
-            commit_time.time(|| executor.wait_for_lock(|| self.replicate.commit()))?;
-            executor.run.note_success();
+            executor.commit(
+                &mut self.group,
+                &mut self.applier,
+                &outbound.executor_counters,
+            )?;
+        } else if self.group.resume.is_some() {
+            // It holds only duplicates, but the queue must still be released in order.
+            self.drain_pool()?;
         }
         let group = std::mem::take(&mut self.group);
-        group.count(outbound);
+        group.count(outbound, &outbound.executor_counters);
         materialize::declare_live(executor, &group.copies, group.rows_copied)?;
 
-        if let Some(latest) = group.latest_commit() {
-            *outbound.last_applied.lock() = Some(latest);
-        }
-        self.unreleased
-            .extend(group.resume.map(|resume| Unreleased {
-                resume,
-                transactions: group.transactions_read,
-                commits: group.commits.into_values().collect(),
-            }));
-        let is_durable =
-            |commit: &Commit| self.replicate.durable(commit.origin) >= commit.mark.position;
-        while let Some(oldest) = self.unreleased.front()
-            && oldest.commits.iter().all(is_durable)
-        {
-            executor.release(oldest.resume, oldest.transactions);
-            self.unreleased.pop_front();
+        self.unreleased.add(&group);
+        if self.applier.replicate.is_a_file() || !self.unreleased.has_commits {
+            self.release()?;
         }
         Ok(())
     }
 
-    /// The scheduler passed the group on under the delay of that time, which may have been raised.
-    fn check_due(&self) -> Result<()> {
-        if let Some(latest) = self.group.latest_commit()
-            && delay::time_left(latest.committed_at, self.delay()?).is_some()
-        {
-            let text = "dsi_timer was raised, so the open transaction is rolled back to wait.";
-            return Err(Error::new(Code::Moved, text));
+    fn drain_pool(&mut self) -> Result<()> {
+        if let Some(pool) = &self.pool {
+            pool.drain()?;
+            pool.take_finished()
+                .iter()
+                .for_each(|group| self.unreleased.add(group));
         }
+        Ok(())
+    }
+
+    /// Ends the group, waits for every executor, and lets the queue go of all that they applied.
+    pub fn settle(&mut self) -> Result<()> {
+        self.end_group()?;
+        self.drain_pool()?;
+        if self.group.is_open {
+            return Ok(());
+        }
+        self.release()
+    }
+
+    fn release(&mut self) -> Result<()> {
+        if self.unreleased.has_commits {
+            self.applier.replicate.make_durable()?;
+        }
+        let Unreleased {
+            resume,
+            transactions,
+            ..
+        } = std::mem::take(&mut self.unreleased);
+        resume.inspect(|&resume| self.executor.release(resume, transactions));
         Ok(())
     }
 
@@ -324,25 +404,17 @@ impl<'a> Session<'a> {
         for (&origin, mark) in commits {
             self.ledger.check_has(origin, mark.position)?;
         }
-        self.end_group()?;
+        self.settle()?;
         if self.is_catching_up() {
             // The question is asked again when the copies have gone live.
             return Ok(());
         }
         // A check that names no commit comes while the next transaction is held back.
-        if !commits.is_empty()
-            || self
-                .executor
-                .outbound
-                .spool
-                .queue
-                .published()
-                .commits
-                .is_empty()
-        {
+        let queue = &self.executor.outbound.spool.queue;
+        if !commits.is_empty() || queue.published().commits.is_empty() {
             self.stop_at_breaks(None)?;
         }
-        if self.replicate.may_have_changed()? || self.executor.run.is_open(question) {
+        if self.applier.replicate.may_have_changed()? || self.executor.run.is_open(question) {
             self.check_unchanged()?;
         }
         self.executor.confirm(question);
@@ -350,12 +422,20 @@ impl<'a> Session<'a> {
     }
 
     fn check_unchanged(&mut self) -> Result<()> {
-        if self.replicate.progress()? != self.ledger.progress {
+        if self.applier.replicate.progress()? != self.ledger.progress {
             return Err(Error::new(
                 Code::Moved,
                 "The replicate's position was changed by another process.",
             ));
         }
         Ok(())
+    }
+}
+
+impl Unreleased {
+    fn add(&mut self, group: &Group) {
+        self.resume = group.resume.or(self.resume);
+        self.transactions += group.transactions_read;
+        self.has_commits |= group.transactions > 0;
     }
 }

@@ -204,6 +204,12 @@ impl Clerk<'_> {
                 primary.id,
                 Some(self.route.id),
             )?,
+            whole_rows: wants
+                .definitions
+                .iter()
+                .filter(|(_, whole)| **whole)
+                .map(|(&id, _)| id)
+                .collect(),
             may_start_afresh,
             seen,
         };

@@ -29,6 +29,7 @@ use super::snapshot::SqliteSnapshot;
 use crate::change::Mark;
 use crate::db::{
     Arrangement, Bookmark, CaptureSink, Captured, Listed, Owner, Patience, Primary, Snapshot,
+    Wanted,
 };
 use crate::error::{Code, Error, Result};
 
@@ -91,12 +92,12 @@ impl Primary for SqlitePrimary {
         })
     }
 
-    fn arrange(&mut self, generation: u32, wanted: &dyn Fn(&str) -> bool) -> Result<Arrangement> {
+    fn arrange(&mut self, generation: u32, wanted: &Wanted<'_>) -> Result<Arrangement> {
         let request = install::Request {
             owner: &self.owner,
             path: self.database.real_path(),
             generation,
-            wanted,
+            wanted: wanted.tables,
         };
         let looked = self.database.read(|connection| {
             self.check_owner_in(connection)?;
@@ -145,9 +146,11 @@ impl Primary for SqlitePrimary {
         Ok(Captured::Changes)
     }
 
-    fn release(&mut self, safe: Mark, leaving: bool) -> Result<u64> {
-        self.trimmer
-            .trim_if_due(&mut self.database, &self.patience, safe, leaving)
+    fn release(&mut self, safe: Mark, leaving: bool) -> Result<Option<u64>> {
+        let trimmed =
+            self.trimmer
+                .trim_if_due(&mut self.database, &self.patience, safe, leaving)?;
+        Ok((trimmed > 0).then_some(trimmed))
     }
 
     fn snapshot(self: Box<Self>, generation: u32, scratch: &Path) -> Result<Box<dyn Snapshot>> {

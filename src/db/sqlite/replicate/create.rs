@@ -8,10 +8,10 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
-use crate::db::Target;
 use crate::db::sqlite::capture;
 use crate::db::sqlite::schema::{self, Shape, TableObjects};
 use crate::db::sqlite::sql::{self, Token, quote};
+use crate::db::{TableSchema, Target};
 use crate::error::Result;
 use crate::json;
 
@@ -144,14 +144,37 @@ fn with_free_name(
     Ok((name, renamed))
 }
 
-fn define(target: &Target<'_>) -> Result<Definition> {
-    let source = &target.source.description;
+fn open_scratch() -> Result<Connection> {
     let mut scratch = Connection::open_in_memory()?;
     // The statements may have come from another server, which must not get at any file here.
     scratch.authorizer(Some(|context: AuthContext<'_>| match context.action {
         AuthAction::Attach { .. } => Authorization::Deny,
         _ => Authorization::Allow,
     }))?;
+    Ok(scratch)
+}
+
+/// The columns of each index that has no expression and no condition.
+pub fn plain_indexes(schema: &TableSchema) -> Result<Vec<Vec<usize>>> {
+    let (scratch, table) = (open_scratch()?, &schema.description);
+    for statement in &schema.statements {
+        scratch.execute(statement, [])?;
+    }
+    let mut names = scratch.prepare("select name from pragma_index_list(?1) where not partial")?;
+    let mut columns = scratch.prepare("select name from pragma_index_info(?1) order by seqno")?;
+    let mut indexes = Vec::new();
+    for name in names.query_map([&table.name], |row| row.get::<_, String>(0))? {
+        let found = columns.query_map([name?], |row| row.get::<_, Option<String>>(0))?;
+        let found: Vec<Option<String>> = found.collect::<rusqlite::Result<_>>()?;
+        let places = found.iter().map(|name| table.column_index(name.as_ref()?));
+        indexes.extend(places.collect::<Option<Vec<usize>>>());
+    }
+    Ok(indexes)
+}
+
+fn define(target: &Target<'_>) -> Result<Definition> {
+    let source = &target.source.description;
+    let scratch = open_scratch()?;
     let omitted: Vec<&str> = (0..source.columns.len())
         .filter(|index| !target.source_columns.contains(index))
         .map(|index| source.columns[index].name.as_str())

@@ -6,6 +6,7 @@
 
 mod bookkeeping;
 mod create;
+mod fit;
 mod rows;
 mod runner;
 mod statements;
@@ -20,6 +21,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::functions::FunctionFlags;
 
 pub use bookkeeping::TABLES;
+pub use create::plain_indexes;
 
 use super::file::{Database, from_sqlite};
 use super::schema;
@@ -27,7 +29,7 @@ use super::sql::quote;
 use super::{capture, own_tables};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
 use crate::db::{
-    Applied, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Target,
+    CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
     Trace,
 };
 use crate::error::{Code, Error, Result};
@@ -51,8 +53,6 @@ pub struct SqliteReplicate {
     /// What `prepare_table` made, by table name in lower case, until `finish_table`.
     created: BTreeMap<String, create::Created>,
     has_changed_schema: bool,
-    advanced: BTreeMap<u64, Position>,
-    committed: BTreeMap<u64, Position>,
 }
 
 struct Onward {
@@ -98,8 +98,6 @@ impl SqliteReplicate {
             once,
             created: BTreeMap::new(),
             has_changed_schema: false,
-            advanced: BTreeMap::new(),
-            committed: BTreeMap::new(),
         })
     }
 
@@ -166,13 +164,8 @@ impl Replicate for SqliteReplicate {
     }
 
     fn progress(&mut self) -> Result<Progress> {
-        let progress = self
-            .database
-            .read(|connection| bookkeeping::read(connection, &self.owner))?;
-        if self.database.connection.is_autocommit() {
-            self.committed = progress.commits.clone();
-        }
-        Ok(progress)
+        self.database
+            .read(|connection| bookkeeping::read(connection, &self.owner))
     }
 
     fn may_have_changed(&mut self) -> Result<bool> {
@@ -195,7 +188,6 @@ impl Replicate for SqliteReplicate {
             .connection
             .prepare_cached("commit")?
             .execute([])?;
-        self.committed.append(&mut self.advanced);
         if std::mem::take(&mut self.has_changed_schema) {
             self.created.clear();
             self.schema_version = None;
@@ -203,9 +195,17 @@ impl Replicate for SqliteReplicate {
         Ok(())
     }
 
-    /// Each commit is synced before it returns.
-    fn durable(&self, origin: u64) -> Position {
-        self.committed.get(&origin).copied().unwrap_or_default()
+    fn is_a_file(&self) -> bool {
+        true
+    }
+
+    fn savepoint(&mut self, action: Savepoint) -> Result<()> {
+        Ok(self.database.connection.execute_batch(action.sql())?)
+    }
+
+    fn is_echo(&self, route: &[u8]) -> bool {
+        let own_identity = self.onward.as_ref().and_then(|onward| onward.identity);
+        own_identity.is_some_and(|own| route.chunks(own.len()).any(|hop| hop == own))
     }
 
     fn apply(
@@ -215,19 +215,29 @@ impl Replicate for SqliteReplicate {
         trace: Option<Trace<'_>>,
         results: &mut Results,
     ) -> Result<()> {
-        let own_identity = self.onward.as_ref().and_then(|onward| onward.identity);
-        let has_been_here = |change: &Change| {
-            own_identity.is_some_and(|own| change.route.chunks(own.len()).any(|hop| hop == own))
-        };
         let mut writer = self.row_writer(trace);
         for change in changes {
-            if has_been_here(change) {
-                results.outcomes.push(Applied::Echo);
-            } else {
-                writer.apply(change, origin)?;
-                results.outcomes.push(Applied::Done);
-            }
+            writer.apply(change, origin)?;
+            results.applied += 1;
         }
+        results.statements += writer.runner.statements_run;
+        Ok(())
+    }
+
+    /// An update or a delete costs the same however it is sent, since there is no round trip.
+    fn has_bulk(&self, operation: Operation) -> bool {
+        operation == Operation::Insert
+    }
+
+    fn apply_in_bulk(
+        &mut self,
+        changes: &[Change],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
+        let mut writer = self.row_writer(trace);
+        writer.insert_all(changes, origin)?;
         results.statements += writer.runner.statements_run;
         Ok(())
     }
@@ -239,9 +249,7 @@ impl Replicate for SqliteReplicate {
             from,
             to,
             origin_name,
-        )?;
-        self.advanced.insert(to.origin, to.mark.position);
-        Ok(())
+        )
     }
 
     fn prepare_table(&mut self, target: &Target<'_>, empty: bool) -> Result<()> {

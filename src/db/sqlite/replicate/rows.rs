@@ -32,7 +32,7 @@ impl RowWriter<'_> {
         self.set_route(&change.route, origin);
         let width = change.table.columns.len();
         let before = match change.operation {
-            Operation::Insert => Vec::new(),
+            Operation::Insert | Operation::Truncate => Vec::new(),
             Operation::Update | Operation::Delete => change.before.to_cells(width),
         };
         let after = change.after.to_cells(width);
@@ -46,16 +46,38 @@ impl RowWriter<'_> {
         before: &[Option<Value<'_>>],
         after: &[Option<Value<'_>>],
     ) -> Result<()> {
-        let statements = self.statements.get_or_try_insert(table, || {
-            let Some(objects) = self.tables.get(&table.name.to_ascii_lowercase()) else {
-                return Err(Error::new(
-                    Code::Database,
-                    "The replicate has no such table.",
-                ));
-            };
-            Statements::new(table, Shape::read(self.runner.connection, objects)?)
-        })?;
+        let statements = statements_for(self.statements, self.tables, &self.runner, table)?;
         self.once.store(true, Ordering::Relaxed);
         statements.execute(&mut self.runner, table, operation, before, after)
     }
+
+    pub fn insert_all(&mut self, inserts: &[Change], origin: u64) -> Result<()> {
+        let Change { table, route, .. } = &inserts[0];
+        self.set_route(route, origin);
+        let statements = statements_for(self.statements, self.tables, &self.runner, table)?;
+        let rows = Vec::from_iter(inserts.iter().map(|insert| &insert.after));
+        if statements.insert_all(&mut self.runner, table, &rows)? {
+            return Ok(());
+        }
+        inserts
+            .iter()
+            .try_for_each(|insert| self.apply(insert, origin))
+    }
+}
+
+fn statements_for<'a>(
+    known: &'a mut TableMap<Statements>,
+    tables: &BTreeMap<String, schema::TableObjects>,
+    runner: &Runner<'_>,
+    table: &Arc<Table>,
+) -> Result<&'a mut Statements> {
+    known.get_or_try_insert(table, || {
+        let Some(objects) = tables.get(&table.name.to_ascii_lowercase()) else {
+            return Err(Error::new(
+                Code::Database,
+                "The replicate has no such table.",
+            ));
+        };
+        Statements::new(table, Shape::read(runner.connection, objects)?)
+    })
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::fit;
 use super::runner::Runner;
-use crate::change::{Operation, Table, TypeClass, Value};
+use crate::change::{Declared, Operation, Row, Table, TypeClass, Value};
 use crate::db::sqlite::schema::{Operand, Shape, UniqueKey};
 use crate::db::sqlite::sql::{all_of, quote};
+use crate::db::wrong_count;
 use crate::error::{Code, Error, Result};
 
 /// True the first time that a statement calls it. It picks one of several equal rows in a table
@@ -18,6 +20,9 @@ pub const ONCE_FUNCTION: &str = "rs_once";
 pub const SAME_FUNCTION: &str = "rs_same";
 
 const PLANS_PER_TABLE_MAX: usize = 256;
+
+const ROWS_PER_STATEMENT_MAX: usize = 16;
+const VALUES_PER_STATEMENT_MAX: usize = 2000;
 
 const WRITTEN: u8 = 1;
 const MATCHED: u8 = 2;
@@ -76,6 +81,7 @@ impl Statements {
         before: &[Option<Value<'_>>],
         after: &[Option<Value<'_>>],
     ) -> Result<()> {
+        self.check_fit(table, after)?;
         let by_key = table.key_identifies(before);
         self.sign(table, operation, by_key, before, after);
         if !self.plans.contains_key(&self.signature) {
@@ -108,8 +114,71 @@ impl Statements {
         let written = plan.written.iter().filter_map(|&index| after[index]);
         match runner.execute(&plan.sql, written.chain(matched))? {
             1 => Ok(()),
-            count => Err(wrong_count(count)),
+            _ if operation == Operation::Truncate => Ok(()),
+            count => Err(wrong_count(count as u64)),
         }
+    }
+
+    /// Inserts many rows with each statement. False if they differ in their columns, or have none.
+    pub fn insert_all(
+        &mut self,
+        runner: &mut Runner<'_>,
+        table: &Table,
+        rows: &[&Row],
+    ) -> Result<bool> {
+        let width = table.columns.len();
+        let is_written = |index: usize| !self.shape.columns[self.positions[index]].generated;
+        let written = Vec::from_iter((0..width).filter(|&index| is_written(index)));
+        if written.is_empty()
+            || rows
+                .iter()
+                .any(|row| row.cells().take(width).any(|it| it.is_none()))
+        {
+            return Ok(false);
+        }
+        let names = Vec::from_iter(
+            written
+                .iter()
+                .map(|&it| self.shape.value_name(self.positions[it])),
+        );
+        let marks = format!("({})", vec!["?"; names.len()].join(", "));
+        let statement = |count: usize| {
+            let (name, values) = (
+                quote(&self.shape.name),
+                vec![marks.as_str(); count].join(", "),
+            );
+            Arc::from(format!(
+                "insert or abort into main.{name} ({}) values {values}",
+                names.join(", ")
+            ))
+        };
+
+        let rows_each = (VALUES_PER_STATEMENT_MAX / written.len()).clamp(1, ROWS_PER_STATEMENT_MAX);
+        let (for_many, for_one) = (statement(rows_each), statement(1));
+        let (most, rest) = rows.split_at(rows.len() - rows.len() % rows_each);
+        let (mut cells, mut values) = (Vec::new(), Vec::new());
+        for some in most.chunks(rows_each).chain(rest.chunks(1)) {
+            values.clear();
+            for row in some {
+                cells.clear();
+                cells.extend(row.cells().take(width));
+                self.check_fit(table, &cells)?;
+                values.extend(written.iter().filter_map(|&index| cells[index]));
+            }
+            let sql = if some.len() == 1 { &for_one } else { &for_many };
+            runner.execute(sql, values.iter().copied())?;
+        }
+        Ok(true)
+    }
+
+    /// Between two SQLite databases a value is left to the affinity that the DBA chose.
+    fn check_fit(&self, table: &Table, row: &[Option<Value<'_>>]) -> Result<()> {
+        for ((source, cell), &position) in table.columns.iter().zip(row).zip(&self.positions) {
+            if let (Declared::Postgres(_), Some(value)) = (&source.declared, cell) {
+                fit::check(*value, source, &self.shape.columns[position])?;
+            }
+        }
+        Ok(())
     }
 
     /// One byte a column, saying whether it is written and whether it is matched.
@@ -173,11 +242,12 @@ impl Statements {
                 )
             }
             Operation::Delete => format!("delete from {table} where {target}"),
+            Operation::Truncate => format!("delete from {table}"),
         };
         Plan {
             sql: sql.into(),
             search: search
-                .filter(|_| operation != Operation::Insert)
+                .filter(|_| matches!(operation, Operation::Update | Operation::Delete))
                 .map(Arc::from),
             written,
             matched,
@@ -266,12 +336,4 @@ fn find_row(
 ) -> Result<Option<i64>> {
     let from = std::iter::once(Value::Integer(from));
     runner.query(search, from.chain(values.iter().copied()))
-}
-
-fn wrong_count(count: usize) -> Error {
-    let text = match count {
-        0 => "The replicate has no such row.".to_owned(),
-        _ => format!("The replicate has {count} such rows, not one."),
-    };
-    Error::new(Code::RowCountMismatch, text)
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 
-pub use shape::{Expression, Operand, ROWID_NAMES, Shape, UniqueKey, collation};
+pub use shape::{Column, Expression, Operand, ROWID_NAMES, Shape, UniqueKey, collation};
 
 use super::own_tables;
 use crate::db::{Listed, TableSchema};
@@ -164,6 +164,7 @@ impl UserTable {
         let schema = |shape: &Shape| TableSchema {
             description: shape.describe(),
             statements: self.objects.statements(),
+            blueprint: None,
         };
         Listed {
             name: self.objects.name.clone(),

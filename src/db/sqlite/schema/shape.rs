@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Collation, Table, TableColumn, TypeClass};
+use crate::change::{Collation, Declared, Table, TableColumn, TypeClass};
 use crate::db::sqlite::sql::quote;
 
 pub const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
@@ -117,12 +117,14 @@ impl Shape {
     }
 
     pub fn describe(&self) -> Arc<Table> {
-        let column = |column: &Column| TableColumn {
+        let column = |(index, column): (usize, &Column)| TableColumn {
             name: column.name.clone(),
             class: column.class,
             collation: collation(&column.collation),
+            declared: Declared::Sqlite(column.declared_type.clone()),
+            is_required: column.not_null || self.rowid_column() == Some(index),
         };
-        let columns = self.columns.iter().map(column).collect();
+        let columns = self.columns.iter().enumerate().map(column).collect();
         Arc::new(Table {
             name: self.name.clone(),
             columns,

@@ -1,0 +1,157 @@
+//! What it takes to make a primary's table at a replicate, of either kind.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::client::Client;
+use super::relation::{Column, Relation};
+use super::values::Kind;
+use crate::db::{TableSchema, sqlite};
+use crate::error::Result;
+use crate::rcl::ColumnType;
+
+const TYPES_QUERY: &str = include_str!("types.sql");
+
+/// All of it is SQL that the primary printed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Blueprint {
+    /// Each comes after those that it is made of.
+    pub(super) types: Vec<UserType>,
+    /// Generated columns too.
+    pub(super) columns: Vec<ColumnPlan>,
+    /// What follows `alter table ... add` for each primary key and unique constraint.
+    pub(super) keys: Vec<String>,
+    /// For each other index, whether it is unique, and what follows its table's name.
+    pub(super) indexes: Vec<(bool, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UserType {
+    pub schema: String,
+    pub name: String,
+    /// Absent for one that comes with another, as an array does.
+    pub statement: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ColumnPlan {
+    pub name: String,
+    pub full_type: String,
+    pub collation: Option<String>,
+    pub is_required: bool,
+    pub is_generated: bool,
+    /// Its formula, or its default.
+    pub expression: Option<String>,
+    /// `always` or `by default`.
+    pub identity: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct TypeEntry {
+    oid: u32,
+    made_of: Vec<u32>,
+    #[serde(flatten)]
+    user_type: UserType,
+}
+
+/// The types that the database's users and extensions have added.
+pub struct Types(BTreeMap<u32, TypeEntry>);
+
+impl Types {
+    pub fn read(client: &mut Client) -> Result<Self> {
+        let entries: Vec<TypeEntry> = client.records(TYPES_QUERY)?;
+        Ok(Types(entries.into_iter().map(|it| (it.oid, it)).collect()))
+    }
+
+    fn gather(&self, oid: u32, needed: &mut Vec<UserType>) {
+        let Some(entry) = self
+            .0
+            .get(&oid)
+            .filter(|it| !needed.contains(&it.user_type))
+        else {
+            return;
+        };
+        for &part in &entry.made_of {
+            self.gather(part, needed);
+        }
+        needed.push(entry.user_type.clone());
+    }
+}
+
+/// Waits for whoever is altering the table.
+pub fn read_schema(client: &mut Client, relation: &Relation, types: &Types) -> Result<TableSchema> {
+    let oid = relation.oid;
+    let mut blueprint = Blueprint {
+        columns: read_columns(client, oid)?,
+        ..Blueprint::default()
+    };
+    for column in &relation.columns {
+        types.gather(column.type_id, &mut blueprint.types);
+    }
+    let indexes = client.run(&format!(
+        "select pg_get_constraintdef(k.oid), i.indisunique,
+             substr(d.text, strpos(d.text, d.table_name || ' USING ') + length(d.table_name) + 1)
+         from pg_index as i
+             left join pg_constraint as k on k.conindid = i.indexrelid and k.contype in ('p', 'u'),
+             lateral (select pg_get_indexdef(i.indexrelid) as text,
+                 i.indrelid::regclass::text as table_name) as d
+         where i.indrelid = {oid} and i.indisvalid
+         order by not i.indisprimary, 1, 3"
+    ))?;
+    for index in indexes {
+        match index.text(0) {
+            "" => blueprint
+                .indexes
+                .push((index.is_true(1), index.text(2).to_owned())),
+            constraint => blueprint.keys.push(constraint.to_owned()),
+        }
+    }
+
+    let description = relation.describe();
+    let sqlite_types = Vec::from_iter(relation.sent_columns().map(sqlite_type));
+    let mut statements = vec![sqlite::declare_table(&description, &sqlite_types)];
+    let names = |columns: Vec<&Column>| Vec::from_iter(columns.iter().map(|it| it.name.clone()));
+    let plain = relation
+        .indexes
+        .iter()
+        .filter_map(|it| relation.plain_columns(it));
+    let others = plain.map(names).filter(|it| *it != names(relation.key()));
+    for (number, columns) in (1..).zip(others) {
+        statements.push(sqlite::declare_index(&description, number, &columns));
+    }
+    Ok(TableSchema {
+        description,
+        statements,
+        blueprint: Some(blueprint),
+    })
+}
+
+/// A serial column becomes an identity, which needs no sequence of a certain name.
+fn read_columns(client: &mut Client, table: u32) -> Result<Vec<ColumnPlan>> {
+    client.records(&format!(
+        "select a.attname as name, format_type(a.atttypid, a.atttypmod) as full_type,
+             nullif(a.attcollation, t.typcollation)::regcollation::text as collation,
+             a.attnotnull as is_required, a.attgenerated <> '' as is_generated,
+             case when not s.is_serial then e.text end as expression,
+             case when a.attidentity = 'a' then 'always'
+                  when a.attidentity = 'd' or s.is_serial then 'by default' end as identity
+         from pg_attribute as a
+             join pg_type as t on t.oid = a.atttypid
+             left join pg_attrdef as d on d.adrelid = a.attrelid and d.adnum = a.attnum,
+             lateral (select pg_get_expr(d.adbin, d.adrelid) as text) as e,
+             lateral (select e.text like 'nextval(%::regclass)' and a.attnotnull
+                 and t.typname in ('int2', 'int4', 'int8') as is_serial) as s
+         where a.attrelid = {table} and a.attnum > 0 and not a.attisdropped
+         order by a.attnum"
+    ))
+}
+
+fn sqlite_type(column: &Column) -> Option<ColumnType> {
+    Some(match column.kind() {
+        Kind::Integer | Kind::Boolean => ColumnType::Integer,
+        Kind::Real => ColumnType::Float,
+        Kind::Bytes => ColumnType::Binary,
+        Kind::Text => ColumnType::Text,
+    })
+}

@@ -1,0 +1,99 @@
+//! Replica identity: how much of an old row the log holds.
+//!
+//! A published table with none refuses the application's updates, so it is set before publishing.
+
+use std::time::{Duration, Instant};
+
+use crate::db::Patience;
+use crate::db::postgres::client::Client;
+use crate::db::postgres::relation::Relation;
+use crate::db::postgres::sql::quote;
+use crate::error::{Code, Error, Result};
+
+/// The application's statements queue behind a request for a lock, so each is given up soon.
+const LOCK_WAIT_MAX: Duration = Duration::from_millis(100);
+const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(400);
+
+/// Whether the log gives enough of this part's old rows.
+pub fn suffices(part: &Relation, table: &Relation, needs_whole_rows: bool) -> bool {
+    let logged = part
+        .identity_index()
+        .and_then(|index| part.plain_columns(index));
+    let (logged, key) = (logged.unwrap_or_default(), table.key());
+    let has_key = !key.is_empty()
+        && key
+            .iter()
+            .all(|it| logged.iter().any(|column| column.name == it.name));
+    part.identity == 'f' || (has_key && !needs_whole_rows)
+}
+
+/// The clause that would give a part the identity that it has now.
+pub fn present_clause(client: &mut Client, part: &Relation) -> Result<String> {
+    let index = client.run(&format!(
+        "select relname from pg_class join pg_index on indexrelid = oid
+         where indrelid = {} and indisreplident",
+        part.oid
+    ))?;
+    Ok(match (part.identity, index.first()) {
+        ('i', Some(index)) => format!("using index {}", quote(index.text(0))),
+        ('n', _) => "nothing".to_owned(),
+        _ => "default".to_owned(),
+    })
+}
+
+pub fn make_full(client: &mut Client, part: &Relation, patience: &Patience) -> Result<()> {
+    let statement = format!("alter table only {} replica identity full", part.quoted());
+    run_without_blocking(client, &statement, patience)
+}
+
+/// Leaves alone a table that has gone, that is no longer full, or that a publication still has.
+pub fn restore(
+    client: &mut Client,
+    part: u32,
+    clause: &str,
+    patience: &Patience,
+) -> Result<Option<String>> {
+    let found = client.run(&format!(
+        "select c.oid::regclass from pg_class as c join pg_namespace as n on n.oid = c.relnamespace
+         where c.oid = {part} and c.relreplident = 'f' and not exists (
+             select from pg_publication_tables where (schemaname, tablename) = (nspname, relname))"
+    ))?;
+    let Some(table) = found.first().map(|row| row.text(0)) else {
+        return Ok(None);
+    };
+    let statement = format!("alter table only {table} replica identity {clause}");
+    match run_without_blocking(client, &statement, patience) {
+        // Its index has been dropped since.
+        Err(error) if error.is(Code::Database) => Ok(None),
+        outcome => outcome.map(|()| Some(format!("REPLICA IDENTITY FULL on {table}"))),
+    }
+}
+
+/// Runs statements that lock a table, as one transaction, trying again for as long as is allowed.
+pub fn run_without_blocking(
+    client: &mut Client,
+    statements: &str,
+    patience: &Patience,
+) -> Result<()> {
+    let began = Instant::now();
+    let limited = format!(
+        "set local lock_timeout = {}; {statements}",
+        LOCK_WAIT_MAX.as_millis()
+    );
+    loop {
+        match client.run(&limited) {
+            Err(error) if error.is(Code::Busy) => {}
+            outcome => return outcome.map(drop),
+        }
+        if began.elapsed() + PAUSE_BETWEEN_TRIES >= patience.limit {
+            return Err(Error::new(
+                Code::Busy,
+                "Another session at the primary holds a lock on a table.",
+            )
+            .with_detail(format!("The statement is: {statements:.200}"))
+            .with_hint("Try again when its transaction has ended."));
+        }
+        std::thread::sleep(PAUSE_BETWEEN_TRIES);
+        patience.stop.check()?;
+    }
+}

@@ -1,0 +1,359 @@
+//! PostgreSQL as a primary: a publication names the tables, and a slot keeps the log for us.
+//!
+//! A position is the place in the log at which a commit ends. The slot is never moved past what the
+//! inbound queue has acknowledged, so a slot that is ahead of our mark shows a gap.
+
+mod continuity;
+mod decoder;
+mod identity;
+mod mapping;
+mod pgoutput;
+mod publication;
+mod slot;
+mod state;
+mod stream;
+mod survey;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+pub use slot::with_room_for_slots;
+
+use super::blueprint::{self, Types};
+use super::client::{Client, Purpose};
+use super::snapshot::PostgresSnapshot;
+use super::sql::lsn_text;
+use super::{Address, CAPTURE_PREFIX, captor_of, capture_name, privileges, relation};
+use crate::change::{Mark, Position};
+use crate::db::{
+    Arrangement, Bookmark, CaptureSink, Captured, Listed, Owner, Patience, Primary, Snapshot,
+    Wanted,
+};
+use crate::error::Result;
+use continuity::{Continuity, gap};
+use publication::Publication;
+use state::State;
+use stream::{Round, Stream};
+use survey::Survey;
+
+/// How often the catalog is checked for changes, and the slot for the log that it retains.
+const LOOK_INTERVAL: Duration = Duration::from_secs(2);
+/// How often the server is asked how far it has read, while someone waits for that.
+const GOAL_CHECK_INTERVAL: Duration = Duration::from_millis(5);
+
+pub struct PostgresPrimary {
+    address: Address,
+    owner: Owner,
+    /// That of the slot, and of the publication.
+    name: String,
+    patience: Patience,
+    client: Client,
+    survey: Survey,
+    /// The catalog as it was just before the survey.
+    fingerprint: String,
+    /// When the catalog was last looked at, and how far the log had been read then.
+    last_look: Option<(Instant, u64)>,
+    stream: Option<Stream>,
+    goal: u64,
+    last_goal_check: Instant,
+}
+
+impl PostgresPrimary {
+    pub fn open(address: &Address, owner: Owner, patience: Patience) -> Result<Self> {
+        Ok(PostgresPrimary {
+            client: Client::connect(address, Purpose::Reading, patience.stop.clone())?,
+            address: address.clone(),
+            name: capture_name(owner.identity),
+            owner,
+            patience,
+            survey: Survey::default(),
+            fingerprint: String::new(),
+            last_look: None,
+            stream: None,
+            goal: 0,
+            last_goal_check: Instant::now(),
+        })
+    }
+
+    /// Where the slot stands, if it can give all that follows the bookmark.
+    fn checked_slot(&mut self, bookmark: &Bookmark) -> Result<u64> {
+        let name = &self.name;
+        let Some(slot) = slot::read(&mut self.client, name)? else {
+            return Err(gap(format!(
+                "The primary has no slot {name}: it was dropped, or the database was restored or \
+                 failed over."
+            )));
+        };
+        if slot.is_lost {
+            return Err(gap(format!(
+                "The primary has removed log that slot {name} needed."
+            ))
+            .with_detail("Its max_slot_wal_keep_size was reached."));
+        }
+        let taken = bookmark.taken.position.commit;
+        match slot.confirmed {
+            Some(confirmed) if confirmed <= taken => Ok(confirmed),
+            confirmed => Err(gap(format!(
+                "Slot {name} is past changes that this server does not have: it was made again or \
+                 read by another, or this home was put back from an older copy."
+            ))
+            .with_detail(format!(
+                "The slot is at {}, and capture had reached {}.",
+                lsn_text(confirmed.unwrap_or(0)),
+                lsn_text(taken)
+            ))),
+        }
+    }
+
+    /// Whether the catalog has changed. It cannot have, unless the log has grown.
+    fn look(&mut self, sink: &dyn CaptureSink) -> Result<bool> {
+        let read_to = self
+            .stream
+            .as_ref()
+            .map_or(0, |stream| stream.decoder.read_to);
+        if self
+            .last_look
+            .is_some_and(|(at, _)| at.elapsed() < LOOK_INTERVAL)
+        {
+            return Ok(false);
+        }
+        if let Some(slot) = slot::read(&mut self.client, &self.name)? {
+            sink.counters().retained_bytes.observe(slot.retained_bytes);
+        }
+        let earlier = self.last_look.replace((Instant::now(), read_to));
+        if earlier.is_some_and(|(_, then)| then == read_to) {
+            return Ok(false);
+        }
+        Ok(relation::fingerprint(&mut self.client)? != self.fingerprint)
+    }
+
+    fn open_stream(&mut self, bookmark: &Bookmark) -> Result<Stream> {
+        let reader = stream::start(&self.address, &self.name, self.patience.stop.clone())?;
+        // Only now is the slot ours alone, so that no earlier reader can still move it.
+        let from = self.checked_slot(bookmark)?;
+        Ok(Stream::new(
+            reader,
+            from,
+            Continuity::new(bookmark.taken, from),
+        ))
+    }
+
+    fn check_published(&mut self) -> Result<()> {
+        if State::read_all(&mut self.client)?.contains_key(&self.name) {
+            return Ok(());
+        }
+        Err(gap(format!(
+            "The primary's publication {} was dropped.",
+            self.name
+        )))
+    }
+}
+
+impl Primary for PostgresPrimary {
+    fn list_tables(&mut self) -> Result<Vec<Listed>> {
+        let types = Types::read(&mut self.client)?;
+        let mut listed = Vec::new();
+        for (table, obstacle) in relation::with_obstacles(relation::read_all(&mut self.client)?) {
+            let schema = match obstacle {
+                Some(reason) => Err(reason.to_owned()),
+                None => Ok(blueprint::read_schema(&mut self.client, &table, &types)?),
+            };
+            listed.push(Listed {
+                name: table.table_name(),
+                schema,
+            });
+        }
+        listed.sort_by(|one, other| one.name.cmp(&other.name));
+        Ok(listed)
+    }
+
+    /// Any number of connections can capture one database, each with a slot of its own.
+    fn check_owner(&mut self) -> Result<()> {
+        privileges::check_can_decode(&mut self.client)
+    }
+
+    fn check_continuity(&mut self, bookmark: &Bookmark) -> Result<()> {
+        self.checked_slot(bookmark)?;
+        self.check_published()?;
+        let end = self
+            .client
+            .row("select pg_current_wal_insert_lsn()")?
+            .lsn(0)?;
+        let marks = bookmark.witnesses.iter().chain([&bookmark.taken]);
+        match marks
+            .map(|mark| mark.position.commit)
+            .find(|&lsn| lsn > end)
+        {
+            Some(lsn) => Err(
+                gap("The primary was put back from an older copy.").with_detail(format!(
+                    "Its log ends at {}, and had reached {}.",
+                    lsn_text(end),
+                    lsn_text(lsn)
+                )),
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn arrange(&mut self, generation: u32, wanted: &Wanted<'_>) -> Result<Arrangement> {
+        let has_slot = slot::read(&mut self.client, &self.name)?.is_some();
+        if has_slot {
+            self.check_published()?;
+        } else if !wanted.may_begin {
+            return Err(gap(format!(
+                "The primary's slot {} was dropped.",
+                self.name
+            )));
+        }
+        self.fingerprint = relation::fingerprint(&mut self.client)?;
+        let mut publication = Publication {
+            client: &mut self.client,
+            name: &self.name,
+            patience: &self.patience,
+        };
+        let mut outcome = publication.arrange(&self.owner.name, wanted)?;
+        self.survey.update(outcome.published);
+        if let Some(stream) = &mut self.stream {
+            stream.decoder.forget_mappings();
+        }
+
+        // The slot comes second, since it cannot decode log from before its publication.
+        let head = if has_slot {
+            slot::settled_lsn(&mut self.client)?
+        } else {
+            outcome
+                .added
+                .insert(0, format!("replication slot {}", self.name));
+            slot::create(&mut self.client, &self.name)?
+        };
+        Ok(Arrangement {
+            head: Mark {
+                position: Position::new(generation, head),
+                proof: 0,
+            },
+            tables: outcome.captured,
+            left_out: outcome.left_out,
+            added: (!outcome.added.is_empty()).then(|| outcome.added.join(", ")),
+        })
+    }
+
+    fn may_have_changed(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn poll_interval_min(&self) -> Duration {
+        Duration::MAX
+    }
+
+    fn await_changes(&mut self, at_most: Duration) -> Option<Result<()>> {
+        let at_most = match self.has_reached_goal() {
+            true => at_most,
+            false => at_most.min(GOAL_CHECK_INTERVAL),
+        };
+        self.stream
+            .as_ref()
+            .map(|stream| stream.await_input(at_most))
+    }
+
+    fn set_goal(&mut self) -> Result<()> {
+        self.goal = slot::settled_lsn(&mut self.client)?;
+        self.last_look = None;
+        self.stream
+            .as_mut()
+            .map_or(Ok(()), |stream| stream.send_status(true))
+    }
+
+    fn has_reached_goal(&self) -> bool {
+        self.stream
+            .as_ref()
+            .is_some_and(|stream| stream.decoder.read_to >= self.goal)
+    }
+
+    fn capture(&mut self, bookmark: &Bookmark, sink: &mut dyn CaptureSink) -> Result<Captured> {
+        if self.look(sink)? {
+            return Ok(Captured::SchemaChanged);
+        }
+        let stream = match self.stream.take() {
+            Some(stream) => stream,
+            None => self.open_stream(bookmark)?,
+        };
+        let stream = self.stream.insert(stream);
+        let round = stream.read(&self.survey, sink)?;
+        if stream.decoder.read_to < self.goal
+            && self.last_goal_check.elapsed() >= GOAL_CHECK_INTERVAL
+        {
+            self.last_goal_check = Instant::now();
+            stream.send_status(true)?;
+        }
+        Ok(match round {
+            Round::Nothing => Captured::Nothing,
+            Round::Read => Captured::Changes,
+            Round::NeedsSurvey(transaction) => {
+                slot::await_visible(&mut self.client, transaction, &self.patience)?;
+                Captured::SchemaChanged
+            }
+        })
+    }
+
+    fn release(&mut self, safe: Mark, _leaving: bool) -> Result<Option<u64>> {
+        let Some(stream) = &mut self.stream else {
+            return Ok(None);
+        };
+        Ok(stream.release(safe.position.commit)?.then_some(0))
+    }
+
+    fn snapshot(self: Box<Self>, generation: u32, _scratch: &Path) -> Result<Box<dyn Snapshot>> {
+        Ok(Box::new(PostgresSnapshot::take(
+            self.address,
+            self.client,
+            generation,
+        )?))
+    }
+
+    fn stop_capturing(&mut self) -> Result<()> {
+        self.stream = None;
+        remove(&mut self.client, &self.name, &self.patience).map(drop)
+    }
+}
+
+/// Removes a slot and its publication, and returns what went. It can be run again after a failure.
+fn remove(client: &mut Client, name: &str, patience: &Patience) -> Result<Vec<String>> {
+    let mut removed = Vec::new();
+    if slot::drop_if_there(client, name, patience)? {
+        removed.push(format!("replication slot {name}"));
+    }
+    let Some(state) = State::read_all(client)?.remove(name) else {
+        return Ok(removed);
+    };
+    let mut publication = Publication {
+        client,
+        name,
+        patience,
+    };
+    if !state.identities.is_empty() {
+        publication.list_exactly(&[])?;
+    }
+    for (&part, clause) in &state.identities {
+        removed.extend(identity::restore(client, part, clause, patience)?);
+    }
+    client.run(&format!("drop publication {name}"))?;
+    removed.push(format!("publication {name}"));
+    Ok(removed)
+}
+
+/// Removes the capture of every connection. Fails as busy at one that is being read.
+pub fn remove_all(client: &mut Client, patience: &Patience) -> Result<Vec<String>> {
+    let names = client.run(&format!(
+        "select pubname from pg_publication where starts_with(pubname, '{CAPTURE_PREFIX}')
+         union select slot_name from pg_replication_slots where database = current_database()"
+    ))?;
+    let mut removed = Vec::new();
+    for name in names
+        .iter()
+        .map(|row| row.text(0))
+        .filter(|it| captor_of(it).is_some())
+    {
+        removed.extend(remove(client, name, patience)?);
+    }
+    Ok(removed)
+}

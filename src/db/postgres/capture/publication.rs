@@ -1,0 +1,331 @@
+//! Brings the publication in line with the tables that are wanted, and gives each its version.
+//!
+//! Tables are listed one by one, since `for all tables` would break updates to a new keyless table.
+//! A crash between two steps is mended by the next run: the state is stored last, so whatever it
+//! does not know of counts as new.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::state::{Difference, Outline, State, Tracked};
+use super::survey::Published;
+use super::{identity, slot};
+use crate::db::postgres::client::Client;
+use crate::db::postgres::relation::{self, Relation};
+use crate::db::postgres::{privileges, sql};
+use crate::db::{CapturedTable, Listed, Patience, Wanted};
+use crate::error::Result;
+
+const ALL_OPERATIONS: &str =
+    "publish = 'insert, update, delete, truncate', publish_via_partition_root = false";
+
+pub struct Outcome {
+    pub published: Vec<Published>,
+    pub captured: Vec<CapturedTable>,
+    pub left_out: Vec<Listed>,
+    /// In words.
+    pub added: Vec<String>,
+}
+
+pub struct Publication<'a> {
+    pub client: &'a mut Client,
+    pub name: &'a str,
+    pub patience: &'a Patience,
+}
+
+impl Publication<'_> {
+    pub fn arrange(&mut self, owner: &str, wanted: &Wanted<'_>) -> Result<Outcome> {
+        let (tables, left_out) = self.read_tables(wanted)?;
+        let mut added = Vec::new();
+        let mut others = State::read_all(self.client)?;
+        let mut stored = match others.remove(self.name) {
+            Some(state) => state,
+            None => {
+                self.create(&tables)?;
+                added.push(format!("publication {}", self.name));
+                State::default()
+            }
+        };
+        let mut state = State {
+            revision: stored.revision,
+            identities: stored.identities.clone(),
+            ..State::new(owner)
+        };
+        let was_narrowed = self.publish_all_operations()?;
+
+        let lacking = lacking_identity(&tables, wanted);
+        self.note_identities(&tables, &lacking, &others, &mut state)?;
+        if state.identities != stored.identities {
+            stored.identities.clone_from(&state.identities);
+            stored.store(self.client, self.name)?;
+        }
+        for part in &lacking {
+            identity::make_full(self.client, part, self.patience)?;
+        }
+        if !lacking.is_empty() {
+            let names = sql::list(lacking.iter().map(|part| part.table_name()));
+            added.push(format!("REPLICA IDENTITY FULL on {names}"));
+        }
+        let entries = self.list_exactly(&tables)?;
+        self.restore_identities(&tables, &mut state)?;
+
+        let mut outcome = Outcome {
+            published: Vec::new(),
+            captured: Vec::new(),
+            left_out,
+            added,
+        };
+        let mut now = None;
+        for table in &tables {
+            let name = table.table_name().to_ascii_lowercase();
+            let own_entries = members(table).iter().filter_map(|it| entries.get(&it.oid));
+            let outline = Outline::of(table, own_entries.copied().collect());
+            let known = stored.tables.get(&name);
+            let difference = match known {
+                None => Difference::Broken("its capture began afresh"),
+                Some(_) if was_narrowed => Difference::Broken("the publication was altered"),
+                Some(known) => self.compare(table, &outline, &known.outline)?,
+            };
+            let mut tracked = track(known, outline, &difference, &mut state.revision);
+            if !(wanted.whole_rows)(&name) {
+                tracked.whole_since = None;
+            } else if tracked.whole_since.is_none() {
+                now = Some(now.map_or_else(|| slot::settled_lsn(self.client), Ok)?);
+                tracked.whole_since = now;
+            }
+            outcome.add(table, &tracked);
+            state.tables.insert(name, tracked);
+        }
+        if state != stored {
+            state.store(self.client, self.name)?;
+        }
+        Ok(outcome)
+    }
+
+    fn read_tables(&mut self, wanted: &Wanted<'_>) -> Result<(Vec<Relation>, Vec<Listed>)> {
+        let (mut tables, mut left_out) = (Vec::new(), Vec::new());
+        for (table, obstacle) in relation::with_obstacles(relation::read_all(self.client)?) {
+            let name = table.table_name();
+            match obstacle {
+                _ if !(wanted.tables)(&name) => {}
+                Some(reason) => left_out.push(Listed {
+                    name,
+                    schema: Err(reason.to_owned()),
+                }),
+                None => tables.push(table),
+            }
+        }
+        Ok((tables, left_out))
+    }
+
+    fn create(&mut self, tables: &[Relation]) -> Result<()> {
+        privileges::check_can_create(self.client, "a publication")?;
+        for table in tables {
+            privileges::check_owns(self.client, table)?;
+        }
+        let statement = format!("create publication {} with ({ALL_OPERATIONS})", self.name);
+        self.client.run(&statement).map(drop)
+    }
+
+    /// Says whether someone had switched any off.
+    fn publish_all_operations(&mut self) -> Result<bool> {
+        let row = self.client.row(&format!(
+            "select pubinsert and pubupdate and pubdelete and pubtruncate and not pubviaroot
+             from pg_publication where pubname = '{}'",
+            self.name
+        ))?;
+        if !row.is_true(0) {
+            self.client.run(&format!(
+                "alter publication {} set ({ALL_OPERATIONS})",
+                self.name
+            ))?;
+        }
+        Ok(!row.is_true(0))
+    }
+
+    /// Notes what to put back, also where another connection made the change: the last to go does it.
+    fn note_identities(
+        &mut self,
+        tables: &[Relation],
+        lacking: &[&Relation],
+        others: &BTreeMap<String, State>,
+        state: &mut State,
+    ) -> Result<()> {
+        for part in tables.iter().flat_map(Relation::parts) {
+            let noted = others
+                .values()
+                .find_map(|other| other.identities.get(&part.oid));
+            state
+                .identities
+                .extend(noted.map(|clause| (part.oid, clause.clone())));
+        }
+        for part in lacking {
+            privileges::check_owns(self.client, part)?;
+            let clause = identity::present_clause(self.client, part)?;
+            state.identities.insert(part.oid, clause);
+        }
+        Ok(())
+    }
+
+    fn restore_identities(&mut self, tables: &[Relation], state: &mut State) -> Result<()> {
+        let in_use = BTreeSet::from_iter(tables.iter().flat_map(Relation::parts).map(|it| it.oid));
+        for (&part, clause) in state
+            .identities
+            .iter()
+            .filter(|(it, _)| !in_use.contains(it))
+        {
+            identity::restore(self.client, part, clause, self.patience)?;
+        }
+        state.identities.retain(|part, _| in_use.contains(part));
+        Ok(())
+    }
+
+    /// Makes the publication list just these tables. Returns the number of each relation's entry.
+    pub fn list_exactly(&mut self, tables: &[Relation]) -> Result<BTreeMap<u32, u32>> {
+        let query = format!(
+            "select prrelid, r.oid, prrelid::regclass, prqual is null and prattrs is null
+             from pg_publication_rel as r join pg_publication as p on p.oid = prpubid
+             where pubname = '{}'",
+            self.name
+        );
+        let mut missing =
+            BTreeMap::from_iter(tables.iter().flat_map(members).map(|it| (it.oid, it)));
+        for entry in self.client.run(&query)? {
+            let is_whole = entry.is_true(3);
+            if !is_whole || missing.remove(&entry.number(0)?).is_none() {
+                self.alter(&format!("drop table only {}", entry.text(2)))?;
+            }
+        }
+        for table in missing.values() {
+            privileges::check_owns(self.client, table)?;
+        }
+        // Each table takes a lock, and a transaction can hold only so many.
+        for some in Vec::from_iter(missing.into_values()).chunks(100) {
+            let names = sql::list(some.iter().map(|it| format!("only {}", it.quoted())));
+            self.alter(&format!("add table {names}"))?;
+        }
+        let entries = self.client.run(&query)?;
+        entries
+            .iter()
+            .map(|it| Ok((it.number(0)?, it.number(1)?)))
+            .collect()
+    }
+
+    fn alter(&mut self, action: &str) -> Result<()> {
+        let statement = format!("alter publication {} {action}", self.name);
+        identity::run_without_blocking(self.client, &statement, self.patience)
+    }
+
+    fn compare(
+        &mut self,
+        table: &Relation,
+        outline: &Outline,
+        old: &Outline,
+    ) -> Result<Difference> {
+        let difference = outline.since(old);
+        if matches!(difference, Difference::Broken(_)) {
+            return Ok(difference);
+        }
+        for part in table
+            .parts()
+            .iter()
+            .filter(|it| !old.files.contains_key(&it.oid))
+        {
+            if !self.log_has_all_of(part, table)? {
+                return Ok(Difference::Broken("it gained a partition that had rows"));
+            }
+        }
+        Ok(difference)
+    }
+
+    /// A partition that was made as one, under a published parent, has been logged from its first
+    /// row. Any other may have rows that the log never showed.
+    fn log_has_all_of(&mut self, part: &Relation, table: &Relation) -> Result<bool> {
+        let row = self.client.row(&format!(
+            "select i.xmin, bool_and(a.xmin::text::int8 <= i.xmin::text::int8) and i.xmin = t.xmin
+             from pg_inherits as i join pg_type as t on t.typrelid = i.inhrelid,
+                 pg_partition_ancestors(i.inhrelid) as p join pg_inherits as a on a.inhrelid = p.relid
+             where i.inhrelid = {} group by i.xmin, t.xmin",
+            part.oid
+        ))?;
+        let unseen = match row.is_true(1) && lists_parent(table) {
+            true => format!("xmin::text = '{}'", row.text(0)),
+            false => "true".to_owned(),
+        };
+        let query = format!(
+            "select not exists (select from {} where {unseen})",
+            part.own_rows()
+        );
+        Ok(self.client.row(&query)?.is_true(0))
+    }
+}
+
+impl Outcome {
+    fn add(&mut self, table: &Relation, tracked: &Tracked) {
+        let published = Published::new(table, tracked.whole_since);
+        self.captured.push(CapturedTable {
+            description: published.description.clone(),
+            version: tracked.version,
+            unbroken_since: tracked.unbroken_since,
+            reason: tracked.reason.clone(),
+        });
+        self.published.push(published);
+    }
+}
+
+fn lacking_identity<'a>(tables: &'a [Relation], wanted: &Wanted<'_>) -> Vec<&'a Relation> {
+    let mut lacking = Vec::new();
+    for table in tables {
+        let whole = (wanted.whole_rows)(&table.table_name().to_ascii_lowercase());
+        lacking.extend(
+            table
+                .parts()
+                .iter()
+                .filter(|part| !identity::suffices(part, table, whole)),
+        );
+    }
+    lacking
+}
+
+/// A new partition takes its parent's primary key as its identity, and has none otherwise.
+fn lists_parent(table: &Relation) -> bool {
+    table
+        .indexes
+        .iter()
+        .any(|index| index.is_primary && index.is_unique)
+}
+
+/// The relations by which the publication lists a table.
+fn members(table: &Relation) -> &[Relation] {
+    if lists_parent(table) {
+        std::slice::from_ref(table)
+    } else {
+        table.parts()
+    }
+}
+
+fn track(
+    known: Option<&Tracked>,
+    outline: Outline,
+    difference: &Difference,
+    revision: &mut u64,
+) -> Tracked {
+    let reason = match (known, difference) {
+        (Some(known), Difference::None) => {
+            return Tracked {
+                outline,
+                ..known.clone()
+            };
+        }
+        (_, Difference::Broken(reason)) => reason,
+        _ => "it gained a column",
+    };
+    *revision += 1;
+    let unbroken = known.filter(|_| matches!(difference, Difference::AddedColumns));
+    Tracked {
+        version: *revision,
+        unbroken_since: unbroken.map_or(*revision, |known| known.unbroken_since),
+        reason: reason.to_owned(),
+        whole_since: known.and_then(|known| known.whole_since),
+        outline,
+    }
+}

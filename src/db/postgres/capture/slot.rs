@@ -1,0 +1,118 @@
+//! The replication slot, which keeps the log for us, and places in that log.
+
+use std::time::{Duration, Instant};
+
+use crate::db::Patience;
+use crate::db::postgres::MESSAGE_PREFIX;
+use crate::db::postgres::client::{Client, state_of};
+use crate::error::{Code, Error, Result};
+
+/// A new slot waits for the transactions that are writing.
+const CREATION_WAIT_MAX: Duration = Duration::from_secs(60);
+const RECHECK_INTERVAL: Duration = Duration::from_millis(10);
+const TOO_MANY: &str = "53400";
+
+pub struct Slot {
+    /// The server sends what commits after this. `None` while the slot is being made.
+    pub confirmed: Option<u64>,
+    /// The server has removed some of the log that the slot needs.
+    pub is_lost: bool,
+    pub retained_bytes: u64,
+}
+
+pub fn read(client: &mut Client, name: &str) -> Result<Option<Slot>> {
+    let rows = client.run(&format!(
+        "select confirmed_flush_lsn, wal_status = 'lost',
+             greatest(pg_current_wal_lsn() - restart_lsn, 0)
+         from pg_replication_slots where slot_name = '{name}' and database = current_database()"
+    ))?;
+    let slot = |row: &crate::db::postgres::client::Row| {
+        Ok(Slot {
+            confirmed: row.lsn(0).ok(),
+            is_lost: row.is_true(1),
+            retained_bytes: row.number(2)?,
+        })
+    };
+    rows.first().map(slot).transpose()
+}
+
+/// Returns where it starts.
+pub fn create(client: &mut Client, name: &str) -> Result<u64> {
+    let created = client.row(&format!(
+        "set local statement_timeout = {};
+         select lsn from pg_create_logical_replication_slot('{name}', 'pgoutput')",
+        CREATION_WAIT_MAX.as_millis()
+    ));
+    match created {
+        Err(error) if error.is(Code::Moved) => Err(held_up(client)?),
+        outcome => outcome.map_err(with_room_for_slots)?.lsn(0),
+    }
+}
+
+fn held_up(client: &mut Client) -> Result<Error> {
+    let oldest = client.row(
+        "select string_agg(pid::text, ', ') from (select pid from pg_stat_activity
+         where backend_xid is not null order by age(backend_xid) desc limit 3) as writers",
+    )?;
+    let text = "Capture cannot begin while an older transaction at the primary is still writing.";
+    Ok(Error::new(Code::Busy, text)
+        .with_detail(format!(
+            "The oldest are in these processes: {}.",
+            oldest.text(0)
+        ))
+        .with_hint("Run the command again when they have ended."))
+}
+
+pub fn with_room_for_slots(error: Error) -> Error {
+    if state_of(&error) != TOO_MANY {
+        return error;
+    }
+    error.with_hint(
+        "Drop a slot that is not needed, or raise max_replication_slots and restart the server. \
+         A connection needs one slot, and a second for a moment at each copy.",
+    )
+}
+
+/// Says whether there was one. A reader that has just left may take a moment to be noticed.
+pub fn drop_if_there(client: &mut Client, name: &str, patience: &Patience) -> Result<bool> {
+    let began = Instant::now();
+    let statement = format!(
+        "select pg_drop_replication_slot(slot_name) from pg_replication_slots
+         where slot_name = '{name}' and database = current_database()"
+    );
+    loop {
+        match client.run(&statement) {
+            Err(error) if error.is(Code::Busy) && began.elapsed() < patience.limit => {}
+            outcome => return outcome.map(|rows| !rows.is_empty()),
+        }
+        std::thread::sleep(RECHECK_INTERVAL);
+        patience.stop.check()?;
+    }
+}
+
+/// A place that is on disk, and that lies after every commit so far.
+///
+/// A commit need not wait for the disk, and only what is on disk is decoded. So if anything is
+/// unwritten, an empty message is committed behind it.
+pub fn settled_lsn(client: &mut Client) -> Result<u64> {
+    let row = client.row(&format!(
+        "set local synchronous_commit = local;
+         select case when inserted <= pg_current_wal_flush_lsn() then inserted
+             else pg_logical_emit_message(true, '{MESSAGE_PREFIX}', '') end
+         from pg_current_wal_insert_lsn() as inserted"
+    ))?;
+    row.lsn(0)
+}
+
+/// The log can show a commit a moment before other sessions see it.
+pub fn await_visible(client: &mut Client, transaction: u32, patience: &Patience) -> Result<()> {
+    let query = format!(
+        "select not exists (select from pg_locks where locktype = 'transactionid'
+         and transactionid::text = '{transaction}' and mode = 'ExclusiveLock')"
+    );
+    while !client.row(&query)?.is_true(0) {
+        std::thread::sleep(RECHECK_INTERVAL);
+        patience.stop.check()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! What the server and our user must allow, with the statement that mends each lack.
+
+use super::client::Client;
+use super::relation::Relation;
+use super::sql::quote;
+use crate::error::{Code, Error, Result};
+
+/// Fails unless changes can be decoded here.
+pub fn check_can_decode(client: &mut Client) -> Result<()> {
+    let row = client.row(
+        "select current_setting('wal_level'), pg_is_in_recovery(), current_user,
+             rolsuper or rolreplication
+                 or exists (select from pg_roles as r where r.rolname = 'rds_replication'
+                     and pg_has_role(r.oid, 'usage'))
+         from pg_roles where rolname = current_user",
+    )?;
+    if row.is_true(1) {
+        return Err(Error::new(Code::CannotCapture, "The server is a standby.")
+            .with_hint("Connect to the server that takes the writes."));
+    }
+    if row.text(0) != "logical" {
+        let text = format!(
+            "The server's wal_level is '{}', and must be 'logical'.",
+            row.text(0)
+        );
+        return Err(Error::new(Code::CannotCapture, text).with_hint(
+            "Run as a superuser: alter system set wal_level = logical\nThen restart the server.",
+        ));
+    }
+    if !row.is_true(3) {
+        let user = row.text(2);
+        let fix = format!("alter role {} replication", quote(user));
+        return Err(lack(user, "decode the server's log", &fix));
+    }
+    Ok(())
+}
+
+/// `what` names the thing that is to be created in the database.
+pub fn check_can_create(client: &mut Client, what: &str) -> Result<()> {
+    let row = client.row(
+        "select has_database_privilege(current_database(), 'create'), current_user,
+             current_database()",
+    )?;
+    if row.is_true(0) {
+        return Ok(());
+    }
+    let (user, database) = (row.text(1), quote(row.text(2)));
+    let fix = format!("grant create on database {database} to {}", quote(user));
+    Err(lack(user, &format!("create {what}"), &fix))
+}
+
+pub fn check_owns(client: &mut Client, table: &Relation) -> Result<()> {
+    if table.is_owned {
+        return Ok(());
+    }
+    let row = client.row("select current_user")?;
+    let user = row.text(0);
+    let action = format!(
+        "publish table '{}', which it does not own",
+        table.table_name()
+    );
+    let fix = format!("grant {} to {}", quote(&table.owner), quote(user));
+    let other_fix = format!("alter table {} owner to {}", table.quoted(), quote(user));
+    let error = lack(user, &action, &fix);
+    let hint = format!(
+        "{}\nOr: {other_fix}",
+        error.hint.as_deref().unwrap_or_default()
+    );
+    Err(error.with_hint(hint))
+}
+
+/// Triggers and foreign keys are to stay quiet, since their effects arrive as changes.
+pub fn act_as_replica(client: &mut Client) -> Result<()> {
+    match client.run("set session_replication_role = replica") {
+        Err(error) if error.is(Code::Database) => {
+            let row = client.row("select current_user")?;
+            let user = row.text(0);
+            let fix = format!(
+                "grant set on parameter session_replication_role to {}",
+                quote(user)
+            );
+            Err(lack(
+                user,
+                "keep triggers and foreign keys from firing",
+                &fix,
+            ))
+        }
+        outcome => outcome.map(drop),
+    }
+}
+
+/// Fails unless the user may write to the table.
+pub fn check_can_write(client: &mut Client, table: &Relation) -> Result<()> {
+    let row = client.row(&format!(
+        "select current_user, bool_and(has_table_privilege({}::oid, privilege))
+         from unnest(array['select', 'insert', 'update', 'delete']) as privilege",
+        table.oid
+    ))?;
+    if row.is_true(1) {
+        return Ok(());
+    }
+    let user = row.text(0);
+    let fix = format!(
+        "grant select, insert, update, delete, truncate on {} to {}",
+        table.quoted(),
+        quote(user)
+    );
+    Err(lack(
+        user,
+        &format!("write to table '{}'", table.table_name()),
+        &fix,
+    ))
+}
+
+/// Fails unless the user may create a table in the schema, or the schema itself.
+pub fn check_can_create_in(client: &mut Client, schema: &str) -> Result<()> {
+    let found = client.run(&format!(
+        "select current_user, has_schema_privilege(oid, 'create') from pg_namespace
+         where nspname = {}",
+        super::sql::literal(schema)
+    ))?;
+    match found.first() {
+        None => check_can_create(client, &format!("the schema '{schema}'")),
+        Some(row) if row.is_true(1) => Ok(()),
+        Some(row) => {
+            let user = row.text(0);
+            let fix = format!(
+                "grant usage, create on schema {} to {}",
+                quote(schema),
+                quote(user)
+            );
+            Err(lack(
+                user,
+                &format!("create tables in schema '{schema}'"),
+                &fix,
+            ))
+        }
+    }
+}
+
+fn lack(user: &str, action: &str, fix: &str) -> Error {
+    let text = format!("PostgreSQL's user '{user}' may not {action}.");
+    Error::new(Code::PermissionDenied, text).with_hint(format!("Run as a superuser: {fix}"))
+}

@@ -1,0 +1,230 @@
+//! Makes a replicate's table, and brings one that we made in line with a primary's that changed.
+//!
+//! Indexes wait until the rows are in. A table is altered rather than made again, so that it keeps
+//! the grants, views and indexes that the DBA gave it.
+
+use serde::{Deserialize, Serialize};
+
+use super::definition::Definition;
+use crate::db::postgres::blueprint::ColumnPlan;
+use crate::db::postgres::client::{Client, state_of};
+use crate::db::postgres::privileges;
+use crate::db::postgres::relation::Relation;
+use crate::db::postgres::sql::{self, literal, quote};
+use crate::error::{Code, Result};
+use crate::json;
+
+/// What `rs_created` holds for a table.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    definition: Definition,
+    /// The statements that drop the keys and indexes that we made.
+    undoing: Vec<String>,
+}
+
+/// A table whose keys and indexes wait for its rows.
+pub struct Unfinished {
+    quoted: String,
+    definition: Definition,
+}
+
+/// Makes the schemas and types that a table needs. `client` must be outside any transaction, since
+/// tables that are loaded side by side share them.
+pub fn make_prerequisites(
+    client: &mut Client,
+    schema: &str,
+    definition: &Definition,
+) -> Result<()> {
+    let of_types = definition.types.iter().map(|it| it.schema.as_str());
+    for schema in of_types.chain([schema]).map(quote) {
+        let probe = format!("to_regnamespace({})", literal(&schema));
+        run_if_missing(client, &probe, &format!("create schema {schema}"))?;
+    }
+    for user_type in &definition.types {
+        if let Some(statement) = &user_type.statement {
+            run_if_missing(
+                client,
+                &format!("to_regtype({})", literal(&user_type.name)),
+                statement,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// `probe` is NULL while the thing is missing. Another session may be making it at the same time.
+pub fn run_if_missing(client: &mut Client, probe: &str, statement: &str) -> Result<()> {
+    let query = format!("select {probe} is not null");
+    if client.row(&query)?.is_true(0) {
+        return Ok(());
+    }
+    match run_one(client, statement) {
+        Err(error) if error.is(Code::Database) && client.row(&query)?.is_true(0) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+pub fn create(client: &mut Client, table: &str, definition: Definition) -> Result<Unfinished> {
+    let (schema, name) = sql::split_name(table);
+    privileges::check_can_create_in(client, schema)?;
+    let quoted = sql::qualified(schema, name);
+    let columns = sql::list(definition.columns.iter().map(ColumnPlan::declaration));
+    run_one(client, &format!("create table {quoted} ({columns})"))?;
+    Ok(Unfinished { quoted, definition })
+}
+
+/// What we made this table from, if we made it and the primary's has changed since.
+pub fn outdated(
+    client: &mut Client,
+    table: &Relation,
+    wanted: &Definition,
+) -> Result<Option<Outdated>> {
+    let name = literal(&table.quoted());
+    let rows = client.run(&format!(
+        "select definition from repsh.rs_created where table_name = {name}"
+    ))?;
+    let stored: Option<Stored> = rows
+        .first()
+        .map(|row| json::from_text(row.text(0)))
+        .transpose()?;
+    Ok(stored
+        .filter(|stored| stored.definition != *wanted)
+        .map(Outdated))
+}
+
+pub struct Outdated(Stored);
+
+impl Outdated {
+    /// The table must be empty.
+    pub fn alter(
+        self,
+        client: &mut Client,
+        table: &Relation,
+        definition: Definition,
+    ) -> Result<Unfinished> {
+        let Outdated(Stored {
+            definition: old,
+            undoing,
+        }) = self;
+        for statement in &undoing {
+            run_if_possible(client, statement)?;
+        }
+        let is_plain = |column: &ColumnPlan| !column.is_generated && column.identity.is_none();
+        let successor = |column: &ColumnPlan| {
+            let new = definition
+                .columns
+                .iter()
+                .find(|it| it.name == column.name)?;
+            (new == column || (is_plain(new) && is_plain(column))).then_some(new)
+        };
+
+        let mut actions = Vec::new();
+        // Generated columns go first, since they depend on the others.
+        let mut gone = Vec::from_iter(old.columns.iter().filter(|it| successor(it).is_none()));
+        gone.sort_by_key(|column| !column.is_generated);
+        actions.extend(
+            gone.iter()
+                .map(|it| format!("drop column if exists {}", quote(&it.name))),
+        );
+        for column in &old.columns {
+            if let Some(new) = successor(column).filter(|new| *new != column) {
+                actions.extend(alterations(column, new));
+            }
+        }
+        let is_kept = |new: &&ColumnPlan| old.columns.iter().any(|it| successor(it) == Some(new));
+        let added = definition.columns.iter().filter(|new| !is_kept(new));
+        actions.extend(added.map(|it| format!("add column if not exists {}", it.declaration())));
+
+        let quoted = table.quoted();
+        for action in actions {
+            run_one(client, &format!("alter table {quoted} {action}"))?;
+        }
+        Ok(Unfinished { quoted, definition })
+    }
+}
+
+fn alterations(old: &ColumnPlan, new: &ColumnPlan) -> Vec<String> {
+    let mut actions = vec!["drop default".to_owned()];
+    if old.typed() != new.typed() {
+        actions.push(format!("type {} using null", new.typed()));
+    }
+    if old.is_required != new.is_required {
+        actions.push(format!(
+            "{} not null",
+            if new.is_required { "set" } else { "drop" }
+        ));
+    }
+    let name = quote(&new.name);
+    actions
+        .iter()
+        .map(|action| format!("alter column {name} {action}"))
+        .collect()
+}
+
+impl Unfinished {
+    pub fn finish(self, client: &mut Client) -> Result<()> {
+        let Unfinished { quoted, definition } = self;
+        let those_of_others = drop_statements(client, &quoted)?;
+        for key in &definition.keys {
+            run_if_possible(client, &format!("alter table {quoted} add {key}"))?;
+        }
+        for (is_unique, index) in &definition.indexes {
+            let unique = if *is_unique { "unique " } else { "" };
+            run_if_possible(client, &format!("create {unique}index on {quoted} {index}"))?;
+        }
+        for column in definition.columns.iter().filter(|it| !it.is_generated) {
+            let name = quote(&column.name);
+            if let Some(default) = &column.expression {
+                run_if_possible(
+                    client,
+                    &format!("alter table {quoted} alter {name} set default {default}"),
+                )?;
+            }
+        }
+
+        let mut undoing = drop_statements(client, &quoted)?;
+        undoing.retain(|statement| !those_of_others.contains(statement));
+        let stored = literal(&json::to_text(&Stored {
+            definition,
+            undoing,
+        })?);
+        let record = format!(
+            "analyze {quoted}; insert into repsh.rs_created values ({}, {stored})
+             on conflict (table_name) do update set definition = excluded.definition",
+            literal(&quoted)
+        );
+        client.run(&record).map(drop)
+    }
+}
+
+fn drop_statements(client: &mut Client, table: &str) -> Result<Vec<String>> {
+    let rows = client.run(&format!(
+        "select case when k.oid is null then format('drop index %I.%I', nspname, relname)
+             else format('alter table %s drop constraint %I', {0}, conname) end
+         from pg_index as i
+             join pg_class as c on c.oid = indexrelid join pg_namespace as n on n.oid = relnamespace
+             left join pg_constraint as k on conindid = indexrelid and contype <> 'f'
+         where indrelid = {0}::regclass",
+        literal(table)
+    ))?;
+    Ok(rows.iter().map(|row| row.text(0).to_owned()).collect())
+}
+
+/// The text may have come from another server, and is run in a way that allows one statement only.
+fn run_one(client: &mut Client, statement: &str) -> Result<()> {
+    client.queue_plain(statement)?;
+    client.answers().map(drop)
+}
+
+/// Leaves out what needs a function, a sequence or a class of operators that is not here, what is
+/// here already, and the dropping of what something else has come to depend on.
+fn run_if_possible(client: &mut Client, statement: &str) -> Result<()> {
+    client.run("savepoint optional")?;
+    match run_one(client, statement) {
+        Err(error) if matches!(state_of(&error).get(..2), Some("42" | "3F" | "2B")) => {
+            client.run("rollback to optional")?;
+        }
+        outcome => outcome?,
+    }
+    client.run("release optional").map(drop)
+}

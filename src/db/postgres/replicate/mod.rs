@@ -1,0 +1,494 @@
+//! PostgreSQL as a replicate.
+//!
+//! Commits do not wait for the disk. The queue keeps their transactions until `make_durable`, and
+//! if the server loses them first, its position goes back with them and they are sent again.
+
+mod arrays;
+mod bookkeeping;
+mod create;
+mod definition;
+mod fit;
+mod load;
+mod rows;
+mod sets;
+mod shape;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use bookkeeping::remove_tables;
+
+use super::client::{Client, Format, Purpose};
+use super::{Address, MESSAGE_PREFIX, OWN_SCHEMA, captor_of, privileges, relation, sql};
+use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
+use crate::db::{
+    CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
+    Trace, wrong_count,
+};
+use crate::error::{Code, Error, Result};
+use create::Unfinished;
+use definition::Definition;
+use load::Load;
+use rows::RowWriter;
+use sets::SetWriter;
+use shape::Shape;
+
+/// How long what was read of the catalog is trusted without a look.
+const CATALOG_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+pub struct PostgresReplicate {
+    address: Address,
+    owner: Owner,
+    client: Client,
+    /// Whether the session is set up for writing.
+    is_ready: bool,
+    /// Whether the transactions of any process before us are over.
+    has_taken_over: bool,
+    shapes: TableMap<Shape>,
+    /// The catalog's fingerprint, and when it was read.
+    catalog: Option<(String, Instant)>,
+    /// The connections that capture this database.
+    captors: Vec<u64>,
+    /// The route that the log last got from us in this transaction.
+    logged_route: Vec<u8>,
+    row_writer: RowWriter,
+    load: Option<Load>,
+    /// Whether the table at hand was made or truncated in this transaction.
+    is_fresh: bool,
+    unfinished: BTreeMap<String, Unfinished>,
+}
+
+impl PostgresReplicate {
+    pub fn open(address: &Address, owner: Owner, patience: Patience) -> Result<Self> {
+        Ok(PostgresReplicate {
+            client: Client::connect(address, Purpose::Writing, patience.stop)?,
+            address: address.clone(),
+            owner,
+            is_ready: false,
+            has_taken_over: false,
+            shapes: TableMap::default(),
+            catalog: None,
+            captors: Vec::new(),
+            logged_route: Vec::new(),
+            row_writer: RowWriter::default(),
+            load: None,
+            is_fresh: false,
+            unfinished: BTreeMap::new(),
+        })
+    }
+
+    fn get_ready(&mut self) -> Result<()> {
+        if self.is_ready {
+            return Ok(());
+        }
+        privileges::act_as_replica(&mut self.client)?;
+        bookkeeping::create_if_missing(&mut self.client)?;
+        // Not every system has it. It ends a killed process's wait for a lock.
+        self.client
+            .run("set client_connection_check_interval = '1s'")
+            .ok();
+        self.client.run("set synchronous_commit = off")?;
+        self.is_ready = true;
+        Ok(())
+    }
+
+    /// Each of our transactions shares a lock, so whoever gets it alone knows that none is open.
+    fn take_over(&mut self) -> Result<()> {
+        if !self.has_taken_over {
+            self.client.run(&format!(
+                "select pg_advisory_xact_lock({})",
+                self.owner.identity
+            ))?;
+            self.make_durable()?;
+            self.has_taken_over = true;
+        }
+        Ok(())
+    }
+
+    fn follow_catalog(&mut self) -> Result<()> {
+        if self
+            .catalog
+            .as_ref()
+            .is_some_and(|(_, at)| at.elapsed() < CATALOG_CHECK_INTERVAL)
+        {
+            return Ok(());
+        }
+        let fingerprint = relation::fingerprint(&mut self.client)?;
+        if self
+            .catalog
+            .as_ref()
+            .is_none_or(|(known, _)| *known != fingerprint)
+        {
+            self.shapes.clear();
+        }
+        self.catalog = Some((fingerprint, Instant::now()));
+        Ok(())
+    }
+
+    /// If this database is a primary too, tells its log where the changes that follow came from.
+    fn log_route(&mut self, route: &[u8], origin: u64) -> Result<()> {
+        if self.captors.is_empty() {
+            return Ok(());
+        }
+        let route = [route, &origin.to_le_bytes()].concat();
+        if route != self.logged_route {
+            let statement =
+                format!("select pg_logical_emit_message(true, '{MESSAGE_PREFIX}', $1::bytea)");
+            self.client
+                .queue(&statement, Format::Binary, [Some(route.as_slice())])?;
+            self.client.answers()?;
+            self.logged_route = route;
+        }
+        Ok(())
+    }
+
+    /// Applies changes that came by one route, in one round trip.
+    fn apply_run(
+        &mut self,
+        changes: &[Change],
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
+        // The catalog cannot be read once statements are queued.
+        let mut known = Ok(());
+        let is_known = |change: &&Change| {
+            known = shape(&mut self.shapes, &mut self.client, &change.table).map(drop);
+            known.is_ok()
+        };
+        let count = changes.iter().take_while(is_known).count();
+
+        let (mut has_statement, mut queued) = (Vec::with_capacity(count), known);
+        for change in &changes[..count] {
+            let shape = shape(&mut self.shapes, &mut self.client, &change.table)?;
+            match self
+                .row_writer
+                .queue(&mut self.client, shape, change, trace)
+            {
+                Ok(was_queued) => has_statement.push(was_queued),
+                Err(error) => {
+                    queued = Err(error);
+                    break;
+                }
+            }
+        }
+
+        let (answers, outcome) = self.client.run_queued();
+        let mut counts = answers.counts.into_iter();
+        for (change, has_statement) in changes.iter().zip(has_statement) {
+            if has_statement {
+                let Some(count) = counts.next() else {
+                    break;
+                };
+                results.statements += 1;
+                if change.operation != Operation::Truncate && count != Some(1) {
+                    return Err(wrong_count(count.unwrap_or(0)));
+                }
+            }
+            results.applied += 1;
+        }
+        outcome.and(queued)
+    }
+
+    fn copy_in(&mut self, inserts: &[Change], trace: Option<Trace<'_>>) -> Result<u64> {
+        let shape = shape(&mut self.shapes, &mut self.client, &inserts[0].table)?;
+        let width = shape.columns.len();
+        let (mut statements, mut rest, mut cells) = (0, inserts, Vec::new());
+        while let Some(first) = rest.first() {
+            let pattern = Vec::from_iter(first.after.cells().take(width).map(|it| it.is_some()));
+            let mut load = Load::begin(
+                &mut self.client,
+                shape,
+                shape.written(first.after.cells()),
+                false,
+            )?;
+            trace.inspect(|trace| trace(&load.statement));
+            let mut pushed = Ok(());
+            while pushed.is_ok()
+                && let Some((change, later)) = rest.split_first()
+            {
+                cells.clear();
+                cells.extend(change.after.cells().take(width));
+                if !cells
+                    .iter()
+                    .map(Option::is_some)
+                    .eq(pattern.iter().copied())
+                {
+                    break;
+                }
+                pushed = load.push(&mut self.client, shape, &cells);
+                rest = later;
+            }
+            load.finish(&mut self.client).and(pushed)?;
+            statements += 1;
+        }
+        Ok(statements)
+    }
+
+    fn make_prerequisites(&self, table: &str, definition: &Definition) -> Result<()> {
+        let mut client = Client::connect(
+            &self.address,
+            Purpose::Writing,
+            self.client.socket.stop.clone(),
+        )?;
+        create::make_prerequisites(&mut client, sql::split_name(table).0, definition)
+    }
+}
+
+fn shape<'a>(
+    shapes: &'a mut TableMap<Shape>,
+    client: &mut Client,
+    table: &Arc<Table>,
+) -> Result<&'a mut Shape> {
+    shapes.get_or_try_insert(table, || Shape::read(client, table))
+}
+
+impl Replicate for PostgresReplicate {
+    fn check_can_write(&mut self) -> Result<()> {
+        privileges::act_as_replica(&mut self.client)?;
+        bookkeeping::check_can_create(&mut self.client)
+    }
+
+    fn inspect(&mut self, table: &str) -> Result<Option<ExistingTable>> {
+        let (schema, _) = sql::split_name(table);
+        if schema.eq_ignore_ascii_case(OWN_SCHEMA) {
+            let text = format!("At the replicate, schema '{OWN_SCHEMA}' is repsh's own.");
+            let hint = "Name another table with: with replicate table named 't'";
+            return Err(Error::new(Code::BadValue, text).with_hint(hint));
+        }
+        let Some(relation) = relation::find(&mut self.client, table)? else {
+            return privileges::check_can_create_in(&mut self.client, schema).map(|()| None);
+        };
+        privileges::check_can_write(&mut self.client, &relation)?;
+        let query = format!("select exists (select from {})", relation.own_rows());
+        Ok(Some(ExistingTable {
+            has_rows: self.client.row(&query)?.is_true(0),
+            columns: relation
+                .columns
+                .into_iter()
+                .map(|column| column.name)
+                .collect(),
+        }))
+    }
+
+    fn progress(&mut self) -> Result<Progress> {
+        self.get_ready()?;
+        self.take_over()?;
+        bookkeeping::read(&mut self.client, &self.owner)
+    }
+
+    /// A server is never put back under an open connection.
+    fn may_have_changed(&mut self) -> Result<bool> {
+        self.client.check_alive().map(|()| false)
+    }
+
+    fn is_a_file(&self) -> bool {
+        false
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.get_ready()?;
+        self.follow_catalog()?;
+        self.client.queue_plain("begin")?;
+        self.client.queue_plain(&format!(
+            "select pg_advisory_xact_lock_shared({})",
+            self.owner.identity
+        ))?;
+        self.client
+            .queue_plain("select pubname from pg_publication")?;
+        let rows = self.client.answers()?.rows;
+        self.captors = rows
+            .iter()
+            .filter_map(|row| captor_of(row.text(0)))
+            .collect();
+        self.logged_route.clear();
+        Ok(())
+    }
+
+    fn savepoint(&mut self, action: Savepoint) -> Result<()> {
+        if action == Savepoint::RollBack {
+            self.logged_route.clear();
+            self.client.forget_queued();
+        }
+        self.client.run(action.sql()).map(drop)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        // A commit that fails has rolled back, and must not be taken for one to try again.
+        self.client
+            .run("commit")
+            .map(drop)
+            .map_err(|error| match error.is(Code::Busy) {
+                true => Error::new(Code::Moved, error.text.clone()),
+                false => error,
+            })
+    }
+
+    /// The log reaches the disk in order, so one commit that waits covers all before it.
+    fn make_durable(&mut self) -> Result<()> {
+        let statements = format!(
+            "set local synchronous_commit = on; select pg_logical_emit_message(true, '{MESSAGE_PREFIX}', '')"
+        );
+        self.client.run(&statements).map(drop)
+    }
+
+    fn is_echo(&self, route: &[u8]) -> bool {
+        let is_here = |hop: &[u8]| self.captors.iter().any(|it| it.to_le_bytes() == hop);
+        route.chunks(size_of::<u64>()).any(is_here)
+    }
+
+    fn sees_order(&mut self, table: &Arc<Table>) -> Result<bool> {
+        Ok(shape(&mut self.shapes, &mut self.client, table)?.sees_order)
+    }
+
+    fn apply(
+        &mut self,
+        changes: &[Change],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
+        for run in changes.chunk_by(|one, next| one.route == next.route) {
+            self.log_route(&run[0].route, origin)?;
+            self.apply_run(run, trace, results)?;
+        }
+        Ok(())
+    }
+
+    fn has_bulk(&self, operation: Operation) -> bool {
+        operation != Operation::Truncate
+    }
+
+    fn apply_in_bulk(
+        &mut self,
+        changes: &[Change],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
+        let first = &changes[0];
+        self.log_route(&first.route, origin)?;
+        if first.operation == Operation::Insert {
+            results.statements += self.copy_in(changes, trace)?;
+            return Ok(());
+        }
+        let mut writer = SetWriter {
+            shape: shape(&mut self.shapes, &mut self.client, &first.table)?,
+            client: &mut self.client,
+            trace,
+            statements: &mut results.statements,
+        };
+        writer.apply(changes)
+    }
+
+    fn advance(&mut self, from: Position, to: &Commit, origin_name: &str) -> Result<()> {
+        bookkeeping::advance(&mut self.client, &self.owner, from, to, origin_name)
+    }
+
+    fn session(&self) -> Option<i64> {
+        Some(self.client.process_id().into())
+    }
+
+    fn holds_up(&mut self, session: i64) -> Result<bool> {
+        let query = format!(
+            "with recursive blockers (pid) as (
+                 select {session} union select unnest(pg_blocking_pids(pid)) from blockers)
+             select pg_backend_pid() in (select pid from blockers)"
+        );
+        Ok(self.client.row(&query)?.is_true(0))
+    }
+
+    fn prepare_table(&mut self, target: &Target<'_>, empty: bool) -> Result<()> {
+        let name = &target.table.name;
+        self.shapes.clear();
+        self.log_route(&[], target.origin)?;
+        let definition = Definition::of(target)?;
+        let existing = relation::find(&mut self.client, name)?;
+        self.is_fresh = existing.is_none();
+
+        let unfinished = match existing {
+            None => {
+                self.make_prerequisites(name, &definition)?;
+                create::create(&mut self.client, name, definition)?
+            }
+            Some(_) if !empty => return Ok(()),
+            Some(relation) => {
+                let outdated = create::outdated(&mut self.client, &relation, &definition)?;
+                // Unlike TRUNCATE, this lets readers go on seeing the old rows until the new are in.
+                self.client
+                    .run(&format!("delete from {}", relation.own_rows()))?;
+                let Some(outdated) = outdated else {
+                    return Ok(());
+                };
+                self.make_prerequisites(name, &definition)?;
+                outdated.alter(&mut self.client, &relation, definition)?
+            }
+        };
+        self.unfinished
+            .insert(name.to_ascii_lowercase(), unfinished);
+        Ok(())
+    }
+
+    fn load_row(
+        &mut self,
+        table: &Arc<Table>,
+        row: &[Option<Value<'_>>],
+        _origin: u64,
+    ) -> Result<()> {
+        let shape = shape(&mut self.shapes, &mut self.client, table)?;
+        let load = match &mut self.load {
+            Some(load) => load,
+            none => {
+                let written = shape.written(row.iter().copied());
+                none.insert(Load::begin(
+                    &mut self.client,
+                    shape,
+                    written,
+                    std::mem::take(&mut self.is_fresh),
+                )?)
+            }
+        };
+        load.push(&mut self.client, shape, row)
+    }
+
+    fn finish_table(
+        &mut self,
+        table: &Table,
+        copy: CopyRecord,
+        _last_key: Option<i64>,
+    ) -> Result<()> {
+        self.is_fresh = false;
+        if let Some(load) = self.load.take() {
+            load.finish(&mut self.client)?;
+        }
+        if let Some(unfinished) = self.unfinished.remove(&table.name.to_ascii_lowercase()) {
+            unfinished.finish(&mut self.client)?;
+            self.shapes.clear();
+        }
+        // The catalog will say that the copy is here, so its commit must last.
+        self.client.run("set local synchronous_commit = on")?;
+        bookkeeping::record_copy(&mut self.client, &self.owner, table, copy)
+    }
+
+    fn forget_connection(&mut self) -> Result<()> {
+        bookkeeping::forget(&mut self.client, &self.owner)
+    }
+
+    /// A dump of a primary has its publication, and no slot.
+    fn drop_inherited_capture(&mut self, origin: u64) -> Result<bool> {
+        let name = super::capture_name(origin);
+        let row = self.client.row(&format!(
+            "select exists (select from pg_publication where pubname = '{name}'), exists (
+                 select from pg_replication_slots where slot_name = '{name}' and database = current_database())"
+        ))?;
+        if row.is_true(1) {
+            let text = "The primary and the replicate are the same database, under two addresses.";
+            return Err(Error::new(Code::SelfReplication, text)
+                .with_hint("Give the replicate a connection to another database."));
+        }
+        if row.is_true(0) {
+            self.client.run(&format!("drop publication {name}"))?;
+        }
+        Ok(row.is_true(0))
+    }
+}

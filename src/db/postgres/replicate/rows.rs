@@ -1,0 +1,201 @@
+//! The statement that applies one change. Values are always bound, never written into the text.
+
+use std::ops::Range;
+
+use super::shape::{Destination, Shape};
+use crate::change::{Change, Operation, Value};
+use crate::db::Trace;
+use crate::db::postgres::client::{Client, Format};
+use crate::db::postgres::sql::{self, all_of, quote};
+use crate::error::Result;
+
+const PLANS_PER_TABLE_MAX: usize = 256;
+
+const WRITTEN: u8 = 1;
+const MATCHED: u8 = 2;
+const MATCHED_AS_NULL: u8 = 4;
+
+pub struct Plan {
+    /// `None` for an update with nothing to write.
+    sql: Option<String>,
+    /// The columns to bind: these from the after image, then `matched` from the before image.
+    written: Vec<usize>,
+    matched: Vec<usize>,
+}
+
+/// Buffers that last from one change to the next.
+#[derive(Default)]
+pub struct RowWriter {
+    signature: Vec<u8>,
+    text: Vec<u8>,
+    places: Vec<Option<Range<usize>>>,
+}
+
+impl RowWriter {
+    /// Queues the change's statement, and says whether it needs one.
+    pub fn queue(
+        &mut self,
+        client: &mut Client,
+        shape: &mut Shape,
+        change: &Change,
+        trace: Option<Trace<'_>>,
+    ) -> Result<bool> {
+        let width = shape.columns.len();
+        let (before, after) = (change.before.to_cells(width), change.after.to_cells(width));
+        let by_key = change.table.key_identifies(&before);
+        self.signature.clear();
+        for (index, destination) in shape.columns.iter().enumerate() {
+            let is_written = after[index].is_some()
+                && !destination.column.is_generated
+                && !(destination.is_always_identity() && after[index] == before[index]);
+            let matched = match before[index] {
+                _ if by_key && !change.table.key.contains(&index) => 0,
+                Some(Value::Null) => MATCHED_AS_NULL,
+                Some(_) => MATCHED,
+                None => 0,
+            };
+            self.signature
+                .push(u8::from(is_written) * WRITTEN + matched);
+        }
+        self.signature
+            .extend([change.operation as u8, u8::from(by_key)]);
+        if !shape.plans.contains_key(&self.signature) {
+            if shape.plans.len() >= PLANS_PER_TABLE_MAX {
+                shape.plans.clear();
+            }
+            let plan = Plan::new(shape, &self.signature[..width], change.operation, by_key);
+            shape.plans.insert(self.signature.clone(), plan);
+        }
+        let plan = &shape.plans[&self.signature];
+        let Some(sql) = &plan.sql else {
+            return Ok(false);
+        };
+
+        let written = plan.written.iter().map(|&index| (index, after[index]));
+        let matched = plan.matched.iter().map(|&index| (index, before[index]));
+        let bound = written
+            .chain(matched)
+            .map(|(index, cell)| (index, cell.unwrap_or(Value::Null)));
+        self.text.clear();
+        self.places.clear();
+        for (index, value) in bound.clone() {
+            let start = self.text.len();
+            shape.columns[index].write(value, &mut self.text)?;
+            self.places
+                .push((value != Value::Null).then_some(start..self.text.len()));
+        }
+        if let Some(trace) = trace {
+            trace(&format!(
+                "{sql} -- {}",
+                sql::list(bound.map(|(_, it)| it.to_string()))
+            ));
+        }
+        let values = self
+            .places
+            .iter()
+            .map(|place| place.clone().map(|it| &self.text[it]));
+        client.queue(sql, Format::Text, values).map(|()| true)
+    }
+}
+
+impl Plan {
+    fn new(shape: &Shape, signature: &[u8], operation: Operation, by_key: bool) -> Self {
+        let with =
+            |bit: u8| Vec::from_iter((0..signature.len()).filter(|&it| signature[it] & bit != 0));
+        let (written, matched) = (with(WRITTEN), with(MATCHED));
+        let value = |(number, &index): (usize, &usize)| {
+            let destination = &shape.columns[index];
+            (destination, destination.stored(&format!("${number}")))
+        };
+        let values = Vec::from_iter((1..).zip(&written).map(value));
+
+        let mut conditions = Vec::new();
+        for (number, &index) in (written.len() + 1..).zip(&matched) {
+            let (destination, parameter) = (&shape.columns[index], format!("${number}"));
+            let can_compare = destination.column.has_equality || (by_key && shape.has_unique_key);
+            conditions.extend(can_compare.then(|| destination.equals(&parameter)));
+            conditions
+                .extend((!can_compare || !by_key).then(|| destination.is_identical(&parameter)));
+        }
+        for index in with(MATCHED_AS_NULL) {
+            // As text, since a row of NULLs is NULL to `is null`.
+            conditions.push(format!("t.{}::text is null", shape.columns[index].quoted));
+        }
+        let rows = shape.relation.own_rows();
+        let mut condition = all_of(&conditions);
+        let mut finder = None;
+        if !by_key {
+            finder = Some(format!(
+                "(select tableoid as part, ctid as place from {rows} as t where {condition} limit 1) as one"
+            ));
+            condition = "t.tableoid = one.part and t.ctid = one.place".to_owned();
+        }
+        let joined = |word: &str| {
+            finder
+                .as_ref()
+                .map_or(String::new(), |it| format!(" {word} {it}"))
+        };
+        let delete = format!(
+            "delete from {rows} as t{} where {condition}",
+            joined("using")
+        );
+
+        let sql = match operation {
+            Operation::Truncate => Some(shape.emptying()),
+            Operation::Insert => Some(insert(shape, &values)),
+            Operation::Delete => Some(delete),
+            Operation::Update if values.is_empty() => None,
+            Operation::Update if values.iter().any(|(it, _)| it.is_always_identity()) => {
+                Some(replacement(shape, &delete, &values))
+            }
+            Operation::Update => {
+                let assignments = values
+                    .iter()
+                    .map(|(it, value)| format!("{} = {value}", it.quoted));
+                let assignments = sql::list(assignments);
+                Some(format!(
+                    "update {rows} as t set {assignments}{} where {condition}",
+                    joined("from")
+                ))
+            }
+        };
+        Plan {
+            sql,
+            written,
+            matched,
+        }
+    }
+}
+
+fn insert(shape: &Shape, values: &[(&Destination, String)]) -> String {
+    let table = shape.relation.quoted();
+    if values.is_empty() {
+        return format!("insert into {table} default values");
+    }
+    format!(
+        "insert into {table} ({}) overriding system value values ({})",
+        sql::list(values.iter().map(|(it, _)| &it.quoted)),
+        sql::list(values.iter().map(|(_, value)| value))
+    )
+}
+
+/// No update may set a column that is always an identity, so the row is deleted and put back.
+fn replacement(shape: &Shape, delete: &str, values: &[(&Destination, String)]) -> String {
+    let names = Vec::from_iter(
+        shape
+            .relation
+            .sent_columns()
+            .map(|column| quote(&column.name)),
+    );
+    let value_of = |name: &String| {
+        let given = values.iter().find(|(it, _)| it.quoted == *name);
+        given.map_or_else(|| format!("gone.{name}"), |(_, value)| value.clone())
+    };
+    format!(
+        "with gone as ({delete} returning t.*) insert into {} ({}) overriding system value \
+         select {} from gone",
+        shape.relation.quoted(),
+        sql::list(&names),
+        sql::list(names.iter().map(value_of))
+    )
+}

@@ -1,0 +1,172 @@
+//! A view of a primary that has just the transactions up to one place in its log.
+//!
+//! Only a new slot can give that, so one is made and at once dropped. Making it waits for the
+//! transactions that are writing.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::blueprint::{self, Types};
+use super::client::{Client, Purpose};
+use super::relation::{self, Relation};
+use super::sql::{self, literal, quote};
+use super::values::{self, Kind};
+use super::{Address, capture};
+use crate::change::{Mark, Position, RowBuilder, Table, Value};
+use crate::db::{RowSink, Snapshot, TableSchema};
+use crate::error::{Code, Error, Result};
+
+const BEGIN: &str = "begin isolation level repeatable read read only";
+
+/// What all the connections on one snapshot share.
+struct View {
+    address: Address,
+    mark: Mark,
+    /// By name in lower case.
+    tables: BTreeMap<String, Relation>,
+    types: Types,
+}
+
+pub struct PostgresSnapshot {
+    client: RefCell<Client>,
+    view: Arc<View>,
+}
+
+impl PostgresSnapshot {
+    /// `client` is an idle connection to the same database.
+    pub fn take(address: Address, mut client: Client, generation: u32) -> Result<Self> {
+        let mut decoder = Client::connect(&address, Purpose::Decoding, client.socket.stop.clone())?;
+        let name = format!("repsh_copy_{}", decoder.process_id());
+        let slot = decoder
+            .row(&format!(
+                "CREATE_REPLICATION_SLOT {name} TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')"
+            ))
+            .map_err(capture::with_room_for_slots)?;
+        client.run(&format!(
+            "{BEGIN}; set transaction snapshot {}",
+            literal(slot.text(2))
+        ))?;
+        drop(decoder);
+
+        let usable = relation::with_obstacles(relation::read_all(&mut client)?)
+            .into_iter()
+            .filter(|(_, obstacle)| obstacle.is_none());
+        let view = View {
+            address,
+            mark: Mark {
+                position: Position::new(generation, slot.lsn(1)?),
+                proof: 0,
+            },
+            tables: usable
+                .map(|(it, _)| (it.table_name().to_ascii_lowercase(), it))
+                .collect(),
+            types: Types::read(&mut client)?,
+        };
+        Ok(PostgresSnapshot {
+            client: RefCell::new(client),
+            view: Arc::new(view),
+        })
+    }
+
+    fn relation(&self, table: &Table) -> Result<&Relation> {
+        let found = self.view.tables.get(&table.name.to_ascii_lowercase());
+        found.ok_or_else(|| Error::new(Code::Moved, format!("Table '{}' has gone.", table.name)))
+    }
+}
+
+impl Snapshot for PostgresSnapshot {
+    fn mark(&self) -> Mark {
+        self.view.mark
+    }
+
+    fn schema(&self, table: &str) -> Result<Option<TableSchema>> {
+        let relation = self.view.tables.get(&table.to_ascii_lowercase());
+        let read = |it| blueprint::read_schema(&mut self.client.borrow_mut(), it, &self.view.types);
+        relation.map(read).transpose()
+    }
+
+    /// The planner's estimate, since counting would read the table twice.
+    fn count_rows(&self, table: &Table) -> Result<u64> {
+        let parts = self
+            .relation(table)?
+            .parts()
+            .iter()
+            .map(|part| part.oid.to_string());
+        let query = format!(
+            "select coalesce(sum(greatest(reltuples::int8, pg_stat_get_live_tuples(oid))), 0)
+             from pg_class where oid = any ('{{{}}}'::oid[])",
+            sql::list(parts)
+        );
+        self.client.borrow_mut().row(&query)?.number(0)
+    }
+
+    fn last_generated_key(&self, _table: &Table) -> Result<Option<i64>> {
+        Ok(None)
+    }
+
+    fn scan(&self, table: &Table, sink: &mut RowSink<'_>) -> Result<()> {
+        let relation = self.relation(table)?;
+        let kinds = Vec::from_iter(relation.sent_columns().map(|column| column.kind()));
+        let columns = sql::list(relation.sent_columns().map(|column| quote(&column.name)));
+        let statement = if relation.is_partitioned {
+            format!(
+                "copy (select {columns} from {}) to stdout",
+                relation.quoted()
+            )
+        } else {
+            format!("copy {} ({columns}) to stdout", relation.quoted())
+        };
+
+        let mut client = self.client.borrow_mut();
+        let mut reader = LineReader::default();
+        client.send_query(&statement)?;
+        let scanned = client.read_answer(|tag, line| match tag {
+            b'd' => reader.read(line, &kinds, sink),
+            _ => Ok(()),
+        });
+        scanned.map_err(|error| match super::client::state_of(&error) {
+            // It was dropped or altered after the snapshot was taken.
+            "42P01" | "42703" if !reader.has_read => Error::new(Code::Moved, error.text.clone()),
+            _ => error,
+        })
+    }
+
+    fn share(&self) -> Result<Option<Box<dyn Snapshot + Send>>> {
+        let mut own = self.client.borrow_mut();
+        let name = own.row("select pg_export_snapshot()")?;
+        let stop = own.socket.stop.clone();
+        let mut client = Client::connect(&self.view.address, Purpose::Reading, stop)?;
+        client.run(&format!(
+            "{BEGIN}; set transaction snapshot {}",
+            literal(name.text(0))
+        ))?;
+        Ok(Some(Box::new(PostgresSnapshot {
+            client: RefCell::new(client),
+            view: Arc::clone(&self.view),
+        })))
+    }
+}
+
+#[derive(Default)]
+struct LineReader {
+    builder: RowBuilder,
+    text: Vec<u8>,
+    bytes: Vec<u8>,
+    has_read: bool,
+}
+
+impl LineReader {
+    fn read(&mut self, line: &[u8], kinds: &[Kind], sink: &mut RowSink<'_>) -> Result<()> {
+        self.has_read = true;
+        let ends = memchr::memchr2_iter(b'\t', b'\n', line);
+        let mut start = 0;
+        for (end, kind) in ends.zip(kinds) {
+            let text = values::unescape(&line[start..end], &mut self.text);
+            let value = text.map_or(Value::Null, |text| kind.read(text, &mut self.bytes));
+            self.builder.push(Some(value));
+            start = end + 1;
+        }
+        self.builder.lend(kinds.len(), sink)
+    }
+}
