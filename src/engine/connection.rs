@@ -30,15 +30,22 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
         ConnectionChange::Url(text) => Some(text),
         _ => None,
     });
-    let url = match url {
-        Some(text) => Url::parse(text, call.directory)?,
-        None if command
-            .clauses
-            .contains(&ConnectionChange::LogTransfer(true)) =>
+    let usual = command
+        .alternate_to
+        .as_ref()
+        .map(|usual| contents.connection(usual))
+        .transpose()?;
+    let url = match (url, usual) {
+        (Some(text), _) => Url::parse(text, call.directory)?,
+        (None, Some(usual)) => call.pipeline.url_of(usual),
+        (None, None)
+            if command
+                .clauses
+                .contains(&ConnectionChange::LogTransfer(true)) =>
         {
             Url::Program
         }
-        None => {
+        (None, None) => {
             let text = format!("Connection '{name}' needs a url.");
             let hint = format!("Run: create connection to {name} set url to 'sqlite:PATH'");
             return Err(Error::new(Code::BadValue, text).with_hint(hint));
@@ -57,8 +64,13 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
         let (_, caveat) = apply(call, &mut trial, &mut connection, clause)?;
         call.notices.extend(caveat);
     }
-    let password = command.clauses.iter().rev().find_map(password_in);
-    connection.url = connection.url.with_login(None, password);
+    if let Some(password) = command.clauses.iter().rev().find_map(password_in) {
+        connection.url.take_password();
+        connection.url = connection.url.with_login(None, Some(password));
+    }
+    if let Some(usual) = usual {
+        check_alternate(usual, &connection)?;
+    }
     if connection.url.is_database() {
         reach_database(call, &trial, &connection)?;
         call.pipeline
@@ -78,6 +90,21 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
             .insert(connection.id, Arc::new(connection));
         Ok(())
     })
+}
+
+fn check_alternate(usual: &Connection, alternate: &Connection) -> Result<()> {
+    let name = &usual.name;
+    let text = if !usual.url.is_database() {
+        format!("{name} has no database that this server can open.")
+    } else if !alternate.url.is_same_database(&usual.url) {
+        format!("An alternate connection must lead to the database of {name}.")
+    } else if alternate.log_transfer && !usual.url.is_server() {
+        "A SQLite file has one change log, and so can be captured by one connection only."
+            .to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(Code::BadValue, text).with_hint("See: help create alternate connection"))
 }
 
 pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange) -> Result<()> {

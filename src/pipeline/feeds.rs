@@ -265,8 +265,9 @@ fn follow_table(
         .is_some_and(|scope| !scope.columns.is_empty());
     if lists_columns && !feed.gone && table.unbroken_since <= feed.table_version {
         let name = &definition.name;
+        let newest = table.description.columns.last().map_or("", |it| &it.name);
         return Some(format!(
-            "{} gained a column, which definition '{name}' leaves out.",
+            "{} gained a column, which definition '{name}' leaves out. Its last is now '{newest}'.",
             describe(draft, feed)
         ));
     }
@@ -312,10 +313,6 @@ fn add_new_tables(
     arrangement: &Arrangement,
     delays: &Delays,
 ) -> Vec<String> {
-    let mut fed: BTreeSet<(u64, String)> = draft
-        .feeds_from(primary)
-        .map(|feed| (feed.replicate, feed.source.to_ascii_lowercase()))
-        .collect();
     let subscriptions: Vec<_> = draft.subscriptions_from(primary).cloned().collect();
 
     let (state, how) = match draft.connections[&primary].can_copy() {
@@ -329,12 +326,14 @@ fn add_new_tables(
         if definition.table_scope().is_some() {
             continue;
         }
+        let by_any_path = between_databases(draft, primary, subscription.replicate);
+        let mut fed = BTreeSet::from_iter(by_any_path.map(|feed| feed.source.to_ascii_lowercase()));
         for table in arrangement
             .tables
             .iter()
             .filter(|table| definition.covers(&table.description.name))
         {
-            if fed.insert((subscription.replicate, lower_name(table))) {
+            if fed.insert(lower_name(table)) {
                 let feed = new_feed(
                     &definition,
                     &draft.connections[&subscription.replicate],
@@ -356,6 +355,27 @@ fn add_new_tables(
         }
     }
     findings
+}
+
+/// The feeds from one connection's database to another's, through whichever connections.
+pub fn between_databases(
+    contents: &Contents,
+    primary: u64,
+    replicate: u64,
+) -> impl Iterator<Item = &Arc<Feed>> {
+    let aliases = |id: u64| {
+        let url = &contents.connections[&id].url;
+        let all = contents.connections.values();
+        BTreeSet::from_iter(
+            all.filter(|it| it.id == id || it.url.is_same_database(url))
+                .map(|it| it.id),
+        )
+    };
+    let (primaries, replicates) = (aliases(primary), aliases(replicate));
+    contents.feeds.values().filter(move |feed| {
+        replicates.contains(&feed.replicate)
+            && primaries.contains(&contents.definitions[&feed.definition].primary)
+    })
 }
 
 pub fn describe(contents: &Contents, feed: &Feed) -> String {

@@ -132,6 +132,8 @@ pub struct Setting {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CreateConnection {
     pub name: DatabaseName,
+    /// The connection to whose database this is a further path.
+    pub alternate_to: Option<DatabaseName>,
     pub clauses: Vec<ConnectionChange>,
     pub dsi_suspended: bool,
 }

@@ -41,8 +41,9 @@ fn every_change_arrives_under_the_parent_and_a_new_partition_needs_no_copy() {
         "create table zone_3 partition of readings for values in (3);
          insert into readings values (101, 3, 'new')",
         "update readings set zone = 3 where id < 10; update readings set id = id + 200",
-        "create table logs_2 partition of logs for values in (2); insert into logs values (2, 'b')",
-        "update logs set line = 'c' where zone = 2",
+        // With no key to inherit, it is published only once it has been found.
+        "create table logs_2 partition of logs for values in (2)",
+        "insert into logs values (2, 'b'); update logs set line = 'c' where zone = 2",
         "delete from logs where zone = 1; delete from readings where id % 3 = 0",
         "truncate readings; insert into readings values (1, 1, 'again')",
     ] {

@@ -64,6 +64,7 @@ const COMMANDS: &[(&str, &[&str])] = &[
     ("configure replication server", SA),
     ("connect source", SOURCES),
     ("connect to", SA),
+    ("create alternate connection", SA),
     ("create connection", SA),
     ("create database replication definition", DEFINERS),
     ("create replication definition", DEFINERS),

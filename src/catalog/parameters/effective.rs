@@ -35,7 +35,7 @@ macro_rules! parameters {
 
 parameters! {
     BATCH: "batch", PER_CONNECTION, ON_OFF, "on",
-        "The executor sends changes in batches, where they do not go in bulk. Off sends them one by one.";
+        "The executor sends changes in batches. Off sends them one by one, and never in bulk.";
     CMD_DIRECT_REPLICATE: "cmd_direct_replicate", PER_CONNECTION, ON_OFF, "on",
         "The agent hands its commands to the sorter in memory too, which saves decoding them.";
     DIST_DIRECT_CACHE_READ: "dist_direct_cache_read", PER_CONNECTION, ON_OFF, "on",
@@ -60,7 +60,7 @@ parameters! {
     DSI_LARGE_XACT_SIZE: "dsi_large_xact_size", PER_CONNECTION, Integer(1, u32::MAX as i64), "100",
         "Under parallel DSI, the changes that fill a group. A transaction with more is large.";
     DSI_MAX_CMDS_IN_BATCH: "dsi_max_cmds_in_batch", PER_CONNECTION, Integer(1, 1000), "100",
-        "Most row changes in a batch.";
+        "Most row changes in a batch. Neither limit cuts up what goes to PostgreSQL in bulk.";
     DSI_MAX_XACTS_IN_GROUP: "dsi_max_xacts_in_group", PER_CONNECTION, Integer(1, 1000), "1000",
         "Most transactions that the DSI commits together. A group never waits for more to arrive.";
     DSI_NUM_LARGE_XACT_THREADS: "dsi_num_large_xact_threads", PER_CONNECTION, Integer(0, 254), "0",

@@ -112,12 +112,12 @@ module! {
     partial_rollbacks: Events {
         58004 "CmdsMiniAbort" Total, NONE, "Partial rollbacks",
             "Subtransactions that PostgreSQL rolled back after it had sent their changes. High means \
-             queue space spent for nothing, which a higher logical_decoding_work_mem there avoids.";
+             queue space spent for nothing, which more memory for decoding there avoids.";
     }
     streamed: Events {
         58509 "TransStreamed" Total, NONE, "Transactions streamed",
             "Transactions that PostgreSQL began to send before they ended. High means many that are \
-             larger than its logical_decoding_work_mem; see sqt_max_cache_size.";
+             larger than its memory for decoding; see sqt_max_cache_size.";
     }
     retained_bytes: Gauge {
         58510 "WalRetained" Last, SYSMON | MUST_SAMPLE | NO_RESET, "Bytes of log retained",

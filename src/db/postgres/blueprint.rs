@@ -43,6 +43,7 @@ pub struct ColumnPlan {
     pub is_generated: bool,
     /// Its formula, or its default.
     pub expression: Option<String>,
+    pub is_serial: bool,
     /// `always` or `by default`.
     pub identity: Option<String>,
 }
@@ -127,20 +128,19 @@ pub fn read_schema(client: &mut Client, relation: &Relation, types: &Types) -> R
     })
 }
 
-/// A serial column becomes an identity, which needs no sequence of a certain name.
 fn read_columns(client: &mut Client, table: u32) -> Result<Vec<ColumnPlan>> {
     client.records(&format!(
         "select a.attname as name, format_type(a.atttypid, a.atttypmod) as full_type,
              nullif(a.attcollation, t.typcollation)::regcollation::text as collation,
              a.attnotnull as is_required, a.attgenerated <> '' as is_generated,
              case when not s.is_serial then e.text end as expression,
-             case when a.attidentity = 'a' then 'always'
-                  when a.attidentity = 'd' or s.is_serial then 'by default' end as identity
+             s.is_serial,
+             case a.attidentity when 'a' then 'always' when 'd' then 'by default' end as identity
          from pg_attribute as a
              join pg_type as t on t.oid = a.atttypid
              left join pg_attrdef as d on d.adrelid = a.attrelid and d.adnum = a.attnum,
              lateral (select pg_get_expr(d.adbin, d.adrelid) as text) as e,
-             lateral (select e.text like 'nextval(%::regclass)' and a.attnotnull
+             lateral (select coalesce(e.text, '') like 'nextval(%::regclass)' and a.attnotnull
                  and t.typname in ('int2', 'int4', 'int8') as is_serial) as s
          where a.attrelid = {table} and a.attnum > 0 and not a.attisdropped
          order by a.attnum"

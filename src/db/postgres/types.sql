@@ -15,8 +15,15 @@ select
                 select string_agg(quote_literal(enumlabel), ', ' order by enumsortorder)
                 from pg_enum where enumtypid = t.oid))
         when t.typtype = 'd' then
-            format('create domain %s as %s', format_type(t.oid, null),
-                format_type(t.typbasetype, t.typtypmod))
+            -- A check that calls one of the primary's own functions is left out.
+            format('create domain %s as %s %s', format_type(t.oid, null),
+                format_type(t.typbasetype, t.typtypmod), (
+                select string_agg(pg_get_constraintdef(k.oid), ' ' order by k.oid)
+                from pg_constraint as k
+                where k.contypid = t.oid and k.convalidated and not exists (
+                    select from pg_depend
+                    where classid = 'pg_constraint'::regclass and objid = k.oid
+                        and refobjid <> t.oid)))
         when t.typtype = 'r' then
             format('create type %s as range (subtype = %s)', format_type(t.oid, null),
                 format_type(r.rngsubtype, null))

@@ -44,7 +44,7 @@ pub enum Kind {
 impl Kind {
     pub fn of(base_type: u32) -> Self {
         match base_type {
-            oid::INT2 | oid::INT4 | oid::INT8 | oid::OID => Kind::Integer,
+            oid::INT2 | oid::INT4 | oid::INT8 => Kind::Integer,
             oid::BOOL => Kind::Boolean,
             oid::FLOAT4 | oid::FLOAT8 => Kind::Real,
             oid::BYTEA => Kind::Bytes,

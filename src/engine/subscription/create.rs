@@ -277,7 +277,8 @@ impl Planner<'_> {
             let other_is_for_table = self.contents.definitions[&feed.definition]
                 .table_scope()
                 .is_some();
-            if feed.replicate != self.replicate.id {
+            let its_primary = self.contents.primary_of(feed.definition).id;
+            if feed.replicate != self.replicate.id || its_primary != self.definition.primary {
                 if same_target {
                     return Err(self.already_fed(&feed));
                 }
@@ -340,15 +341,8 @@ impl Planner<'_> {
 
     /// The feeds of this table into the replicate's database, through whichever connection.
     fn feeds_of_source(&self, source: &str) -> Vec<Arc<Feed>> {
-        let is_match = |feed: &&Arc<Feed>| {
-            feed.source.eq_ignore_ascii_case(source)
-                && self.contents.connections[&feed.replicate]
-                    .url
-                    .is_same_database(&self.replicate.url)
-        };
-        self.contents
-            .feeds_from(self.definition.primary)
-            .filter(is_match)
+        feeds::between_databases(self.contents, self.definition.primary, self.replicate.id)
+            .filter(|feed| feed.source.eq_ignore_ascii_case(source))
             .cloned()
             .collect()
     }

@@ -7,21 +7,38 @@ pub const ENTRIES: &[Entry] = &[
         name: "create connection",
         meaning: "Gives a database a name, as a replicate or a primary.",
         syntax: &[
-            "create connection to DS.db set url to 'sqlite:PATH' [set CHANGE]...",
+            "create connection to DS.db set url to 'URL' [set CHANGE]...",
             "    [with {log transfer on | dsi_suspended}, ...]",
             "    [as active for DS.db | as standby for DS.db [use dump marker]]",
+            "URL := sqlite:PATH | postgres://[USER[:PASSWORD]@]HOST[:PORT]/DATABASE",
             "CHANGE := PARAMETER to 'VALUE' | username NAME | password PASSWORD",
             "    | [replication server] error class CLASS | function string class CLASS",
         ],
         example: &["create connection to THIRD_DS.spare set url to 'sqlite:spare.db'"],
         notes: &[
-            "`with log transfer on` makes the database a primary, and its file must exist. \
-             Otherwise a missing file is created. A relative path is fixed against the shell's \
+            "`with log transfer on` makes the database a primary, which must exist. A missing \
+             SQLite replicate is created, and a relative path is fixed against the shell's \
              directory. A primary with no url takes LTL from a program.",
-            "`set username`, `set password` and the stock error and function string classes are \
-             accepted, and have no effect on SQLite.",
+            "`set username` and `set password` are the login at PostgreSQL. The stock error and \
+             function string classes are accepted, and have no effect.",
         ],
         unsupported_clauses: &["as active for", "as standby for"],
+        ..CARRIED_OUT
+    },
+    Entry {
+        name: "create alternate connection",
+        meaning: "Adds a path to a database, with its own queues and threads.",
+        syntax: &[
+            "create alternate connection to DS.db named DS.other [set CHANGE]...",
+            "    [with {log transfer on | dsi_suspended}, ...]",
+        ],
+        example: &["create alternate connection to SECOND_DS.pubs2 named SECOND_DS.express"],
+        notes: &[
+            "It starts with the url and the login of DS.db, and is then a connection like any \
+             other. Tables take it when their definition or subscription names it. A transaction \
+             that spans two paths is applied as two.",
+            "Only PostgreSQL can be captured by more than one path.",
+        ],
         ..CARRIED_OUT
     },
     Entry {

@@ -149,7 +149,7 @@ impl<'a> Applier<'a> {
         let mut window = std::mem::take(&mut self.window);
         let pieces = self.plan(&window)?;
         if pieces.is_empty() || !self.try_pieces(&pieces, window.len(), reason)? {
-            let sent = self.send_in_batches(&window, reason);
+            let sent = self.send_in_batches(&window, false, reason);
             sent.map_err(|(cause, index)| self.refusal(cause, &window, index))?;
         }
 
@@ -242,16 +242,14 @@ impl<'a> Applier<'a> {
         self.replicate.savepoint(Savepoint::Set)?;
         let mut in_bulk = 0;
         let sent = pieces.iter().try_for_each(|piece| {
-            if !self.goes_in_bulk(piece) {
-                return self
-                    .send_in_batches(&piece.changes, reason)
-                    .map_err(|(cause, _)| cause);
-            }
-            in_bulk += piece.changes.len() as u64;
-            self.send(&piece.changes, |replicate, origin, trace, results| {
-                replicate.apply_in_bulk(&piece.changes, origin, trace, results)
-            })
-            .map_err(|(cause, _)| cause)
+            let is_bulk = self.goes_in_bulk(piece);
+            in_bulk += if is_bulk {
+                piece.changes.len() as u64
+            } else {
+                0
+            };
+            self.send_in_batches(&piece.changes, is_bulk, reason)
+                .map_err(|(cause, _)| cause)
         });
         match sent {
             Err(cause) if cause.is(Code::Database) || is_refusal(&cause) => {
@@ -278,17 +276,19 @@ impl<'a> Applier<'a> {
     fn send_in_batches(
         &mut self,
         changes: &[Change],
+        is_bulk: bool,
         reason: &Events,
     ) -> std::result::Result<(), (Error, usize)> {
         let mut start = 0;
         while start < changes.len() {
-            let (batch, cut_by) = self.next_batch(changes, start);
+            // To a server, the whole point of bulk is to save round trips.
+            let (batch, cut_by) = match is_bulk && !self.replicate.is_a_file() {
+                true => (start..changes.len(), None),
+                false => self.next_batch(changes, start),
+            };
             cut_by.unwrap_or(reason).increment();
-            let its_changes = &changes[batch.clone()];
-            self.send(its_changes, |replicate, origin, trace, results| {
-                replicate.apply(its_changes, origin, trace, results)
-            })
-            .map_err(|(cause, applied)| (cause, start + applied))?;
+            let sent = self.send(&changes[batch.clone()], is_bulk);
+            sent.map_err(|(cause, applied)| (cause, start + applied))?;
             start = batch.end;
         }
         Ok(())
@@ -312,7 +312,7 @@ impl<'a> Applier<'a> {
     fn send(
         &mut self,
         changes: &[Change],
-        apply: impl FnOnce(&mut dyn Replicate, u64, Option<Trace<'_>>, &mut Results) -> Result<()>,
+        is_bulk: bool,
     ) -> std::result::Result<(), (Error, usize)> {
         let (executor, counters) = (self.executor, self.counters);
         let trace: Trace<'_> = &|sql| executor.trace(sql);
@@ -325,9 +325,12 @@ impl<'a> Applier<'a> {
         let mut results = Results::default();
         executor.run.stop.check().map_err(|cause| (cause, 0))?;
         counters.batches.increment();
-        let applied = counters
-            .send_time
-            .time(|| apply(self.replicate.as_mut(), origin, trace, &mut results));
+        let applied = counters.send_time.time(|| match is_bulk {
+            true => self
+                .replicate
+                .apply_in_bulk(changes, origin, trace, &mut results),
+            false => self.replicate.apply(changes, origin, trace, &mut results),
+        });
         applied.map_err(|cause| (cause, results.applied))?;
 
         counters.batch_commands.observe(changes.len() as u64);
@@ -357,15 +360,17 @@ impl Tuning {
     fn read(catalog: &Catalog, id: u64) -> Result<Self> {
         let number = |parameter| catalog.number(parameter, id).map(|it| it as usize);
         let bulk_threshold = number(&DSI_BULK_THRESHOLD)?;
+        let batches = catalog.is_on(&BATCH, id)?;
         Ok(Tuning {
             batch_bytes_max: number(&DSI_CMD_BATCH_SIZE)?,
-            batch_commands_max: match catalog.is_on(&BATCH, id)? {
+            batch_commands_max: match batches {
                 true => number(&DSI_MAX_CMDS_IN_BATCH)?,
                 false => 1,
             },
             window_commands_max: number(&DSI_COMPILE_MAX_CMDS)?,
             compiles: catalog.is_on(&DSI_COMPILE_ENABLE, id)?,
-            bulk_threshold: catalog.is_on(&DSI_BULK_COPY, id)?.then_some(bulk_threshold),
+            bulk_threshold: (batches && catalog.is_on(&DSI_BULK_COPY, id)?)
+                .then_some(bulk_threshold),
         })
     }
 }

@@ -31,20 +31,42 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
     ));
 
     let (input, name) = to_database(input)?;
-    let (input, mut clauses) = many0(set(change)).parse(input)?;
+    let (input, clauses) = many0(set(change)).parse(input)?;
     let (input, options) = opt(after("with", options)).parse(input)?;
     let (input, _) = opt(role).parse(input)?;
 
-    let options = options.unwrap_or_default();
+    let connection = new_connection(name, clauses, &options.unwrap_or_default());
+    Ok((input, Command::CreateConnection(connection)))
+}
+
+pub fn create_alternate(input: Input<'_>) -> Parsed<'_, Command> {
+    let options = list(any_of(&["log transfer on", "dsi_suspended"]));
+
+    let (input, (usual, name)) = (to_database, after("named", database_name)).parse(input)?;
+    let (input, clauses) = many0(set(change)).parse(input)?;
+    let (input, options) = opt(after("with", options)).parse(input)?;
+
+    let connection = CreateConnection {
+        alternate_to: Some(usual),
+        ..new_connection(name, clauses, &options.unwrap_or_default())
+    };
+    Ok((input, Command::CreateConnection(connection)))
+}
+
+fn new_connection(
+    name: DatabaseName,
+    mut clauses: Vec<ConnectionChange>,
+    options: &[&str],
+) -> CreateConnection {
     if options.contains(&"log transfer on") {
         clauses.push(ConnectionChange::LogTransfer(true));
     }
-    let connection = CreateConnection {
+    CreateConnection {
         name,
+        alternate_to: None,
         clauses,
         dsi_suspended: options.contains(&"dsi_suspended"),
-    };
-    Ok((input, Command::CreateConnection(connection)))
+    }
 }
 
 pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {

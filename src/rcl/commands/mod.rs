@@ -71,6 +71,7 @@ const COMMANDS: &[(&str, Body)] = &[
 
     ("configure replication server", Builds(connection::configure_server)),
     ("create connection", Builds(connection::create)),
+    ("create alternate connection", Builds(connection::create_alternate)),
     ("alter connection", Builds(connection::alter)),
     ("configure connection", Builds(connection::alter)),
     ("drop connection", Builds(connection::drop)),

@@ -13,6 +13,22 @@ use crate::support::{ITEMS, Site, code, connected, replicating, subscription, wa
 /// How often a scene that depends on catching a thread in the act is played.
 const ATTEMPTS: usize = 20;
 
+/// Only PostgreSQL moves these, and the tests in `tests/postgres` see each of them move.
+const NEED_POSTGRESQL: &[&str] = &[
+    "DSI UserRuleMatchGroup",
+    "DSI UserRuleMatchDist",
+    "DSI TimeRuleMatchGroup",
+    "DSI TimeRuleMatchDist",
+    "DSI ParallelWaits",
+    "DSI ParallelRetries",
+    "DSI LargeTrans",
+    "DIST ParallelBatches",
+    "DSIEXEC CompileRetries",
+    "REPAGENT CmdsMiniAbort",
+    "REPAGENT TransStreamed",
+    "REPAGENT WalRetained",
+];
+
 /// The counters that have been seen above zero.
 #[derive(Default)]
 struct Moved(BTreeSet<String>);
@@ -62,7 +78,7 @@ fn every_counter_that_has_something_to_count_moves() {
     );
     let mut at_zero = counters.column("name");
     assert!(at_zero.len() > 100, "{counters:?}");
-    at_zero.retain(|name| !moved.0.contains(*name));
+    at_zero.retain(|name| !moved.0.contains(*name) && !NEED_POSTGRESQL.contains(name));
     assert!(at_zero.is_empty(), "these stayed at zero: {at_zero:#?}");
 }
 

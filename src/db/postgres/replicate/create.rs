@@ -103,13 +103,16 @@ impl Outdated {
         definition: Definition,
     ) -> Result<Unfinished> {
         let Outdated(Stored {
-            definition: old,
+            definition: mut old,
             undoing,
         }) = self;
         for statement in &undoing {
             run_if_possible(client, statement)?;
         }
-        let is_plain = |column: &ColumnPlan| !column.is_generated && column.identity.is_none();
+        let is_plain = |column: &ColumnPlan| {
+            !column.is_generated && !column.is_serial && column.identity.is_none()
+        };
+        let mut actions = rename_in_place(&mut old.columns, &definition.columns);
         let successor = |column: &ColumnPlan| {
             let new = definition
                 .columns
@@ -118,7 +121,6 @@ impl Outdated {
             (new == column || (is_plain(new) && is_plain(column))).then_some(new)
         };
 
-        let mut actions = Vec::new();
         // Generated columns go first, since they depend on the others.
         let mut gone = Vec::from_iter(old.columns.iter().filter(|it| successor(it).is_none()));
         gone.sort_by_key(|column| !column.is_generated);
@@ -141,6 +143,23 @@ impl Outdated {
         }
         Ok(Unfinished { quoted, definition })
     }
+}
+
+/// A column that went, where another now stands, is renamed so that the order stays the primary's.
+fn rename_in_place(old: &mut [ColumnPlan], new: &[ColumnPlan]) -> Vec<String> {
+    let lacks = |columns: &[ColumnPlan], name: &str| columns.iter().all(|it| it.name != name);
+    let mut actions = Vec::new();
+    for (index, column) in new.iter().enumerate().take(old.len()) {
+        if lacks(old, &column.name) && lacks(new, &old[index].name) {
+            let former = std::mem::replace(&mut old[index].name, column.name.clone());
+            actions.push(format!(
+                "rename column {} to {}",
+                quote(&former),
+                quote(&column.name)
+            ));
+        }
+    }
+    actions
 }
 
 fn alterations(old: &ColumnPlan, new: &ColumnPlan) -> Vec<String> {

@@ -135,7 +135,13 @@ impl ColumnPlan {
 
     /// Without its default, which may need something that the replicate lacks.
     pub fn declaration(&self) -> String {
-        let mut text = format!("{} {}", quote(&self.name), self.typed());
+        let typed = match self.full_type.as_str() {
+            "smallint" if self.is_serial => "smallserial".to_owned(),
+            "integer" if self.is_serial => "serial".to_owned(),
+            "bigint" if self.is_serial => "bigserial".to_owned(),
+            _ => self.typed(),
+        };
+        let mut text = format!("{} {typed}", quote(&self.name));
         if let Some(formula) = self.expression.as_ref().filter(|_| self.is_generated) {
             text.push_str(&format!(" generated always as ({formula}) stored"));
         }

@@ -21,7 +21,8 @@ pub const SAME_FUNCTION: &str = "rs_same";
 
 const PLANS_PER_TABLE_MAX: usize = 256;
 
-const ROWS_PER_STATEMENT_MAX: usize = 16;
+/// It divides the usual size of a batch.
+const ROWS_PER_STATEMENT_MAX: usize = 10;
 const VALUES_PER_STATEMENT_MAX: usize = 2000;
 
 const WRITTEN: u8 = 1;
