@@ -75,9 +75,9 @@ fn the_page_of_commands_is_current() {
 fn the_page_of_support_is_current() {
     let introduction = "Every command here parses, so `repsh check` accepts it. One that is not carried out fails with\n\
                         Msg 15001 and changes nothing. So does a command with one of the clauses listed beside it, or\n\
-                        a URL other than `sqlite:`. Every [parameter](parameters.md) can be set, but many have no effect.\n\
+                        a `nats:` or `null:` URL. Every [parameter](parameters.md) can be set, but many have no effect.\n\
                         [commands.md](commands.md) describes what is carried out, and `help COMMAND` gives the syntax of\n\
-                        any. LTL, the language of replication agents, does not parse.";
+                        any.";
     let mut text = page("What is carried out", "src/help/table", introduction);
     for group in table::RCL_GROUPS {
         writeln!(text, "\n## {}\n", group.title).unwrap();

@@ -115,6 +115,12 @@ pub struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
+    /// Whether all the remaining columns are absent.
+    pub fn is_spent(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    #[inline]
     fn take_value(&mut self) -> Option<Value<'a>> {
         let rest = &mut self.rest;
         match wire::take_byte(rest)? {
@@ -136,6 +142,7 @@ impl<'a> Cells<'a> {
 impl<'a> Iterator for Cells<'a> {
     type Item = Option<Value<'a>>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         if self.absent_left > 0 {
             self.absent_left -= 1;
@@ -156,6 +163,7 @@ impl RowBuilder {
     /// A row larger than this is handed over rather than copied, and the buffer starts afresh.
     const REUSED_BYTES_MAX: usize = 64 * 1024;
 
+    #[inline]
     pub fn push(&mut self, cell: Option<Value<'_>>) {
         let Some(value) = cell else {
             self.absent_run += 1;

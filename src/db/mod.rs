@@ -205,6 +205,8 @@ pub struct Target<'a> {
     pub source_columns: &'a [usize],
     /// The identity of the primary's connection.
     pub origin: u64,
+    /// About how many rows are to be loaded.
+    pub expected_rows: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -104,38 +104,6 @@ fn full_name(table: &TableName, primary: &Connection) -> String {
     }
 }
 
-/// Puts the tables that a schema has now in place of each `schema.*`.
-fn with_schemas_listed(list: &TableList, tables: &[Listed], primary: &Connection) -> TableList {
-    let expand = |named: &TableName| {
-        let schema = named
-            .owner
-            .as_deref()
-            .filter(|&it| it != "*" && named.name == "*" && primary.url.is_server());
-        let Some(schema) = schema.map(|_| schema_of(named).map_or("public", String::as_str)) else {
-            return vec![named.clone()];
-        };
-        let is_inside = |table: &&Listed| {
-            let (its_schema, _) = table.name.split_once('.').unwrap_or(("public", ""));
-            table.schema.is_ok() && its_schema.eq_ignore_ascii_case(schema)
-        };
-        let name_of = |table: &Listed| TableName {
-            owner: None,
-            name: table.name.clone(),
-        };
-        let found = Vec::from_iter(tables.iter().filter(is_inside).map(name_of));
-        // An unknown schema is then reported as an unknown table.
-        if found.is_empty() && schema != "public" {
-            vec![named.clone()]
-        } else {
-            found
-        }
-    };
-    match list {
-        TableList::Only(list) => TableList::Only(list.iter().flat_map(expand).collect()),
-        TableList::AllBut(list) => TableList::AllBut(list.iter().flat_map(expand).collect()),
-    }
-}
-
 /// A program's tables as they will be with this definition.
 fn declared_tables(
     contents: &Contents,
@@ -197,8 +165,8 @@ pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) ->
     )?;
 
     let tables = list_tables(call, primary)?;
-    let is_wildcard = |table: &TableName| full_name(table, primary) == "*";
-    let scope = match &with_schemas_listed(&command.tables, &tables, primary) {
+    let is_wildcard = |table: &TableName| table.name == "*";
+    let scope = match &command.tables {
         TableList::Only(list) if list.iter().any(is_wildcard) => Scope::AllBut(Vec::new()),
         TableList::AllBut(list) if list.iter().any(is_wildcard) => Scope::Only(Vec::new()),
         TableList::Only(list) => {

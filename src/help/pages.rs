@@ -99,11 +99,12 @@ pub fn parameter(parameter: &Parameter) -> Vec<String> {
     if !parameter.has_effect {
         return lines;
     }
-    let setting = format!("set {name} to '{default}'");
-    let for_server = format!("configure replication server {setting}");
-    lines.extend(section("For the server:", &[&for_server, "go"]));
+    let setting = format!("    set {name} to '{default}'");
+    lines.extend(section(
+        "For the server:",
+        &["configure replication server", &setting, "go"],
+    ));
     if parameter.reach.connections {
-        let setting = format!("    {setting}");
         let example = ["alter connection to SECOND_DS.pubs2", &setting, "go"];
         lines.extend(section("For one connection:", &example));
     }

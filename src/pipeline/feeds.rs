@@ -426,7 +426,7 @@ pub fn with_remedy(error: Error, contents: &Contents, connection: &Connection) -
     if error.is(Code::PrimaryGap) {
         let resume = Role::Agent.resume_command(&connection.name);
         error.with_hint(format!(
-            "If the right file can be put back, do that and run: {resume}\n\
+            "If the right database can be put back, do that and run: {resume}\n\
              Otherwise replace the rows of each replicate with the primary's: {resync}"
         ))
     } else if error.is(Code::QueueDamaged) {

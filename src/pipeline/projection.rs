@@ -168,8 +168,11 @@ impl Projection {
         if change.operation == Operation::Truncate {
             return projected(Operation::Truncate, Default::default());
         }
-        if takes_all && self.is_identity && change.operation == Operation::Insert {
-            return projected(Operation::Insert, (Row::default(), change.after.clone()));
+        if takes_all && self.is_identity && self.needs_no_trimming(change) {
+            return projected(
+                change.operation,
+                (change.before.clone(), change.after.clone()),
+            );
         }
 
         let width = change.table.columns.len();
@@ -206,6 +209,30 @@ impl Projection {
             ),
             _ => Ok(None),
         }
+    }
+
+    /// Whether a change has just its key before, and after it only other columns.
+    fn needs_no_trimming(&self, change: &Change) -> bool {
+        if change.operation == Operation::Insert {
+            return true;
+        }
+        let key = &self.target.key;
+        let Some(&last) = key.iter().max().filter(|_| !self.whole_rows) else {
+            return false;
+        };
+        let (mut before, mut after) = (change.before.cells(), change.after.cells());
+        let is_minimal =
+            |(index, (old, new)): (usize, (Option<Value<'_>>, Option<Value<'_>>))| match key
+                .contains(&index)
+            {
+                true => old.is_some_and(|old| old != Value::Null) && new.is_none(),
+                false => old.is_none(),
+            };
+        (0..=last)
+            .zip(before.by_ref().zip(&mut after))
+            .all(is_minimal)
+            && before.is_spent()
+            && (change.operation == Operation::Delete || !change.after.as_bytes().is_empty())
     }
 
     fn pick<'a>(&self, row: &[Option<Value<'a>>]) -> Cells<'a> {

@@ -55,14 +55,15 @@ parameters! {
          holds up an earlier one.";
     DSI_COMPILE_ENABLE: "dsi_compile_enable", PER_CONNECTION, ON_OFF, "on",
         "A group's changes are reduced to the net change of each row before they are applied.";
-    DSI_COMPILE_MAX_CMDS: "dsi_compile_max_cmds", PER_CONNECTION, Integer(1, INT_MAX), "10000",
+    DSI_COMPILE_MAX_CMDS: "dsi_compile_max_cmds", PER_CONNECTION, Integer(1, INT_MAX), "50000",
         "Most changes that are reduced, or gathered for bulk, at once.";
     DSI_LARGE_XACT_SIZE: "dsi_large_xact_size", PER_CONNECTION, Integer(1, u32::MAX as i64), "100",
         "Under parallel DSI, the changes that fill a group. A transaction with more is large.";
     DSI_MAX_CMDS_IN_BATCH: "dsi_max_cmds_in_batch", PER_CONNECTION, Integer(1, 1000), "100",
         "Most row changes in a batch. Neither limit cuts up what goes to PostgreSQL in bulk.";
     DSI_MAX_XACTS_IN_GROUP: "dsi_max_xacts_in_group", PER_CONNECTION, Integer(1, 1000), "1000",
-        "Most transactions that the DSI commits together. A group never waits for more to arrive.";
+        "Most transactions that the DSI commits together. A group never waits for more to arrive. \
+         At 1000, one that is compiled for PostgreSQL may go on to dsi_compile_max_cmds.";
     DSI_NUM_LARGE_XACT_THREADS: "dsi_num_large_xact_threads", PER_CONNECTION, Integer(0, 254), "0",
         "Of the parallel executors, those that are kept for large transactions. One is always left \
          for the small.";
@@ -79,7 +80,7 @@ parameters! {
     DSI_TIMER: "dsi_timer", PER_CONNECTION, Delay, "00:00",
         "How long after its commit at the primary a transaction is applied. It waits in the \
          outbound queue.";
-    DSI_XACT_GROUP_SIZE: "dsi_xact_group_size", PER_CONNECTION, Integer(-1, INT_MAX), "4194304",
+    DSI_XACT_GROUP_SIZE: "dsi_xact_group_size", PER_CONNECTION, Integer(-1, INT_MAX), "16777216",
         "Bytes of row data after which a group takes no further transaction. -1 turns grouping off.";
     EXEC_CMDS_PER_TIMESLICE: "exec_cmds_per_timeslice", PER_CONNECTION, Integer(1, INT_MAX), "2147483647",
         "Commands after which the agent lets other threads have the processor.";

@@ -86,6 +86,10 @@ impl Address {
                 address.set(name, decode(value)?, directory)?;
             }
         }
+        // Anyone can get a certificate from the system's authorities, so only its name proves anything.
+        if address.parameter("sslrootcert") == Some("system") {
+            address.ssl_mode = SslMode::VerifyFull;
+        }
         Ok(address)
     }
 

@@ -24,6 +24,7 @@ const FINGERPRINT: &str = "
         union all select xmin from pg_index where indrelid in (select oid from tables)
         union all select xmin from pg_trigger where tgrelid in (select oid from tables)
         union all select xmin from pg_namespace where nspname !~ '^pg_'
+        union all select xmin from pg_inherits where inhrelid in (select oid from tables)
         union all select xmin from pg_publication
         union all select xmin from pg_publication_rel
     ) as entries";
@@ -39,6 +40,8 @@ pub struct Relation {
     root: Option<u32>,
     /// Changes whenever its rows are written out anew.
     pub file: u32,
+    /// For a partition, changes whenever it or a table above it is attached.
+    pub attachment: u64,
     /// Its replica identity: `d`efault, `n`othing, `f`ull or an `i`ndex.
     pub identity: char,
     pub owner: String,
@@ -68,6 +71,7 @@ pub struct Column {
     pub is_generated: bool,
     /// `a` if it is generated always as an identity, `d` if by default.
     pub identity: String,
+    /// Whether `=` works on it, by an index and by hashing.
     pub has_equality: bool,
 }
 

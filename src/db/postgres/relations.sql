@@ -9,10 +9,11 @@ domains (oid, base, modifier) as (
 bases as (
     select d.* from domains as d join pg_type as t on t.oid = d.base and t.typtype <> 'd'
 ),
-ordered_types as (
+comparable_types as (
     select o.opcintype as oid
     from pg_opclass as o join pg_am as m on m.oid = o.opcmethod
-    where o.opcdefault and m.amname = 'btree'
+    where o.opcdefault and m.amname in ('btree', 'hash')
+    group by o.opcintype having count(*) = 2
     union select 'varchar'::regtype::oid
     union select oid from pg_type where typtype = 'e'
 )
@@ -24,6 +25,10 @@ select
     c.relkind <> 'f' and c.relpersistence = 'p' as is_logged,
     case when c.relispartition then pg_partition_root(c.oid)::oid::int8 end as root,
     c.relfilenode::int8 as file,
+    (
+        select coalesce(sum(i.xmin::text::int8), 0)
+        from pg_partition_ancestors(c.oid) as a join pg_inherits as i on i.inhrelid = a.relid
+    ) as attachment,
     c.relreplident as identity,
     pg_get_userbyid(c.relowner) as owner,
     pg_has_role(c.relowner, 'usage') as is_owned,
@@ -40,7 +45,7 @@ select
             'is_required', a.attnotnull,
             'is_generated', a.attgenerated <> '',
             'identity', a.attidentity,
-            'has_equality', coalesce(b.base, a.atttypid) in (select oid from ordered_types)
+            'has_equality', coalesce(b.base, a.atttypid) in (select oid from comparable_types)
         ) order by a.attnum), '[]')
         from pg_attribute as a left join bases as b on b.oid = a.atttypid
         where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped

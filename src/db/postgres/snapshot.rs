@@ -120,10 +120,15 @@ impl Snapshot for PostgresSnapshot {
 
         let mut client = self.client.borrow_mut();
         let mut reader = LineReader::default();
-        client.send_query(&statement)?;
-        let scanned = client.read_answer(|tag, line| match tag {
-            b'd' => reader.read(line, &kinds, sink),
-            _ => Ok(()),
+        let scanned = lock_unchanged(&mut client, relation).and_then(|()| {
+            client.send_query(&statement)?;
+            client.read_answer(|tag, line| match tag {
+                b'd' => reader.read(line, &kinds, sink),
+                _ => Ok(()),
+            })?;
+            client
+                .run("rollback to scanning; release scanning")
+                .map(drop)
         });
         scanned.map_err(|error| match super::client::state_of(&error) {
             // It was dropped or altered after the snapshot was taken.
@@ -146,6 +151,29 @@ impl Snapshot for PostgresSnapshot {
             view: Arc::clone(&self.view),
         })))
     }
+}
+
+/// A table that was rewritten since the snapshot looks empty to it. The lock lasts until the
+/// savepoint is rolled back, so that no table is held beyond its own scan.
+fn lock_unchanged(client: &mut Client, table: &Relation) -> Result<()> {
+    let is_same =
+        |part: &Relation| format!("pg_relation_filenode({}::oid) = {}", part.oid, part.file);
+    let row = client.row(&format!(
+        "savepoint scanning; lock table {} in access share mode;
+         select to_regclass({}) = {}::oid and true = all (array[{}]::bool[])",
+        table.own_rows(),
+        literal(&table.quoted()),
+        table.oid,
+        sql::list(table.parts().iter().map(is_same))
+    ))?;
+    if row.is_true(0) {
+        return Ok(());
+    }
+    let text = format!(
+        "Table '{}' was truncated or rewritten before its copy.",
+        table.table_name()
+    );
+    Err(Error::new(Code::Moved, text))
 }
 
 #[derive(Default)]

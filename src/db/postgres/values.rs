@@ -53,6 +53,7 @@ impl Kind {
     }
 
     /// Whatever has no exact counterpart stays text. That includes NaN, which SQLite makes NULL.
+    #[inline]
     pub fn read<'a>(self, text: &'a [u8], scratch: &'a mut Vec<u8>) -> Value<'a> {
         let value = match self {
             Kind::Text => None,
@@ -69,6 +70,7 @@ impl Kind {
     }
 
     /// Appends the text from which a column of this kind reads the value. NULL has none.
+    #[inline]
     pub fn write(self, value: Value<'_>, out: &mut Vec<u8>) {
         match value {
             Value::Null => {}

@@ -77,6 +77,7 @@ struct Fate {
     after: Option<Row>,
     /// It was deleted, and another took its key.
     is_replaced: bool,
+    integer_key: Option<i64>,
 }
 
 struct Net<'a> {
@@ -121,8 +122,12 @@ impl<'a> Net<'a> {
         let fate = match self.by_key.entry(key) {
             Entry::Occupied(entry) => &mut self.fates[*entry.get()],
             Entry::Vacant(entry) => {
+                let mut fate = Fate::of(change);
+                if let Key::Integer(number) = entry.key() {
+                    fate.integer_key = Some(*number);
+                }
                 entry.insert(self.fates.len());
-                self.fates.push(Fate::of(change));
+                self.fates.push(fate);
                 return Some(());
             }
         };
@@ -204,7 +209,10 @@ impl<'a> Net<'a> {
             route: model.route.clone(),
         };
         let (mut deletes, mut updates, mut inserts) = (Vec::new(), Vec::new(), Vec::new());
-        for fate in self.fates {
+        // In the order of their keys, rows lie near one another in the index and often in the table.
+        let mut fates = self.fates;
+        fates.sort_by_cached_key(|fate| fate.integer_key);
+        for fate in fates {
             match (fate.before, fate.after) {
                 (Some(before), Some(after)) if !fate.is_replaced => {
                     updates.push(change(Operation::Update, before, after));
@@ -225,6 +233,7 @@ impl Fate {
             before: (change.operation != Operation::Insert).then(|| change.before.clone()),
             after: (change.operation != Operation::Delete).then(|| change.after.clone()),
             is_replaced: false,
+            integer_key: None,
         }
     }
 }

@@ -11,7 +11,12 @@ use crate::pipeline::{Projection, feeds, source};
 const ROWS_BETWEEN_REPORTS: u64 = 1024;
 
 /// A feed, and its table as the snapshot has it.
-pub type Job<'a> = (&'a Feed, TableSchema);
+pub struct Job<'a> {
+    pub feed: &'a Feed,
+    pub schema: TableSchema,
+    /// It may be an estimate.
+    pub rows: u64,
+}
 
 pub struct Copier<'a> {
     executor: &'a Executor<'a>,
@@ -53,7 +58,7 @@ impl<'a> Copier<'a> {
                 .and_then(|table| table.schema.as_ref().ok())
                 .ok_or_else(|| vanished(self.contents, feed))?;
             let projection = self
-                .prepare(primary, feed, schema)
+                .prepare(primary, feed, schema, 0)
                 .map_err(|cause| self.failure(feed, cause))?;
             let record = CopyRecord {
                 number: feed.copy_number,
@@ -68,22 +73,21 @@ impl<'a> Copier<'a> {
     pub fn copy(
         &mut self,
         primary: &Connection,
-        (feed, schema): &Job<'_>,
+        job: &Job<'_>,
         snapshot: &dyn Snapshot,
     ) -> Result<()> {
-        let copied = self.copy_table(primary, feed, schema, snapshot);
-        copied.map_err(|cause| self.failure(feed, cause))
+        let copied = self.copy_table(primary, job, snapshot);
+        copied.map_err(|cause| self.failure(job.feed, cause))
     }
 
     fn copy_table(
         &mut self,
         primary: &Connection,
-        feed: &Feed,
-        schema: &TableSchema,
+        job: &Job<'_>,
         snapshot: &dyn Snapshot,
     ) -> Result<()> {
-        let executor = self.executor;
-        let projection = self.prepare(primary, feed, schema)?;
+        let (executor, Job { feed, schema, rows }) = (self.executor, job);
+        let projection = self.prepare(primary, feed, schema, *rows)?;
         let target = &projection.target;
 
         let label = format!(
@@ -133,6 +137,7 @@ impl<'a> Copier<'a> {
         primary: &Connection,
         feed: &Feed,
         schema: &TableSchema,
+        expected_rows: u64,
     ) -> Result<Projection> {
         let projection = Projection::new(self.contents, feed, &schema.description)?;
         if !self.prepared.insert(feed.target.to_ascii_lowercase()) {
@@ -161,6 +166,7 @@ impl<'a> Copier<'a> {
             source: schema,
             source_columns,
             origin: primary.identity,
+            expected_rows,
         };
         self.replicate.prepare_table(&target, replaces)?;
         Ok(projection)

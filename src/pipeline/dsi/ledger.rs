@@ -148,7 +148,7 @@ impl Ledger {
         Error::new(Code::ReplicateBehind, text)
             .with_detail(evidence)
             .with_hint(format!(
-                "If the right file can be put back, do that and run: {resume}\n\
+                "If the right database can be put back, do that and run: {resume}\n\
              Otherwise replace its rows with the primary's: {resync}"
             ))
     }

@@ -153,19 +153,23 @@ fn take_snapshot<'a>(
         Ok(())
     })?;
 
-    let (mut jobs, mut rows) = (Vec::new(), 0);
+    let mut jobs = Vec::new();
     for &feed in feeds {
         let schema = snapshot
             .schema(&feed.source)?
             .ok_or_else(|| vanished(contents, feed))?;
-        rows += snapshot.count_rows(&schema.description)?;
-        jobs.push((feed, schema));
+        let rows = snapshot.count_rows(&schema.description)?;
+        jobs.push(Job { feed, schema, rows });
     }
     if let Some(progress) = shown.lock().as_mut() {
-        progress.total += rows;
+        progress.total += jobs.iter().map(|job| job.rows).sum::<u64>();
     }
     run.note_success();
-    jobs.sort_by(|(one, _), (other, _)| one.source.cmp(&other.source));
+    jobs.sort_by_key(|job| &job.feed.source);
+    if primary.url.is_server() {
+        // A table that is truncated before its turn undoes the copy, and such tables are often small.
+        jobs.sort_by_key(|job| job.rows);
+    }
     Ok((snapshot, jobs))
 }
 

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use super::delay;
 use crate::catalog::parameters::{
-    DSI_MAX_XACTS_IN_GROUP, DSI_SQT_MAX_CACHE_SIZE, DSI_TIMER, DSI_XACT_GROUP_SIZE,
+    DSI_COMPILE_ENABLE, DSI_COMPILE_MAX_CMDS, DSI_MAX_XACTS_IN_GROUP, DSI_SQT_MAX_CACHE_SIZE,
+    DSI_TIMER, DSI_XACT_GROUP_SIZE,
 };
 use crate::catalog::{Catalog, Contents};
 use crate::change::{Change, Commit, Mark, Record};
@@ -22,6 +23,8 @@ use crate::pipeline::{Outbound, sorter_cache_bytes};
 use crate::queue::{Cursor, Reader, Tail};
 
 const BATCH_BYTES_MAX: usize = 256 * 1024;
+/// The most that `dsi_max_xacts_in_group` can be.
+const GROUP_TRANSACTIONS_MAX: u64 = 1000;
 /// How often an idle replicate is checked for having been put back from an older copy.
 const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -40,6 +43,8 @@ pub enum Step {
 
 struct Tuning {
     group_transactions_max: u64,
+    /// A group with fewer changes than this takes more transactions all the same.
+    group_changes_min: u64,
     group_bytes_max: u64,
     cache_bytes_max: usize,
     delay: Duration,
@@ -47,8 +52,22 @@ struct Tuning {
 
 impl Tuning {
     fn read(catalog: &Catalog, id: u64) -> Result<Self> {
+        let group_transactions_max = catalog.number(&DSI_MAX_XACTS_IN_GROUP, id)?;
+        let is_server = catalog
+            .contents()
+            .connections
+            .get(&id)
+            .is_some_and(|it| it.url.is_server());
+        let may_grow = is_server
+            && group_transactions_max == GROUP_TRANSACTIONS_MAX
+            && catalog.is_on(&DSI_COMPILE_ENABLE, id)?;
         Ok(Tuning {
-            group_transactions_max: catalog.number(&DSI_MAX_XACTS_IN_GROUP, id)?,
+            group_transactions_max,
+            group_changes_min: if may_grow {
+                catalog.number(&DSI_COMPILE_MAX_CMDS, id)?
+            } else {
+                0
+            },
             group_bytes_max: catalog.number(&DSI_XACT_GROUP_SIZE, id)?,
             cache_bytes_max: sorter_cache_bytes(catalog, &DSI_SQT_MAX_CACHE_SIZE, id)?,
             delay: catalog.duration(&DSI_TIMER, id)?,
@@ -59,7 +78,15 @@ impl Tuning {
 #[derive(Default)]
 struct Group {
     transactions: u64,
+    changes: u64,
     bytes: u64,
+}
+
+impl Group {
+    fn has_enough_transactions(&self, tuning: &Tuning) -> bool {
+        self.transactions >= tuning.group_transactions_max
+            && self.changes >= tuning.group_changes_min
+    }
 }
 
 #[derive(Default)]
@@ -115,8 +142,14 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    /// The first `ungrouped` transactions each get a group of their own.
+    /// The first `ungrouped` transactions were a group that failed. Each now gets one of its own,
+    /// unless they are so many that the culprit is sooner found by steps.
     pub fn schedule(mut self, mut reader: Reader, mut ungrouped: u64) -> Result<()> {
+        let retried_together = if ungrouped > GROUP_TRANSACTIONS_MAX {
+            GROUP_TRANSACTIONS_MAX / 10
+        } else {
+            1
+        };
         let counters = &self.outbound.scheduler_counters;
         loop {
             self.handover.check()?;
@@ -143,8 +176,10 @@ impl<'a> Scheduler<'a> {
                     self.commit(reader.after_last());
                     if ungrouped > 0 {
                         ungrouped -= 1;
-                        self.end_group(None)?;
-                    } else if self.group.transactions >= self.tuning.group_transactions_max {
+                        if self.group.transactions >= retried_together {
+                            self.end_group(None)?;
+                        }
+                    } else if self.group.has_enough_transactions(&self.tuning) {
                         self.end_group(Some(&counters.closed_by_count))?;
                     } else if self.group.bytes >= self.tuning.group_bytes_max {
                         self.end_group(Some(&counters.closed_by_size))?;
@@ -268,6 +303,7 @@ impl<'a> Scheduler<'a> {
             counters.removed.increment();
         }
         self.group.transactions += 1;
+        self.group.changes += changes;
         self.push(Step::Commit(resume), size_of::<Step>());
     }
 

@@ -41,6 +41,27 @@ pub fn present_clause(client: &mut Client, part: &Relation) -> Result<String> {
     })
 }
 
+/// With a full identity, a publication of only some columns refuses the application's updates.
+pub fn check_can_be_full(client: &mut Client, part: &Relation) -> Result<()> {
+    let others = client.run(&format!(
+        "select pubname from pg_publication as p join pg_publication_rel on prpubid = p.oid
+         where prattrs is not null and (pubupdate or pubdelete)
+             and (prrelid = {0} or prrelid in (select relid from pg_partition_ancestors({0})))",
+        part.oid
+    ))?;
+    let Some(other) = others.first() else {
+        return Ok(());
+    };
+    let text = format!(
+        "Table '{}' needs REPLICA IDENTITY FULL, under which the column list of publication '{}' \
+         would make its updates fail.",
+        part.table_name(),
+        other.text(0)
+    );
+    let hint = "Remove that column list, leave the table out, or replicate it by its key and with no filter.";
+    Err(Error::new(Code::CannotCapture, text).with_hint(hint))
+}
+
 pub fn make_full(client: &mut Client, part: &Relation, patience: &Patience) -> Result<()> {
     let statement = format!("alter table only {} replica identity full", part.quoted());
     run_without_blocking(client, &statement, patience)

@@ -160,6 +160,7 @@ impl Publication<'_> {
         }
         for part in lacking {
             privileges::check_owns(self.client, part)?;
+            identity::check_can_be_full(self.client, part)?;
             let clause = identity::present_clause(self.client, part)?;
             state.identities.insert(part.oid, clause);
         }

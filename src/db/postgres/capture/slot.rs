@@ -9,6 +9,7 @@ use crate::error::{Code, Error, Result};
 
 /// A new slot waits for the transactions that are writing.
 const CREATION_WAIT_MAX: Duration = Duration::from_secs(60);
+const VISIBILITY_WAIT_MAX: Duration = Duration::from_secs(5);
 const RECHECK_INTERVAL: Duration = Duration::from_millis(10);
 const TOO_MANY: &str = "53400";
 
@@ -104,13 +105,15 @@ pub fn settled_lsn(client: &mut Client) -> Result<u64> {
     row.lsn(0)
 }
 
-/// The log can show a commit a moment before other sessions see it.
+/// The log can show a commit a moment before other sessions see it. The wait is short, since the
+/// commit may itself be waiting for us. What it changed is then found by the next look.
 pub fn await_visible(client: &mut Client, transaction: u32, patience: &Patience) -> Result<()> {
     let query = format!(
         "select not exists (select from pg_locks where locktype = 'transactionid'
          and transactionid::text = '{transaction}' and mode = 'ExclusiveLock')"
     );
-    while !client.row(&query)?.is_true(0) {
+    let began = Instant::now();
+    while !client.row(&query)?.is_true(0) && began.elapsed() < VISIBILITY_WAIT_MAX {
         std::thread::sleep(RECHECK_INTERVAL);
         patience.stop.check()?;
     }

@@ -49,6 +49,7 @@ pub struct Outline {
     /// Only together do these two show that the values of a column were rewritten.
     revisions: Vec<String>,
     pub files: BTreeMap<u32, u32>,
+    attachments: BTreeMap<u32, u64>,
     /// Its entries in the publication. One that is taken out and put back has a new number.
     pub entries: BTreeSet<u32>,
 }
@@ -75,6 +76,11 @@ impl Outline {
                 .iter()
                 .map(|part| (part.oid, part.file))
                 .collect(),
+            attachments: relation
+                .parts()
+                .iter()
+                .map(|part| (part.oid, part.attachment))
+                .collect(),
             entries,
         }
     }
@@ -88,7 +94,11 @@ impl Outline {
             Difference::Broken("its columns changed")
         } else if self.key != old.key {
             Difference::Broken("its key changed")
-        } else if old.files.keys().any(|part| !self.files.contains_key(part)) {
+        } else if old
+            .attachments
+            .iter()
+            .any(|(part, it)| self.attachments.get(part) != Some(it))
+        {
             Difference::Broken("one of its partitions was detached or dropped")
         } else if !self.entries.is_superset(&old.entries) {
             Difference::Broken("it was taken out of the publication")

@@ -15,11 +15,15 @@ use crate::db::postgres::Address;
 use crate::db::postgres::client::{Client, Fields, Purpose, Report};
 use crate::error::{Code, Error, Result};
 
-const PAUSE_WITH_BACKLOG: Duration = Duration::from_millis(2);
+const PAUSE_WITH_BACKLOG: Duration = Duration::from_millis(4);
 /// After a read this large there is probably more waiting.
-const LARGE_READ_BYTES: usize = 512 * 1024;
+const LARGE_READ_BYTES: usize = 320 * 1024;
+/// Once this is full, the server's messages are gathered into large packets. On a longer way it
+/// would limit the speed, so it is only for a server that answers within the time.
+const UNREAD_BYTES_MAX: usize = 192 * 1024;
+const NEARBY: Duration = Duration::from_millis(2);
 /// With a backlog, reading goes on for this long before the queue is given what was read.
-const ROUND_WITH_BACKLOG: Duration = Duration::from_millis(20);
+const ROUND_WITH_BACKLOG: Duration = Duration::from_millis(40);
 /// A commit that is sent this much later than it was made shows a backlog.
 const LATE_MICROSECONDS: i64 = 50_000;
 const LONG_TRANSACTION_MESSAGES: u64 = 1000;
@@ -47,6 +51,14 @@ pub struct Stream {
 /// Takes the slot, and begins to read where it stands. Its publication has the same name.
 pub fn start(address: &Address, slot: &str, stop: Cancel) -> Result<Client> {
     let mut client = Client::connect(address, Purpose::Decoding, stop)?;
+    for _ in 0..3 {
+        let asked = Instant::now();
+        client.run("")?;
+        if asked.elapsed() < NEARBY {
+            client.socket.limit_unread(UNREAD_BYTES_MAX)?;
+            break;
+        }
+    }
     client.begin_stream(&format!(
         "START_REPLICATION SLOT {slot} LOGICAL 0/0 (proto_version '2', streaming 'on', \
          messages 'true', publication_names '{slot}')"

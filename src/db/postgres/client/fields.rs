@@ -7,16 +7,19 @@ use crate::error::Result;
 pub struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
+    #[inline]
     pub fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
         self.0.split_off(..count).ok_or_else(garbled)
     }
 
+    #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let (first, rest) = self.0.split_first_chunk().ok_or_else(garbled)?;
         self.0 = rest;
         Ok(*first)
     }
 
+    #[inline]
     pub fn u8(&mut self) -> Result<u8> {
         self.array().map(u8::from_be_bytes)
     }
@@ -25,6 +28,7 @@ impl<'a> Fields<'a> {
         self.array().map(u16::from_be_bytes)
     }
 
+    #[inline]
     pub fn u32(&mut self) -> Result<u32> {
         self.array().map(u32::from_be_bytes)
     }
@@ -41,6 +45,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Bytes after their length, or NULL.
+    #[inline]
     pub fn value(&mut self) -> Result<Option<&'a [u8]>> {
         match self.u32()? {
             u32::MAX => Ok(None),

@@ -134,6 +134,8 @@ fn start(mut socket: Socket, address: &Address, purpose: Purpose) -> Result<Logi
     if matches!(purpose, Purpose::Reading | Purpose::Decoding) {
         // So that the names of types and functions come with their schemas.
         settings.push(("search_path", ""));
+        // If the server takes us for a synchronous standby, we must not wait for ourselves.
+        settings.push(("synchronous_commit", "local"));
     }
     if purpose == Purpose::Decoding {
         settings.push(("replication", "database"));

@@ -50,7 +50,7 @@ pub struct Answers {
 }
 
 impl Client {
-    /// Nothing is sent until `run_queued`, which must be the next thing that is run.
+    /// `run_queued` must come before any plain query.
     pub fn queue<'v>(
         &mut self,
         sql: &str,
@@ -104,10 +104,9 @@ impl Client {
         Ok(())
     }
 
-    /// Drops what was queued and not sent.
-    pub fn forget_queued(&mut self) {
-        self.output.clear();
-        self.prepared.forget_unconfirmed();
+    /// Lets the server begin on what is queued. Its answers wait for `run_queued`.
+    pub fn send_queued(&mut self) -> Result<()> {
+        self.flush()
     }
 
     pub fn run_queued(&mut self) -> (Answers, Result<()>) {

@@ -89,6 +89,12 @@ impl Socket {
         })
     }
 
+    /// Bounds what the system holds for us, which makes the sender wait sooner.
+    pub fn limit_unread(&self, bytes: usize) -> Result<()> {
+        sockopt::set_socket_recv_buffer_size(&self.stream, bytes)
+            .map_err(|cause| lost(cause.into()))
+    }
+
     /// Reads no more than the one byte, so that nothing sent in the clear passes for encrypted.
     pub fn read_byte(&mut self) -> Result<u8> {
         let mut byte = [0];

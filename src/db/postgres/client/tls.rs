@@ -20,8 +20,7 @@ pub fn session(address: &Address) -> Result<ClientConnection> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let verifier = Verifier {
         trusted: trusted(address)?,
-        checks_name: address.ssl_mode == SslMode::VerifyFull
-            || address.parameter("sslrootcert") == Some("system"),
+        checks_name: address.ssl_mode == SslMode::VerifyFull,
         algorithms: provider.signature_verification_algorithms,
     };
     let builder = ClientConfig::builder_with_provider(provider)

@@ -1,4 +1,4 @@
-//! A statement's parameters as arrays of text, in binary form, which needs no quoting.
+//! A statement's parameters as arrays, in binary form, which needs no quoting.
 
 use crate::change::Value;
 use crate::db::postgres::sql;
@@ -8,51 +8,66 @@ use crate::error::Result;
 use super::shape::Destination;
 
 /// One column of a set of rows.
-pub struct Array(Vec<u8>);
+pub struct Array {
+    bytes: Vec<u8>,
+    /// Integers go as such, which saves both sides making text of them.
+    has_integers: bool,
+}
 
 impl Array {
-    pub fn new(length: usize) -> Self {
+    pub fn new(length: usize, has_integers: bool) -> Self {
         let (dimensions, may_have_nulls, first_index) = (1, 1, 1);
+        let element = if has_integers { oid::INT8 } else { oid::TEXT };
         let header = [
             dimensions,
             may_have_nulls,
-            oid::TEXT,
+            element,
             length as u32,
             first_index,
         ];
-        Array(header.into_iter().flat_map(u32::to_be_bytes).collect())
+        Array {
+            bytes: header.into_iter().flat_map(u32::to_be_bytes).collect(),
+            has_integers,
+        }
     }
 
     pub fn push(&mut self, value: Value<'_>, destination: &Destination) -> Result<()> {
-        self.0.extend_from_slice(&u32::MAX.to_be_bytes());
-        if value != Value::Null {
-            let start = self.0.len();
-            destination.write(value, &mut self.0)?;
-            let length = (self.0.len() - start) as u32;
-            self.0[start - 4..start].copy_from_slice(&length.to_be_bytes());
+        self.bytes.extend_from_slice(&u32::MAX.to_be_bytes());
+        let start = self.bytes.len();
+        match value {
+            Value::Null => return Ok(()),
+            Value::Integer(number) if self.has_integers => {
+                self.bytes.extend_from_slice(&number.to_be_bytes())
+            }
+            _ => destination.write(value, &mut self.bytes)?,
         }
+        let length = (self.bytes.len() - start) as u32;
+        self.bytes[start - 4..start].copy_from_slice(&length.to_be_bytes());
         Ok(())
     }
 
     pub fn of_texts<'a>(texts: impl ExactSizeIterator<Item = &'a str>) -> Self {
-        let mut array = Array::new(texts.len());
+        let mut array = Array::new(texts.len(), false);
         for text in texts {
             array
-                .0
+                .bytes
                 .extend_from_slice(&(text.len() as u32).to_be_bytes());
-            array.0.extend_from_slice(text.as_bytes());
+            array.bytes.extend_from_slice(text.as_bytes());
         }
         array
     }
 
     pub fn as_parameter(&self) -> Option<&[u8]> {
-        Some(&self.0)
+        Some(&self.bytes)
     }
 }
 
 /// A table `w` with a row for each element, whose columns are named by `column`.
-pub fn as_rows(count: usize) -> String {
-    let columns = (1..=count).map(|number| format!("unnest(${number}::text[]) as c{number}"));
+pub fn as_rows(arrays: &[Array]) -> String {
+    let columns = (1..).zip(arrays).map(|(number, array): (usize, _)| {
+        let element = if array.has_integers { "int8" } else { "text" };
+        format!("unnest(${number}::{element}[]) as c{number}")
+    });
     format!("(select {}) as w", sql::list(columns))
 }
 

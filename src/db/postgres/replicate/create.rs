@@ -14,6 +14,8 @@ use crate::db::postgres::sql::{self, literal, quote};
 use crate::error::{Code, Result};
 use crate::json;
 
+const NO_PRIVILEGE: &str = "42501";
+
 /// What `rs_created` holds for a table.
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -240,6 +242,7 @@ fn run_one(client: &mut Client, statement: &str) -> Result<()> {
 fn run_if_possible(client: &mut Client, statement: &str) -> Result<()> {
     client.run("savepoint optional")?;
     match run_one(client, statement) {
+        Err(error) if state_of(&error) == NO_PRIVILEGE => return Err(error),
         Err(error) if matches!(state_of(&error).get(..2), Some("42" | "3F" | "2B")) => {
             client.run("rollback to optional")?;
         }

@@ -11,6 +11,17 @@ const MODIFIER_OFFSET: i32 = 4;
 const NAME_BYTES_MAX: usize = 63;
 const SECOND_DIGITS_MAX: usize = 6;
 
+/// The arrays whose elements could be rounded, each with the type of those.
+const ARRAYS: [(u32, u32); 7] = [
+    (1021, oid::FLOAT4),
+    (1022, oid::FLOAT8),
+    (1231, oid::NUMERIC),
+    (1182, oid::DATE),
+    (1183, oid::TIME),
+    (1115, oid::TIMESTAMP),
+    (1185, oid::TIMESTAMPTZ),
+];
+
 /// `text` is the value as it will be sent.
 pub fn fits(value: Value<'_>, text: &[u8], column: &Column) -> bool {
     match value {
@@ -18,13 +29,29 @@ pub fn fits(value: Value<'_>, text: &[u8], column: &Column) -> bool {
         Value::Blob(_) => return column.base_type == oid::BYTEA,
         _ => {}
     }
-    let limit = usize::try_from(column.modifier - MODIFIER_OFFSET).ok();
-    let second_digits = usize::try_from(column.modifier & 0xffff)
+    let Some(&(_, element)) = ARRAYS.iter().find(|(array, _)| *array == column.base_type) else {
+        return text_fits(
+            text,
+            matches!(value, Value::Real(_)),
+            column.base_type,
+            column.modifier,
+        );
+    };
+    let elements = text
+        .split(|byte| b"{},\"".contains(byte))
+        .filter(|it| !matches!(*it, b"" | b"NULL"));
+    let mut elements = elements.filter(|it| !it.starts_with(b"["));
+    elements.all(|it| text_fits(it, false, element, column.modifier))
+}
+
+fn text_fits(text: &[u8], is_float: bool, base_type: u32, modifier: i32) -> bool {
+    let limit = usize::try_from(modifier - MODIFIER_OFFSET).ok();
+    let second_digits = usize::try_from(modifier & 0xffff)
         .unwrap_or(0)
         .min(SECOND_DIGITS_MAX);
-    match column.base_type {
+    match base_type {
         oid::FLOAT4 => survives::<f32>(text),
-        oid::FLOAT8 => matches!(value, Value::Real(_)) || survives::<f64>(text),
+        oid::FLOAT8 => is_float || survives::<f64>(text),
         oid::NUMERIC => limit.is_none_or(|limit| has_scale(text, scale(limit))),
         oid::MONEY => has_scale(text, 2),
         oid::VARCHAR => limit.is_none_or(|limit| characters(text) <= limit),
@@ -110,6 +137,7 @@ mod tests {
             (oid::FLOAT8, -1, "9007199254740992", "9007199254740993"),
             (oid::NUMERIC, numeric(12, 2), "1.2500", "1.255"),
             (oid::NUMERIC, numeric(12, -2), "1200", "1250"),
+            (1231, numeric(5, 2), "{{1.25,NULL}}", "{1,1.255}"),
             (oid::VARCHAR, 7, "äöü", "abc "),
             (oid::DATE, -1, "2020-01-02 00:00:00", "2020-01-02 10:00"),
             (

@@ -8,6 +8,7 @@ mod bookkeeping;
 mod create;
 mod definition;
 mod fit;
+mod indexes;
 mod load;
 mod rows;
 mod sets;
@@ -57,6 +58,8 @@ pub struct PostgresReplicate {
     /// Whether the table at hand was made or truncated in this transaction.
     is_fresh: bool,
     unfinished: BTreeMap<String, Unfinished>,
+    /// The statements that put back the indexes of the table at hand.
+    set_aside: Vec<String>,
 }
 
 impl PostgresReplicate {
@@ -75,6 +78,7 @@ impl PostgresReplicate {
             load: None,
             is_fresh: false,
             unfinished: BTreeMap::new(),
+            set_aside: Vec::new(),
         })
     }
 
@@ -88,7 +92,8 @@ impl PostgresReplicate {
         self.client
             .run("set client_connection_check_interval = '1s'")
             .ok();
-        self.client.run("set synchronous_commit = off")?;
+        self.client
+            .run("set synchronous_commit = off; set work_mem = '64MB'")?;
         self.is_ready = true;
         Ok(())
     }
@@ -199,7 +204,7 @@ impl PostgresReplicate {
             let mut load = Load::begin(
                 &mut self.client,
                 shape,
-                shape.written(first.after.cells()),
+                shape.written(first.after.cells()).collect(),
                 false,
             )?;
             trace.inspect(|trace| trace(&load.statement));
@@ -308,7 +313,8 @@ impl Replicate for PostgresReplicate {
     fn savepoint(&mut self, action: Savepoint) -> Result<()> {
         if action == Savepoint::RollBack {
             self.logged_route.clear();
-            self.client.forget_queued();
+            // Statements may have been sent or queued before ours met its error.
+            self.client.run_queued().1.ok();
         }
         self.client.run(action.sql()).map(drop)
     }
@@ -411,7 +417,11 @@ impl Replicate for PostgresReplicate {
                 self.make_prerequisites(name, &definition)?;
                 create::create(&mut self.client, name, definition)?
             }
-            Some(_) if !empty => return Ok(()),
+            Some(relation) if !empty => {
+                self.set_aside =
+                    indexes::set_aside(&mut self.client, &relation, target.expected_rows)?;
+                return Ok(());
+            }
             Some(relation) => {
                 let outdated = create::outdated(&mut self.client, &relation, &definition)?;
                 // Unlike TRUNCATE, this lets readers go on seeing the old rows until the new are in.
@@ -439,7 +449,7 @@ impl Replicate for PostgresReplicate {
         let load = match &mut self.load {
             Some(load) => load,
             none => {
-                let written = shape.written(row.iter().copied());
+                let written = shape.written(row.iter().copied()).collect();
                 none.insert(Load::begin(
                     &mut self.client,
                     shape,
@@ -460,6 +470,10 @@ impl Replicate for PostgresReplicate {
         self.is_fresh = false;
         if let Some(load) = self.load.take() {
             load.finish(&mut self.client)?;
+        }
+        for statement in std::mem::take(&mut self.set_aside) {
+            self.client.run(&statement)?;
+            self.shapes.clear();
         }
         if let Some(unfinished) = self.unfinished.remove(&table.name.to_ascii_lowercase()) {
             unfinished.finish(&mut self.client)?;

@@ -18,6 +18,10 @@ const BY_LOOKUP: [&str; 3] = ["enable_hashjoin", "enable_mergejoin", "enable_seq
 /// With no index, it must not read the table once for each row.
 const BY_ONE_SCAN: [&str; 1] = ["enable_nestloop"];
 
+/// The server works on each statement while the next is being written.
+const ROWS_PER_STATEMENT_MAX: usize = 500;
+const SIEVE_COLUMNS_MAX: usize = 4;
+
 /// Where a row is stored: its table or partition, and its place there.
 type Place<'a> = (&'a str, &'a str);
 
@@ -39,19 +43,27 @@ impl SetWriter<'_> {
         };
 
         let mut by_columns = HashMap::<Vec<usize>, Vec<usize>>::default();
+        let mut written = Vec::new();
         for (number, change) in changes.iter().enumerate() {
-            by_columns
-                .entry(self.shape.written(change.after.cells()))
-                .or_default()
-                .push(number);
+            written.clear();
+            written.extend(self.shape.written(change.after.cells()));
+            match by_columns.get_mut(&written) {
+                Some(numbers) => numbers.push(number),
+                None => drop(by_columns.insert(written.clone(), vec![number])),
+            }
         }
         let mut expected = Vec::new();
         self.begin_planning(&BY_LOOKUP)?;
-        for (written, numbers) in by_columns {
+        let statements = by_columns.iter().flat_map(|(written, numbers)| {
+            numbers
+                .chunks(ROWS_PER_STATEMENT_MAX)
+                .map(move |some| (written.as_slice(), some))
+        });
+        for (written, numbers) in statements {
             if written.is_empty() && changes[0].operation == Operation::Update {
                 continue;
             }
-            let mut arrays = self.arrays(numbers.iter().map(|&it| &changes[it].after), &written)?;
+            let mut arrays = self.arrays(numbers.iter().map(|&it| &changes[it].after), written)?;
             let conditions = if by_key {
                 arrays.extend(self.arrays(numbers.iter().map(|&it| &changes[it].before), key)?);
                 let numbered = key.iter().zip(written.len()..);
@@ -67,8 +79,9 @@ impl SetWriter<'_> {
                     format!("t.ctid = {}::tid", arrays::column(written.len() + 1)),
                 ]
             };
-            let statement = self.statement(&written, conditions, arrays.len());
+            let statement = self.statement(written, conditions, &arrays);
             self.queue(&statement, &arrays, numbers.len())?;
+            self.client.send_queued()?;
             expected.push(numbers.len() as u64);
         }
 
@@ -88,9 +101,9 @@ impl SetWriter<'_> {
         &self,
         written: &[usize],
         mut conditions: Vec<String>,
-        array_count: usize,
+        arrays: &[Array],
     ) -> String {
-        let (table, rows) = (self.shape.relation.own_rows(), arrays::as_rows(array_count));
+        let (table, rows) = (self.shape.relation.own_rows(), arrays::as_rows(arrays));
         if written.is_empty() {
             return format!(
                 "delete from {table} as t using {rows} where {}",
@@ -149,7 +162,7 @@ impl SetWriter<'_> {
         for extra in [numbers, limits] {
             arrays.push(Array::of_texts(extra.iter().map(String::as_str)));
         }
-        let (query, planning) = self.search(&matched, &has_null, is_keyless);
+        let (query, planning) = self.search(&matched, &has_null, is_keyless, &arrays);
         self.begin_planning(planning)?;
         self.queue(&query, &arrays, wanting.len())?;
         let found = self.finish_planning(planning)?.rows;
@@ -172,14 +185,20 @@ impl SetWriter<'_> {
         matched: &[usize],
         has_null: &[bool],
         is_exact: bool,
+        arrays: &[Array],
     ) -> (String, &'static [&'static str]) {
         let (mut joins, mut checks, mut is_indexed) = (Vec::new(), Vec::new(), false);
+        let mut sieve = Vec::new();
         let (mut own_texts, mut wanted_texts) = (Vec::new(), Vec::new());
         for (array, &index) in matched.iter().enumerate() {
             let (destination, value) = (&self.shape.columns[index], arrays::column(array));
             let can_join = destination.column.has_equality && !has_null[index];
             if can_join {
                 joins.push(destination.equals(&value));
+                sieve.push((
+                    format!("t.{}", destination.quoted),
+                    destination.stored(&value),
+                ));
                 is_indexed |= self.shape.is_indexed(index);
             }
             if is_exact || !can_join {
@@ -197,21 +216,26 @@ impl SetWriter<'_> {
             ));
         }
 
-        let (table, rows) = (
-            self.shape.relation.own_rows(),
-            arrays::as_rows(matched.len() + 2),
-        );
+        let (table, rows) = (self.shape.relation.own_rows(), arrays::as_rows(arrays));
         let (number, limit) = (
             arrays::column(matched.len()),
             arrays::column(matched.len() + 1),
         );
-        let condition = all_of(joins.iter().chain(&checks));
+        let mut condition = all_of(joins.iter().chain(&checks));
         if is_indexed {
             let query = format!(
                 "select {number}, part, place from {rows}, lateral (select tableoid as part, \
                  ctid as place from {table} as t where {condition} limit {limit}::int8) as found"
             );
             return (query, &BY_LOOKUP);
+        }
+        if !sieve.is_empty() {
+            // Otherwise the join hashes the whole table. `or false` keeps this from becoming a join too.
+            let (own, wanted): (Vec<_>, Vec<_>) = sieve.into_iter().take(SIEVE_COLUMNS_MAX).unzip();
+            let (own, wanted) = (sql::list(own), sql::list(wanted));
+            condition.push_str(&format!(
+                " and (({own}) in (select {wanted} from {rows}) or false)"
+            ));
         }
         let query = format!(
             "select number, part, place from (select {number} as number, {limit}::int8 as wanted, \
@@ -227,7 +251,11 @@ impl SetWriter<'_> {
         rows: impl ExactSizeIterator<Item = &'r Row>,
         columns: &[usize],
     ) -> Result<Vec<Array>> {
-        let mut arrays = Vec::from_iter(columns.iter().map(|_| Array::new(rows.len())));
+        let mut arrays = Vec::from_iter(
+            columns
+                .iter()
+                .map(|&it| Array::new(rows.len(), self.shape.columns[it].gets_integers())),
+        );
         let width = columns.iter().max().map_or(0, |last| last + 1);
         let mut cells = Vec::new();
         for row in rows {

@@ -101,14 +101,22 @@ impl Shape {
     }
 
     /// The columns to which a row gives values, and that take them.
-    pub fn written<'a>(&self, row: impl IntoIterator<Item = Option<Value<'a>>>) -> Vec<usize> {
+    pub fn written<'a>(
+        &self,
+        row: impl IntoIterator<Item = Option<Value<'a>>>,
+    ) -> impl Iterator<Item = usize> {
         let pairs = self.columns.iter().zip(row).enumerate();
         let written = pairs.filter(|(_, (it, cell))| cell.is_some() && !it.column.is_generated);
-        written.map(|(index, _)| index).collect()
+        written.map(|(index, _)| index)
     }
 }
 
 impl Destination {
+    /// Whether every value that comes for it is an integer or NULL.
+    pub fn gets_integers(&self) -> bool {
+        self.kind == Kind::Integer && !self.is_converted
+    }
+
     pub fn is_always_identity(&self) -> bool {
         self.column.identity == "a"
     }
