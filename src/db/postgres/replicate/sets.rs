@@ -15,6 +15,9 @@ use crate::error::Result;
 
 /// The planner would rather read a whole table for each set than look its rows up.
 const BY_LOOKUP: [&str; 3] = ["enable_hashjoin", "enable_mergejoin", "enable_seqscan"];
+/// Rows whose keys lie close together are found by one pass over that part of the index.
+const BY_RANGE: [&str; 3] = ["enable_nestloop", "enable_mergejoin", "enable_seqscan"];
+const SPAN_PER_ROW_MAX: u64 = 3;
 /// With no index, it must not read the table once for each row.
 const BY_ONE_SCAN: [&str; 1] = ["enable_nestloop"];
 
@@ -53,7 +56,9 @@ impl SetWriter<'_> {
             }
         }
         let mut expected = Vec::new();
-        self.begin_planning(&BY_LOOKUP)?;
+        let is_dense = by_key && by_columns.len() == 1 && self.is_dense(changes);
+        let planning = if is_dense { &BY_RANGE } else { &BY_LOOKUP };
+        self.begin_planning(planning)?;
         let statements = by_columns.iter().flat_map(|(written, numbers)| {
             numbers
                 .chunks(ROWS_PER_STATEMENT_MAX)
@@ -64,7 +69,7 @@ impl SetWriter<'_> {
                 continue;
             }
             let mut arrays = self.arrays(numbers.iter().map(|&it| &changes[it].after), written)?;
-            let conditions = if by_key {
+            let mut conditions = if by_key {
                 arrays.extend(self.arrays(numbers.iter().map(|&it| &changes[it].before), key)?);
                 let numbered = key.iter().zip(written.len()..);
                 numbered
@@ -79,13 +84,22 @@ impl SetWriter<'_> {
                     format!("t.ctid = {}::tid", arrays::column(written.len() + 1)),
                 ]
             };
+            if is_dense {
+                let (column, keys) = (
+                    &self.shape.columns[key[0]].quoted,
+                    format!("(${}::int8[])", arrays.len()),
+                );
+                conditions.push(format!(
+                    "t.{column} between {keys}[1] and {keys}[cardinality{keys}]"
+                ));
+            }
             let statement = self.statement(written, conditions, &arrays);
             self.queue(&statement, &arrays, numbers.len())?;
             self.client.send_queued()?;
             expected.push(numbers.len() as u64);
         }
 
-        let answers = self.finish_planning(&BY_LOOKUP)?;
+        let answers = self.finish_planning(planning)?;
         let counts = answers.counts.iter().flatten();
         match counts
             .zip(expected)
@@ -94,6 +108,26 @@ impl SetWriter<'_> {
             Some(_) => Err(wrong_count(0)),
             None => Ok(()),
         }
+    }
+
+    /// Whether the keys are integers that ascend with few gaps, as those of one large statement do.
+    fn is_dense(&self, changes: &[Change]) -> bool {
+        let [index] = changes[0].table.key[..] else {
+            return false;
+        };
+        let key = |change: &Change| match change.before.cells().nth(index) {
+            Some(Some(Value::Integer(number))) => Some(number),
+            _ => None,
+        };
+        let ends = changes
+            .first()
+            .and_then(key)
+            .zip(changes.last().and_then(key));
+        self.shape.columns[index].gets_integers()
+            && ends.is_some_and(|(first, last)| {
+                last.abs_diff(first) < SPAN_PER_ROW_MAX * changes.len() as u64
+            })
+            && changes.iter().map(key).is_sorted()
     }
 
     /// The first arrays hold the values to write.
