@@ -14,6 +14,8 @@ pub struct Table {
     pub columns: Vec<TableColumn>,
     /// Indexes into `columns`. Empty for a keyless table, whose rows are matched whole.
     pub key: Vec<usize>,
+    /// Only a definition says that the key is unique, so for a moment two rows may share it.
+    pub is_key_declared: bool,
     /// In an outbound queue, the feed that the changes belong to.
     pub feed: Option<u64>,
 }

@@ -197,6 +197,10 @@ impl Amount {
         self.total.load(Relaxed)
     }
 
+    pub fn count(&self) -> u64 {
+        self.count.load(Relaxed)
+    }
+
     pub fn last(&self) -> u64 {
         self.last.load(Relaxed)
     }

@@ -149,6 +149,11 @@ pub trait Primary {
     /// `None` if nothing was done: it may put that off, unless `leaving`.
     fn release(&mut self, safe: Mark, leaving: bool) -> Result<Option<u64>>;
 
+    /// How much of its log a server keeps for our sake.
+    fn retained_bytes(&mut self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// A view of the database at one commit. Files that it needs go in `scratch`.
     fn snapshot(self: Box<Self>, generation: u32, scratch: &Path) -> Result<Box<dyn Snapshot>>;
 

@@ -100,6 +100,7 @@ impl Declared {
             name: scope.primary_table.clone(),
             columns: Vec::new(),
             key: Vec::new(),
+            is_key_declared: false,
             feed: None,
         };
         Declared {

@@ -280,6 +280,7 @@ mod tests {
             name: "t".into(),
             columns,
             key: Vec::new(),
+            is_key_declared: false,
             feed: None,
         };
 

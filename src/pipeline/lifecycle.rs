@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 
-use super::{Inbound, Outbound, Outlet, Pipeline, dist, dsi, rep_agent, rsi};
+use super::{Inbound, Outbound, Outlet, Pipeline, dist, dsi, rep_agent, retention, rsi};
 use crate::cancel::Cancel;
 use crate::catalog::parameters::{
     LOG_MAX_SIZE, MEMORY_LIMIT, STATS_INTRUSIVE_COUNTER, STATS_SAMPLING,
@@ -64,6 +64,11 @@ impl Pipeline {
         self.counters.forget_unused();
         direct().try_for_each(|route| self.start_sender(route))?;
         for connection in contents.connections.values() {
+            let id = connection.id;
+            if let Some(inbound) = self.inbound(id).filter(|_| connection.url.is_server()) {
+                Arc::clone(&inbound.retention)
+                    .start(self, None, move |run| retention::run(run, id, &inbound))?;
+            }
             for role in Role::ALL {
                 if *connection.switch(role) == Switch::Running {
                     self.start_stage(connection, role)?;
@@ -185,7 +190,10 @@ impl Pipeline {
                 self.pause(connection, Role::Agent);
                 self.pause(connection, Role::Distributor);
                 let closed = self.inbound.write().remove(&connection);
-                closed.inspect(|inbound| inbound.spool.close());
+                if let Some(inbound) = closed {
+                    inbound.retention.stop();
+                    inbound.spool.close();
+                }
             }
             Direction::Outbound
                 if self.outbound(connection).is_some() || self.outlet(connection).is_some() =>

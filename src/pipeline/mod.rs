@@ -25,6 +25,7 @@ mod program;
 mod projection;
 mod rep_agent;
 mod resolve;
+mod retention;
 mod routing;
 pub mod rsi;
 mod site;

@@ -112,6 +112,8 @@ impl Projection {
                     .push(place(&find_column(source, name)?).ok_or_else(left_out)?);
             }
         }
+        let is_in_key = |index: &usize| place(index).is_some_and(|it| table.key.contains(&it));
+        table.is_key_declared = source.key.is_empty() || !source.key.iter().all(is_in_key);
         Ok((table, source_columns))
     }
 

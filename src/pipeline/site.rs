@@ -28,6 +28,8 @@ pub struct Spool {
 pub struct Inbound {
     pub spool: Spool,
     pub agent: Arc<Stage>,
+    /// Runs only for a server.
+    pub(super) retention: Arc<Stage>,
     /// The SQT thread. The DIST thread runs, stops and fails with it.
     pub sorter: Arc<Stage>,
     pub distributor: Thread,
@@ -132,6 +134,7 @@ impl Inbound {
                 &sorter,
             )?,
             agent,
+            retention: Stage::new(format!("RETENTION({})", connection.name)),
             sorter,
             distributor: Thread::default(),
             agent_counters: registry.meters(labels::agent(connection)),

@@ -52,6 +52,7 @@ impl Fixture {
             name: "t".to_owned(),
             columns: vec![column("n"), column("pad")],
             key: vec![0],
+            is_key_declared: false,
             feed: None,
         };
         let fixture = Fixture {

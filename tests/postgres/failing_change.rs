@@ -65,3 +65,36 @@ fn a_change_that_finds_no_row_is_reported_even_from_a_bulk_statement() {
     }
     assert_eq!(site.fresh_copies(), 0);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_failing_row_is_found_among_thousands_of_transactions_in_one_group() {
+    let scene = Scene::replicating(USERS);
+    let (site, primary, replicate) = scene.parts();
+    replicate.execute("insert into users values (12345, 'stale', 0)");
+
+    site.as_backlog(&[replicate], 2500, || {
+        primary.repeat(2500, "insert into users values (10000 + i, 'new' || i, i)");
+    });
+
+    assert_mentions(&site.await_halt(code::APPLY_FAILED), &["id = 12345"]);
+    assert_eq!(replicate.value("select max(visits) from users"), "2344");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_rows_that_share_a_declared_key_for_a_moment_do_not_cancel_out() {
+    let scene = Scene::connected(
+        "create table t (id int primary key, code text not null); insert into t values (1, 'A')",
+    );
+    let (site, primary, _) = scene.parts();
+    site.run(
+        "create replication definition t with primary at PDS.shop (id, code) primary key (code)
+         create subscription t_sub for t with replicate at RDS.shop",
+    );
+    site.catch_up();
+
+    primary.execute("begin; insert into t values (2, 'A'); delete from t where id = 1; commit");
+
+    assert_mentions(&site.await_halt(code::ROW_COUNT_MISMATCH), &["2 such rows"]);
+}

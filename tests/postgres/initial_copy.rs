@@ -1,6 +1,7 @@
 //! The initial copy, and how it joins the stream with no gap and no overlap.
 
 use crate::harness::{Bank, Gate, Scene, subscription};
+use crate::readings::total;
 use crate::support::{seed, wait_until};
 
 #[test]
@@ -94,4 +95,68 @@ fn four_tables_are_copied_at_once_from_one_snapshot() {
     gate.open();
 
     scene.assert_streamed();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_table_that_is_rewritten_before_its_turn_is_not_copied_as_empty() {
+    let scene = Scene::connected(
+        "create table early as select 1 as n;
+         create table late as select generate_series(1, 500) as n;
+         analyze",
+    );
+    let (site, primary, replicate) = scene.parts();
+    let mut gate = Gate::closed(replicate);
+    replicate.execute("create table early (n int check (pass_gate()))");
+    site.tune(replicate, &[("max_mat_load_threads", "1")]);
+    site.subscribe_all(primary, replicate);
+    gate.await_waiters(1);
+
+    primary.execute("alter table late add twice int generated always as (n * 2) stored");
+    gate.open();
+
+    scene.assert_streamed();
+    assert_eq!(replicate.count("late"), 500);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_large_copy_leaves_the_tables_indexes_as_they_were() {
+    let table = "create table big (id int constraint big_key primary key, code int unique, n int);
+                 create index by_n on big (n desc) where n > 5;
+                 create index tuned on big (code, n) with (fillfactor = 50);";
+    let scene = Scene::connected(&format!(
+        "{table} insert into big select i, i, i from generate_series(1, 110000) i; analyze"
+    ));
+    let (site, primary, replicate) = scene.parts();
+    replicate.execute(&format!(
+        "{table} create table child (code int references big (code))"
+    ));
+    let definitions = "select indexdef from pg_indexes where tablename = 'big' order by 1";
+    let (before, key_before) = (
+        replicate.rows(definitions),
+        replicate.value("select 'big_key'::regclass::oid"),
+    );
+
+    scene.subscribe();
+    site.catch_up();
+
+    assert_eq!(replicate.count("big"), 110_000);
+    assert_eq!(replicate.rows(definitions), before);
+    assert_eq!(
+        replicate.count("pg_constraint where conrelid = 'big'::regclass"),
+        2
+    );
+    assert_ne!(
+        replicate.value("select 'big_key'::regclass::oid"),
+        key_before,
+        "it was not built anew"
+    );
+
+    // Their keys lie so close together that they are found by range.
+    primary.execute("update big set n = -n where id between 1000 and 4000 and id % 3 > 0; delete from big where id > 107000");
+    site.catch_up();
+    let summary = "select count(*), sum(n::int8 * id) from big";
+    assert_eq!(replicate.value(summary), primary.value(summary));
+    assert_eq!(total(site, "DSIEXEC CompileRetries"), 0.0);
 }

@@ -19,6 +19,7 @@ mod property;
 #[path = "../replication/statistics/readings.rs"]
 #[allow(dead_code, reason = "shared with the replication tests")]
 mod readings;
+mod refusals;
 mod replicate_tables;
 mod retained_wal;
 mod schema_changes;

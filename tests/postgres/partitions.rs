@@ -70,6 +70,11 @@ fn rows_that_come_or_go_with_a_whole_partition_cause_a_fresh_copy() {
          alter table readings attach partition zone_3 for values in (3);
          commit",
         "truncate zone_2; insert into readings values (101, 2, 'after')",
+        "begin;
+         alter table readings detach partition zone_3;
+         insert into zone_3 values (102, 3, 'while away');
+         alter table readings attach partition zone_3 for values in (3);
+         commit",
         "drop table zone_3",
         "alter table readings detach partition zone_2",
     ] {

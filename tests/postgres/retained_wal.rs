@@ -38,3 +38,15 @@ fn an_idle_database_does_not_pin_the_wal_that_another_writes() {
     primary.execute("update items set stock = 1");
     scene.assert_streamed();
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_counter_goes_on_rising_while_log_transfer_is_suspended() {
+    let scene = Scene::replicating(ITEMS);
+    let (site, primary, _) = scene.parts();
+    site.run("suspend log transfer from PDS.shop");
+
+    primary.execute(EIGHT_MEGABYTES_OF_WAL);
+
+    await_above(site, "REPAGENT WalRetained", 7.0 * MEGABYTE);
+}

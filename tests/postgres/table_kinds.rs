@@ -153,3 +153,46 @@ fn tables_are_told_apart_by_schema_case_and_inheritance() {
     assert_eq!(scene.replicate.count("sales.orders"), 2);
     assert_eq!(scene.site.database("LDS").count("\"sales.orders\""), 2);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_key_whose_type_is_outside_the_search_path_finds_its_rows() {
+    assert_replicates(
+        "create schema extensions;
+         create extension ltree schema extensions;
+         create table keyed (path extensions.ltree primary key, n int);
+         insert into keyed select ('a.' || i)::extensions.ltree, i from generate_series(1, 40) i;
+         create table keyless as table keyed",
+        &[
+            "update keyed set n = 0 where n = 1; update keyless set n = 0 where n = 1",
+            "update keyed set n = n + 1; update keyless set n = n + 1",
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_identity_outside_the_key_does_not_turn_an_update_into_a_delete() {
+    let scene = Scene::replicating(
+        "create table t (code text primary key, id int generated always as identity, n int);
+         insert into t (code) values ('a')",
+    );
+    let (_, primary, replicate) = scene.parts();
+    replicate.execute(
+        "create schema audit;
+         create table audit.seen (operation text);
+         create function audit.note() returns trigger language plpgsql
+             as $$ begin insert into audit.seen values (tg_op); return null; end $$;
+         create trigger note after insert or update or delete on t
+             for each row execute function audit.note();
+         alter table t enable always trigger note",
+    );
+
+    primary.execute("update t set n = 1");
+    scene.site.catch_up();
+    assert_eq!(replicate.rows("table audit.seen"), ["UPDATE"]);
+
+    primary.execute("update t set n = 2, id = default");
+    scene.site.catch_up();
+    assert_eq!(replicate.rows("table t"), ["a|2|2"]);
+}

@@ -51,7 +51,7 @@ pub fn check_can_create(client: &mut Client, what: &str) -> Result<()> {
 
 pub fn check_owns(client: &mut Client, table: &Relation) -> Result<()> {
     if table.is_owned {
-        return Ok(());
+        return check_sees_all(client, table);
     }
     let row = client.row("select current_user")?;
     let user = row.text(0);
@@ -67,6 +67,23 @@ pub fn check_owns(client: &mut Client, table: &Relation) -> Result<()> {
         error.hint.as_deref().unwrap_or_default()
     );
     Err(error.with_hint(hint))
+}
+
+fn check_sees_all(client: &mut Client, table: &Relation) -> Result<()> {
+    if !table.hides_rows {
+        return Ok(());
+    }
+    let row = client.row("select current_user")?;
+    let user = row.text(0);
+    let action = format!(
+        "get past the row-level security of table '{}'",
+        table.table_name()
+    );
+    Err(lack(
+        user,
+        &action,
+        &format!("alter role {} bypassrls", quote(user)),
+    ))
 }
 
 /// Triggers and foreign keys are to stay quiet, since their effects arrive as changes.
@@ -97,7 +114,7 @@ pub fn check_can_write(client: &mut Client, table: &Relation) -> Result<()> {
         table.oid
     ))?;
     if row.is_true(1) {
-        return Ok(());
+        return check_sees_all(client, table);
     }
     let user = row.text(0);
     let fix = format!(

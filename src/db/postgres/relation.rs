@@ -46,6 +46,8 @@ pub struct Relation {
     pub identity: char,
     pub owner: String,
     pub is_owned: bool,
+    /// Whether row-level security applies to our user.
+    pub hides_rows: bool,
     pub columns: Vec<Column>,
     /// Those that cover every row and can find one by equality.
     pub indexes: Vec<Index>,
@@ -73,6 +75,8 @@ pub struct Column {
     pub identity: String,
     /// Whether `=` works on it, by an index and by hashing.
     pub has_equality: bool,
+    /// Where its `=` is, quoted, unless that is built in.
+    pub operator_schema: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -214,6 +218,7 @@ impl Relation {
             name: self.table_name(),
             columns: self.sent_columns().map(Column::describe).collect(),
             key: self.key().into_iter().filter_map(position).collect(),
+            is_key_declared: false,
             feed: None,
         })
     }

@@ -32,6 +32,7 @@ select
     c.relreplident as identity,
     pg_get_userbyid(c.relowner) as owner,
     pg_has_role(c.relowner, 'usage') as is_owned,
+    c.relrowsecurity and row_security_active(c.oid) as hides_rows,
     (
         select coalesce(json_agg(json_build_object(
             'name', a.attname,
@@ -45,6 +46,11 @@ select
             'is_required', a.attnotnull,
             'is_generated', a.attgenerated <> '',
             'identity', a.attidentity,
+            'operator_schema', (
+                select min(oprnamespace::regnamespace::text) from pg_operator
+                where oprname = '=' and oprleft = coalesce(b.base, a.atttypid)
+                    and oprright = oprleft and oprleft >= 16384
+            ),
             'has_equality', coalesce(b.base, a.atttypid) in (select oid from comparable_types)
         ) order by a.attnum), '[]')
         from pg_attribute as a left join bases as b on b.oid = a.atttypid

@@ -2,6 +2,7 @@
 
 pub use postgres_protocol::escape::{escape_identifier as quote, escape_literal as literal};
 
+pub const NAME_BYTES_MAX: usize = 63;
 const DEFAULT_SCHEMA: &str = "public";
 
 pub fn qualified(schema: &str, name: &str) -> String {

@@ -131,7 +131,10 @@ impl<'a> Net<'a> {
                 return Some(());
             }
         };
+        let is_new = fate.before.is_none() || fate.is_replaced;
         match (change.operation, &fate.after) {
+            // It may be meant for an older row with the same key.
+            _ if is_new && self.table.is_key_declared => return None,
             (Operation::Insert, None) => {
                 fate.after = Some(change.after.clone());
                 fate.is_replaced = true;

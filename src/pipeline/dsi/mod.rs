@@ -19,6 +19,7 @@ mod materialize;
 mod parallel;
 mod scheduler;
 mod session;
+mod unreleased;
 
 use std::sync::Arc;
 

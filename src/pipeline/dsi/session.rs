@@ -13,6 +13,7 @@ use super::group::Group;
 use super::ledger::Ledger;
 use super::parallel::Pool;
 use super::scheduler::Step;
+use super::unreleased::Unreleased;
 use super::{catch_up, forks, materialize};
 use crate::catalog::{Contents, Feed};
 use crate::change::{Change, Commit, Mark, Operation, Position};
@@ -20,14 +21,6 @@ use crate::db::Progress;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::breaks;
 use crate::queue::Cursor;
-
-/// What the queue may let go of, once the replicate's commits are sure to last.
-#[derive(Default)]
-struct Unreleased {
-    resume: Option<Cursor>,
-    transactions: u64,
-    has_commits: bool,
-}
 
 pub struct Session<'a> {
     executor: &'a Executor<'a>,
@@ -60,7 +53,7 @@ impl<'a> Session<'a> {
             ledger: Ledger::new(contents, executor.id, Progress::default()),
             group: Group::default(),
             transaction: None,
-            unreleased: Unreleased::default(),
+            unreleased: Unreleased::new(),
             pool,
             is_parallel: false,
             serial_until,
@@ -344,7 +337,8 @@ impl<'a> Session<'a> {
         if let Some(pool) = self.pool.as_mut().filter(|_| self.is_parallel) {
             pool.submit(std::mem::take(&mut self.group))?;
             self.is_parallel = false;
-            return Ok(());
+            self.unreleased.add_all(pool.take_finished());
+            return self.release_if_due();
         }
         if self.group.is_open {
             executor.commit(
@@ -360,19 +354,14 @@ impl<'a> Session<'a> {
         group.count(outbound, &outbound.executor_counters);
         materialize::declare_live(executor, &group.copies, group.rows_copied)?;
 
-        self.unreleased.add(&group);
-        if self.applier.replicate.is_a_file() || !self.unreleased.has_commits {
-            self.release()?;
-        }
-        Ok(())
+        self.unreleased.add_all([group]);
+        self.release_if_due()
     }
 
     fn drain_pool(&mut self) -> Result<()> {
         if let Some(pool) = &self.pool {
             pool.drain()?;
-            pool.take_finished()
-                .iter()
-                .for_each(|group| self.unreleased.add(group));
+            self.unreleased.add_all(pool.take_finished());
         }
         Ok(())
     }
@@ -387,17 +376,16 @@ impl<'a> Session<'a> {
         self.release()
     }
 
-    fn release(&mut self) -> Result<()> {
-        if self.unreleased.has_commits {
-            self.applier.replicate.make_durable()?;
+    fn release_if_due(&mut self) -> Result<()> {
+        if self.applier.replicate.is_a_file() || self.unreleased.is_due() {
+            self.release()?;
         }
-        let Unreleased {
-            resume,
-            transactions,
-            ..
-        } = std::mem::take(&mut self.unreleased);
-        resume.inspect(|&resume| self.executor.release(resume, transactions));
         Ok(())
+    }
+
+    fn release(&mut self) -> Result<()> {
+        self.unreleased
+            .release(self.executor, self.applier.replicate.as_mut())
     }
 
     fn check(&mut self, question: u64, commits: &BTreeMap<u64, Mark>) -> Result<()> {
@@ -429,13 +417,5 @@ impl<'a> Session<'a> {
             ));
         }
         Ok(())
-    }
-}
-
-impl Unreleased {
-    fn add(&mut self, group: &Group) {
-        self.resume = group.resume.or(self.resume);
-        self.transactions += group.transactions_read;
-        self.has_commits |= group.transactions > 0;
     }
 }

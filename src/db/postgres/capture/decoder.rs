@@ -3,9 +3,6 @@
 //! A large transaction arrives in pieces before it commits, between others. Its records are passed
 //! on as they come, and the sorter puts them in order.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
 use bytes::Bytes;
 use foldhash::HashMap;
 
@@ -13,14 +10,14 @@ use super::continuity::Continuity;
 use super::mapping::{Mapping, Scratch, Translation};
 use super::pgoutput::{self, Ending, Layout, Message, Rows, Work};
 use super::survey::Survey;
-use crate::change::{Change, Commit, Mark, Operation, Record, Row, Table};
+use super::transaction::Transaction;
+use crate::change::{Commit, Mark, Record};
 use crate::db::CaptureSink;
 use crate::db::postgres::MESSAGE_PREFIX;
 use crate::db::postgres::client::garbled;
 use crate::error::Result;
 
 const IDENTITY_CHANGED: &str = "its replica identity was changed, so the log lacked old values";
-const PARTITION_TRUNCATED: &str = "one of its partitions was truncated";
 const PARTITION_UNSEEN: &str = "a partition was made and filled in one large transaction";
 
 /// What came of a message.
@@ -29,25 +26,6 @@ pub enum Taken {
     Yes,
     /// Offer it again after a survey that sees what this transaction did.
     AfterSurvey(u32),
-}
-
-#[derive(Default)]
-struct Transaction {
-    id: u32,
-    first_lsn: u64,
-    /// It is known to be in the queue already.
-    is_replayed: bool,
-    is_begun: bool,
-    /// The changes that the log has shown and that stand, and those of them that were passed on.
-    seen: u64,
-    sent: u64,
-    /// Each subtransaction in the order of its first work, and how things stood before that.
-    parts: hashlink::LinkedHashMap<u32, (u64, u64, Bytes)>,
-    route: Bytes,
-    /// It may have changed a table's structure, which no survey can see until it has committed.
-    needs_survey: bool,
-    unknown_relations: BTreeSet<u32>,
-    missed: BTreeMap<String, &'static str>,
 }
 
 pub struct Decoder {
@@ -127,12 +105,11 @@ impl Decoder {
                 transaction,
                 commit_at,
             } => {
-                self.current = Some(Transaction {
-                    id: transaction,
-                    first_lsn: lsn,
-                    is_replayed: commit_at < self.continuity.taken(),
-                    ..Transaction::default()
-                });
+                self.current = Some(Transaction::new(
+                    transaction,
+                    lsn,
+                    commit_at < self.continuity.taken(),
+                ));
             }
             Message::Commit(ending) => {
                 let transaction = self.current.take().ok_or_else(garbled)?;
@@ -163,11 +140,7 @@ impl Decoder {
     fn start_piece(&mut self, id: u32, lsn: u64, sink: &dyn CaptureSink) {
         let begin = || {
             sink.counters().streamed.increment();
-            Transaction {
-                id,
-                first_lsn: lsn,
-                ..Transaction::default()
-            }
+            Transaction::new(id, lsn, false)
         };
         self.current = Some(self.waiting.remove(&id).unwrap_or_else(begin));
         self.is_streaming = true;
@@ -204,16 +177,7 @@ impl Decoder {
         sink: &mut dyn CaptureSink,
     ) -> Result<()> {
         let transaction = self.current.as_mut().ok_or_else(garbled)?;
-        if let Some(part) =
-            part.filter(|it| *it != transaction.id && !transaction.parts.contains_key(it))
-        {
-            let before = (
-                transaction.seen,
-                transaction.sent,
-                transaction.route.clone(),
-            );
-            transaction.parts.insert(part, before);
-        }
+        transaction.enter(part);
         transaction.seen += u64::from(!matches!(work, Work::Note { .. }));
         match work {
             _ if transaction.is_replayed => {}
@@ -264,28 +228,8 @@ impl Decoder {
             let transaction = self.waiting.remove(&id);
             return transaction.map_or(Ok(()), |it| it.roll_back(sink));
         }
-        let Some(transaction) = self
-            .waiting
-            .get_mut(&id)
-            .filter(|it| it.parts.contains_key(&part))
-        else {
-            return Ok(());
-        };
-        // All that came after its first work was its own, or that of its children.
-        let sent_before = transaction.sent;
-        while let Some((last, before)) = transaction.parts.pop_back() {
-            (transaction.seen, transaction.sent, transaction.route) = before;
-            if last == part {
-                break;
-            }
-        }
-        if transaction.sent == sent_before {
-            return Ok(());
-        }
-        sink.record(Record::RollbackTo {
-            transaction: id.into(),
-            changes_kept: transaction.sent,
-        })
+        let transaction = self.waiting.get_mut(&id);
+        transaction.map_or(Ok(()), |it| it.roll_back_part(part, sink))
     }
 
     fn commit(
@@ -321,69 +265,6 @@ impl Decoder {
         let overlapped = previous.filter(|previous| transaction.first_lsn < previous.lsn);
         let began_at = overlapped.map_or(ending.time, |previous| previous.time);
         sink.record(commit_record(transaction.id, mark, began_at, ending.time))
-    }
-}
-
-impl Transaction {
-    fn send(
-        &mut self,
-        table: &Arc<Table>,
-        operation: Operation,
-        before: Row,
-        after: Row,
-        sink: &mut dyn CaptureSink,
-    ) -> Result<()> {
-        let transaction = self.id.into();
-        if !std::mem::replace(&mut self.is_begun, true) {
-            sink.record(Record::Begin { transaction })?;
-        }
-        self.sent += 1;
-        let change = Change {
-            table: Arc::clone(table),
-            operation,
-            before,
-            after,
-            sequence: None,
-            route: self.route.clone(),
-        };
-        sink.record(Record::Change {
-            transaction,
-            change,
-        })
-    }
-
-    fn truncate(
-        &mut self,
-        relations: &[u32],
-        survey: &Survey,
-        sink: &mut dyn CaptureSink,
-    ) -> Result<()> {
-        let relations = BTreeSet::from_iter(relations.iter().copied());
-        let mut tables = BTreeMap::new();
-        for &relation in &relations {
-            match survey.owner_of(relation) {
-                Some(table) => drop(tables.insert(&table.description.name, table)),
-                None => drop(self.unknown_relations.insert(relation)),
-            }
-        }
-        for (name, table) in tables {
-            if table.parts.is_subset(&relations) {
-                let (table, empty) = (&table.description, Row::default);
-                self.send(table, Operation::Truncate, empty(), empty(), sink)?;
-            } else {
-                self.missed.insert(name.clone(), PARTITION_TRUNCATED);
-            }
-        }
-        Ok(())
-    }
-
-    fn roll_back(self, sink: &mut dyn CaptureSink) -> Result<()> {
-        if !self.is_begun {
-            return Ok(());
-        }
-        sink.record(Record::Rollback {
-            transaction: self.id.into(),
-        })
     }
 }
 

@@ -13,6 +13,7 @@ mod slot;
 mod state;
 mod stream;
 mod survey;
+mod transaction;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -117,8 +118,8 @@ impl PostgresPrimary {
         {
             return Ok(false);
         }
-        if let Some(slot) = slot::read(&mut self.client, &self.name)? {
-            sink.counters().retained_bytes.observe(slot.retained_bytes);
+        if let Some(bytes) = self.retained_bytes()? {
+            sink.counters().retained_bytes.observe(bytes);
         }
         let earlier = self.last_look.replace((Instant::now(), read_to));
         if earlier.is_some_and(|(_, then)| then == read_to) {
@@ -300,6 +301,10 @@ impl Primary for PostgresPrimary {
             return Ok(None);
         };
         Ok(stream.release(safe.position.commit)?.then_some(0))
+    }
+
+    fn retained_bytes(&mut self) -> Result<Option<u64>> {
+        Ok(slot::read(&mut self.client, &self.name)?.map(|slot| slot.retained_bytes))
     }
 
     fn snapshot(self: Box<Self>, generation: u32, _scratch: &Path) -> Result<Box<dyn Snapshot>> {

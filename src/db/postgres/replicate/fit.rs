@@ -4,11 +4,11 @@
 
 use crate::change::{Decimal, Value};
 use crate::db::postgres::relation::Column;
+use crate::db::postgres::sql::NAME_BYTES_MAX;
 use crate::db::postgres::values::oid;
 
 /// What PostgreSQL adds to a length or a precision to make a type's modifier.
 const MODIFIER_OFFSET: i32 = 4;
-const NAME_BYTES_MAX: usize = 63;
 const SECOND_DIGITS_MAX: usize = 6;
 
 /// The arrays whose elements could be rounded, each with the type of those.

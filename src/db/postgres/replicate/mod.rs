@@ -3,8 +3,10 @@
 //! Commits do not wait for the disk. The queue keeps their transactions until `make_durable`, and
 //! if the server loses them first, its position goes back with them and they are sent again.
 
+mod applying;
 mod arrays;
 mod bookkeeping;
+mod copying;
 mod create;
 mod definition;
 mod fit;
@@ -20,16 +22,15 @@ use std::time::{Duration, Instant};
 
 pub use bookkeeping::remove_tables;
 
-use super::client::{Client, Format, Purpose};
-use super::{Address, MESSAGE_PREFIX, OWN_SCHEMA, captor_of, privileges, relation, sql};
+use super::client::{Client, Purpose};
+use super::{Address, MESSAGE_PREFIX, captor_of, privileges, relation};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
 use crate::db::{
     CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
-    Trace, wrong_count,
+    Trace,
 };
 use crate::error::{Code, Error, Result};
 use create::Unfinished;
-use definition::Definition;
 use load::Load;
 use rows::RowWriter;
 use sets::SetWriter;
@@ -130,114 +131,6 @@ impl PostgresReplicate {
         self.catalog = Some((fingerprint, Instant::now()));
         Ok(())
     }
-
-    /// If this database is a primary too, tells its log where the changes that follow came from.
-    fn log_route(&mut self, route: &[u8], origin: u64) -> Result<()> {
-        if self.captors.is_empty() {
-            return Ok(());
-        }
-        let route = [route, &origin.to_le_bytes()].concat();
-        if route != self.logged_route {
-            let statement =
-                format!("select pg_logical_emit_message(true, '{MESSAGE_PREFIX}', $1::bytea)");
-            self.client
-                .queue(&statement, Format::Binary, [Some(route.as_slice())])?;
-            self.client.answers()?;
-            self.logged_route = route;
-        }
-        Ok(())
-    }
-
-    /// Applies changes that came by one route, in one round trip.
-    fn apply_run(
-        &mut self,
-        changes: &[Change],
-        trace: Option<Trace<'_>>,
-        results: &mut Results,
-    ) -> Result<()> {
-        // The catalog cannot be read once statements are queued.
-        let mut known = Ok(());
-        let is_known = |change: &&Change| {
-            known = shape(&mut self.shapes, &mut self.client, &change.table).map(drop);
-            known.is_ok()
-        };
-        let count = changes.iter().take_while(is_known).count();
-
-        let (mut has_statement, mut queued) = (Vec::with_capacity(count), known);
-        for change in &changes[..count] {
-            let shape = shape(&mut self.shapes, &mut self.client, &change.table)?;
-            match self
-                .row_writer
-                .queue(&mut self.client, shape, change, trace)
-            {
-                Ok(was_queued) => has_statement.push(was_queued),
-                Err(error) => {
-                    queued = Err(error);
-                    break;
-                }
-            }
-        }
-
-        let (answers, outcome) = self.client.run_queued();
-        let mut counts = answers.counts.into_iter();
-        for (change, has_statement) in changes.iter().zip(has_statement) {
-            if has_statement {
-                let Some(count) = counts.next() else {
-                    break;
-                };
-                results.statements += 1;
-                if change.operation != Operation::Truncate && count != Some(1) {
-                    return Err(wrong_count(count.unwrap_or(0)));
-                }
-            }
-            results.applied += 1;
-        }
-        outcome.and(queued)
-    }
-
-    fn copy_in(&mut self, inserts: &[Change], trace: Option<Trace<'_>>) -> Result<u64> {
-        let shape = shape(&mut self.shapes, &mut self.client, &inserts[0].table)?;
-        let width = shape.columns.len();
-        let (mut statements, mut rest, mut cells) = (0, inserts, Vec::new());
-        while let Some(first) = rest.first() {
-            let pattern = Vec::from_iter(first.after.cells().take(width).map(|it| it.is_some()));
-            let mut load = Load::begin(
-                &mut self.client,
-                shape,
-                shape.written(first.after.cells()).collect(),
-                false,
-            )?;
-            trace.inspect(|trace| trace(&load.statement));
-            let mut pushed = Ok(());
-            while pushed.is_ok()
-                && let Some((change, later)) = rest.split_first()
-            {
-                cells.clear();
-                cells.extend(change.after.cells().take(width));
-                if !cells
-                    .iter()
-                    .map(Option::is_some)
-                    .eq(pattern.iter().copied())
-                {
-                    break;
-                }
-                pushed = load.push(&mut self.client, shape, &cells);
-                rest = later;
-            }
-            load.finish(&mut self.client).and(pushed)?;
-            statements += 1;
-        }
-        Ok(statements)
-    }
-
-    fn make_prerequisites(&self, table: &str, definition: &Definition) -> Result<()> {
-        let mut client = Client::connect(
-            &self.address,
-            Purpose::Writing,
-            self.client.socket.stop.clone(),
-        )?;
-        create::make_prerequisites(&mut client, sql::split_name(table).0, definition)
-    }
 }
 
 fn shape<'a>(
@@ -255,25 +148,7 @@ impl Replicate for PostgresReplicate {
     }
 
     fn inspect(&mut self, table: &str) -> Result<Option<ExistingTable>> {
-        let (schema, _) = sql::split_name(table);
-        if schema.eq_ignore_ascii_case(OWN_SCHEMA) {
-            let text = format!("At the replicate, schema '{OWN_SCHEMA}' is repsh's own.");
-            let hint = "Name another table with: with replicate table named 't'";
-            return Err(Error::new(Code::BadValue, text).with_hint(hint));
-        }
-        let Some(relation) = relation::find(&mut self.client, table)? else {
-            return privileges::check_can_create_in(&mut self.client, schema).map(|()| None);
-        };
-        privileges::check_can_write(&mut self.client, &relation)?;
-        let query = format!("select exists (select from {})", relation.own_rows());
-        Ok(Some(ExistingTable {
-            has_rows: self.client.row(&query)?.is_true(0),
-            columns: relation
-                .columns
-                .into_iter()
-                .map(|column| column.name)
-                .collect(),
-        }))
+        self.inspect_table(table)
     }
 
     fn progress(&mut self) -> Result<Progress> {
@@ -405,38 +280,7 @@ impl Replicate for PostgresReplicate {
     }
 
     fn prepare_table(&mut self, target: &Target<'_>, empty: bool) -> Result<()> {
-        let name = &target.table.name;
-        self.shapes.clear();
-        self.log_route(&[], target.origin)?;
-        let definition = Definition::of(target)?;
-        let existing = relation::find(&mut self.client, name)?;
-        self.is_fresh = existing.is_none();
-
-        let unfinished = match existing {
-            None => {
-                self.make_prerequisites(name, &definition)?;
-                create::create(&mut self.client, name, definition)?
-            }
-            Some(relation) if !empty => {
-                self.set_aside =
-                    indexes::set_aside(&mut self.client, &relation, target.expected_rows)?;
-                return Ok(());
-            }
-            Some(relation) => {
-                let outdated = create::outdated(&mut self.client, &relation, &definition)?;
-                // Unlike TRUNCATE, this lets readers go on seeing the old rows until the new are in.
-                self.client
-                    .run(&format!("delete from {}", relation.own_rows()))?;
-                let Some(outdated) = outdated else {
-                    return Ok(());
-                };
-                self.make_prerequisites(name, &definition)?;
-                outdated.alter(&mut self.client, &relation, definition)?
-            }
-        };
-        self.unfinished
-            .insert(name.to_ascii_lowercase(), unfinished);
-        Ok(())
+        self.begin_copy(target, empty)
     }
 
     fn load_row(
@@ -445,20 +289,7 @@ impl Replicate for PostgresReplicate {
         row: &[Option<Value<'_>>],
         _origin: u64,
     ) -> Result<()> {
-        let shape = shape(&mut self.shapes, &mut self.client, table)?;
-        let load = match &mut self.load {
-            Some(load) => load,
-            none => {
-                let written = shape.written(row.iter().copied()).collect();
-                none.insert(Load::begin(
-                    &mut self.client,
-                    shape,
-                    written,
-                    std::mem::take(&mut self.is_fresh),
-                )?)
-            }
-        };
-        load.push(&mut self.client, shape, row)
+        self.copy_row(table, row)
     }
 
     fn finish_table(
@@ -467,21 +298,7 @@ impl Replicate for PostgresReplicate {
         copy: CopyRecord,
         _last_key: Option<i64>,
     ) -> Result<()> {
-        self.is_fresh = false;
-        if let Some(load) = self.load.take() {
-            load.finish(&mut self.client)?;
-        }
-        for statement in std::mem::take(&mut self.set_aside) {
-            self.client.run(&statement)?;
-            self.shapes.clear();
-        }
-        if let Some(unfinished) = self.unfinished.remove(&table.name.to_ascii_lowercase()) {
-            unfinished.finish(&mut self.client)?;
-            self.shapes.clear();
-        }
-        // The catalog will say that the copy is here, so its commit must last.
-        self.client.run("set local synchronous_commit = on")?;
-        bookkeeping::record_copy(&mut self.client, &self.owner, table, copy)
+        self.finish_copy(table, copy)
     }
 
     fn forget_connection(&mut self) -> Result<()> {

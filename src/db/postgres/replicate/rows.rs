@@ -145,18 +145,30 @@ impl Plan {
             Operation::Insert => Some(insert(shape, &values)),
             Operation::Delete => Some(delete),
             Operation::Update if values.is_empty() => None,
-            Operation::Update if values.iter().any(|(it, _)| it.is_always_identity()) => {
-                Some(replacement(shape, &delete, &values))
-            }
             Operation::Update => {
-                let assignments = values
-                    .iter()
-                    .map(|(it, value)| format!("{} = {value}", it.quoted));
-                let assignments = sql::list(assignments);
-                Some(format!(
+                let (fixed, free): (Vec<_>, Vec<_>) =
+                    values.iter().partition(|(it, _)| it.is_always_identity());
+                let assignments = sql::list(
+                    free.iter()
+                        .map(|(it, value)| format!("{} = {value}", it.quoted)),
+                );
+                let update = format!(
                     "update {rows} as t set {assignments}{} where {condition}",
                     joined("from")
-                ))
+                );
+                let unchanged = all_of(fixed.iter().map(|(it, value)| it.equals(value)));
+                Some(match (fixed.is_empty(), free.is_empty()) {
+                    (true, _) => update,
+                    (false, true) => format!(
+                        "with {} select from put",
+                        replacement(shape, &delete, &values)
+                    ),
+                    (false, false) => format!(
+                        "with kept as ({update} and {unchanged} returning 1), {} \
+                         select from kept union all select from put",
+                        replacement(shape, &format!("{delete} and not ({unchanged})"), &values)
+                    ),
+                })
             }
         };
         Plan {
@@ -179,7 +191,8 @@ fn insert(shape: &Shape, values: &[(&Destination, String)]) -> String {
     )
 }
 
-/// No update may set a column that is always an identity, so the row is deleted and put back.
+/// No update may set a column that is always an identity, so where that changed the row is deleted
+/// and put back. These are the two steps for a `with`; the second is named `put`.
 fn replacement(shape: &Shape, delete: &str, values: &[(&Destination, String)]) -> String {
     let names = Vec::from_iter(
         shape
@@ -192,8 +205,8 @@ fn replacement(shape: &Shape, delete: &str, values: &[(&Destination, String)]) -
         given.map_or_else(|| format!("gone.{name}"), |(_, value)| value.clone())
     };
     format!(
-        "with gone as ({delete} returning t.*) insert into {} ({}) overriding system value \
-         select {} from gone",
+        "gone as ({delete} returning t.*), \
+         put as (insert into {} ({}) overriding system value select {} from gone returning 1)",
         shape.relation.quoted(),
         sql::list(&names),
         sql::list(names.iter().map(value_of))

@@ -62,6 +62,7 @@ impl Shape {
         };
         let mut unique = relation.indexes.iter().filter(|index| index.is_unique);
 
+        check_is_logged(client, &relation)?;
         let oid = relation.oid;
         let row = client.row(&format!(
             "with family as (select {oid}::oid as oid union select relid from pg_partition_tree({oid}))
@@ -128,7 +129,11 @@ impl Destination {
 
     /// A comparison that an index can serve. It may also hold for a value that only counts as equal.
     pub fn equals(&self, text: &str) -> String {
-        format!("t.{} = {}", self.quoted, self.stored(text))
+        let operator = match &self.column.operator_schema {
+            Some(schema) => format!("operator({schema}.=)"),
+            None => "=".to_owned(),
+        };
+        format!("t.{} {operator} {}", self.quoted, self.stored(text))
     }
 
     /// A comparison for any type, which holds only for the very same value, or for two NULLs.
@@ -173,4 +178,20 @@ impl Destination {
         let text = format!("The value {value} does not fit column '{name}', of type {full_type}.");
         Err(Error::new(Code::Database, text))
     }
+}
+
+/// A crash would empty an unlogged table and leave our position, so the loss would never show.
+pub fn check_is_logged(client: &mut Client, table: &Relation) -> Result<()> {
+    let unlogged = client.run(&format!(
+        "select oid::regclass from pg_class where relpersistence = 'u' and relkind = 'r'
+             and (oid = {0} or oid in (select relid from pg_partition_tree({0})))",
+        table.oid
+    ))?;
+    let Some(name) = unlogged.first().map(|row| row.text(0)) else {
+        return Ok(());
+    };
+    let text =
+        format!("The replicate's table {name} is unlogged, so a crash would empty it unnoticed.");
+    Err(Error::new(Code::Database, text)
+        .with_hint(format!("Run there: alter table {name} set logged")))
 }

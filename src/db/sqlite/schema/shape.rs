@@ -129,6 +129,7 @@ impl Shape {
             name: self.name.clone(),
             columns,
             key: self.best_key(),
+            is_key_declared: false,
             feed: None,
         })
     }
