@@ -58,6 +58,8 @@ pub struct Wanted<'a> {
     pub whole_rows: &'a dyn Fn(&str) -> bool,
     /// Whether capture may begin now. Otherwise it must be going on already.
     pub may_begin: bool,
+    /// A command waits for a table, and fails on it. The agent leaves it out and goes on.
+    pub is_for_command: bool,
 }
 
 /// What a primary captures, once it has been brought in line with the subscriptions.

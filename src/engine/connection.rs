@@ -129,6 +129,15 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     let loses_capture = before.log_transfer && !after.log_transfer;
     if loses_capture {
         check_unused(&trial, &before, |primary, _| primary == id)?;
+        call.pipeline.pause(id, Role::Agent);
+        let stopped = source::open(call.pipeline, &before, call.patience())
+            .and_then(|mut it| it.stop_capturing());
+        if let Err(error) = stopped {
+            call.say(format!(
+                "{} Clean it later with: repsh detach '{}'",
+                error.text, before.url
+            ));
+        }
     }
     let has_new_user = after.url.is_server() && after.username != before.username;
     if after.url != before.url || gains_capture || has_new_user {
@@ -139,6 +148,15 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
         Role::ALL
             .into_iter()
             .for_each(|role| call.pipeline.pause(id, role));
+    }
+    if before.url.is_server()
+        && trial.is_subscribed_to(id)
+        && !before.url.is_same_database(&after.url)
+    {
+        call.say(format!(
+            "If that is another database, the old one keeps its slot, and so its WAL, until: repsh detach '{}'",
+            before.url
+        ));
     }
     if gains_capture {
         call.pipeline.create_queue(id, Direction::Inbound)?;

@@ -15,6 +15,9 @@ use crate::change::Mark;
 use crate::db::{Arrangement, CapturedTable};
 use crate::error::{Code, Error, Result};
 
+/// In the finding about a table that cannot be captured.
+pub const LEFT_OUT: &str = "is not replicated, because";
+
 /// Tells whether any subscription, here or beyond a route, takes a table of this primary.
 pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool + use<> {
     let subscribed = contents
@@ -218,12 +221,9 @@ pub fn reconcile(
     for table in &arrangement.left_out {
         let name = &draft.connections[&primary].name;
         let reason = table.schema.as_ref().err();
-        findings.extend(reason.map(|reason| {
-            format!(
-                "Table '{}' of {name} is not replicated, because {reason}.",
-                table.name
-            )
-        }));
+        findings.extend(
+            reason.map(|reason| format!("Table '{}' of {name} {LEFT_OUT} {reason}.", table.name)),
+        );
     }
     findings
 }

@@ -42,6 +42,7 @@ pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
         whole_row_tables: feeds::whole_row_tables(&run.pipeline.catalog, &contents, id)?,
         contents,
         connection,
+        last_findings: Vec::new(),
     };
     let outcome = agent.follow(primary.as_mut());
     let (contents, connection) = (Arc::clone(&agent.contents), Arc::clone(&agent.connection));
@@ -113,6 +114,7 @@ struct Agent<'a> {
     /// In lower case.
     whole_row_tables: BTreeSet<String>,
     intake: Intake<'a>,
+    last_findings: Vec<String>,
 }
 
 impl Agent<'_> {
@@ -202,6 +204,7 @@ impl Agent<'_> {
             tables: &feeds::wanted_tables(&self.contents, id),
             whole_rows: &|table| self.whole_row_tables.contains(table),
             may_begin: false,
+            is_for_command: false,
         };
         let arrangement = primary.arrange(self.connection.generation(), &wanted)?;
         self.revise_feeds(|draft, delays| feeds::reconcile(draft, id, &arrangement, delays))?;
@@ -212,11 +215,21 @@ impl Agent<'_> {
     }
 
     /// Makes an edit that may order fresh copies, and logs its findings.
-    fn revise_feeds(&self, edit: impl FnOnce(&mut Contents, &Delays) -> Vec<String>) -> Result<()> {
+    fn revise_feeds(
+        &mut self,
+        edit: impl FnOnce(&mut Contents, &Delays) -> Vec<String>,
+    ) -> Result<()> {
         let Pipeline { catalog, log, .. } = &**self.run.pipeline;
         let delays = Delays::read(catalog, self.bookmark.taken.position)?;
         let findings = catalog.change(|draft| Ok(edit(draft, &delays)))?;
-        findings.iter().for_each(|finding| log.warning(finding));
+        // A table that is left out is found so again at each look.
+        for finding in findings
+            .iter()
+            .filter(|it| !it.contains(feeds::LEFT_OUT) || !self.last_findings.contains(it))
+        {
+            log.warning(finding);
+        }
+        self.last_findings = findings;
         Ok(())
     }
 }

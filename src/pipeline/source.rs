@@ -150,6 +150,7 @@ fn arrange_database(
         tables: &demands::covered_by(&contents, order.wants.definitions.keys().copied()),
         whole_rows: &|table| whole_now.contains(table) || whole_soon(table),
         may_begin: false,
+        is_for_command: true,
     };
 
     if contents.is_subscribed_to(id) {

@@ -1,6 +1,7 @@
 //! A partitioned table travels under its parent's name.
 
 use crate::harness::{Endpoint, Scene};
+use crate::support::wait_until;
 
 const READINGS: &str = "
     create table readings (id int, zone int, note text, primary key (id, zone))
@@ -75,6 +76,16 @@ fn rows_that_come_or_go_with_a_whole_partition_cause_a_fresh_copy() {
          insert into zone_3 values (102, 3, 'while away');
          alter table readings attach partition zone_3 for values in (3);
          commit",
+        "begin;
+         create table zone_4 (like readings including all);
+         savepoint s; insert into zone_4 values (103, 4, 'in a subtransaction'); release s;
+         alter table readings attach partition zone_4 for values in (4);
+         commit",
+        "begin;
+         create unlogged table zone_5 partition of readings for values in (5);
+         insert into readings values (104, 5, 'unlogged');
+         alter table zone_5 set logged;
+         commit",
         "drop table zone_3",
         "alter table readings detach partition zone_2",
     ] {
@@ -86,4 +97,27 @@ fn rows_that_come_or_go_with_a_whole_partition_cause_a_fresh_copy() {
         site.assert_caught_up(primary, &[replicate]);
         assert!(site.fresh_copies() > fresh_copies);
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn rows_that_the_log_would_not_show_cannot_slip_into_a_partition() {
+    let scene = Scene::replicating(&format!(
+        "{READINGS}{ROWS};
+         create table logs (zone int) partition by list (zone);
+         create table logs_1 partition of logs for values in (1);
+         insert into logs values (1)"
+    ));
+    let (site, primary, replicate) = scene.parts();
+    assert!(primary.try_rows("alter table zone_2 set unlogged").is_err());
+
+    site.run("suspend log transfer from PDS.shop");
+    primary.execute("create table logs_2 partition of logs for values in (2); alter table logs_2 replica identity full");
+    let mut application = primary.session();
+    application.execute("begin; insert into logs values (2)");
+    site.run("resume log transfer from PDS.shop");
+    wait_until("the writer is noticed", || site.fresh_copies() > 0);
+    application.execute("commit");
+
+    site.assert_caught_up(primary, &[replicate]);
 }

@@ -102,3 +102,66 @@ fn a_column_missing_from_the_dbas_table_suspends_it_until_it_is_added() {
     site.assert_caught_up(primary, &[replicate]);
     assert_eq!(site.table("admin health").column("Status"), ["HEALTHY"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_column_that_is_renamed_and_put_back_loses_no_value() {
+    let scene = Scene::replicating(ITEMS);
+    let (site, primary, replicate) = scene.parts();
+
+    primary.execute(
+        "begin;
+         alter table items rename stock to amount;
+         insert into items values (4, 'pin', 40);
+         update items set amount = 0 where id = 1;
+         alter table items rename amount to stock;
+         commit",
+    );
+
+    site.assert_caught_up(primary, &[replicate]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_new_table_that_is_locked_holds_up_no_other() {
+    let scene = Scene::replicating(ITEMS);
+    let (site, primary, replicate) = scene.parts();
+    site.run("suspend log transfer from PDS.shop");
+    primary.execute("create table staging (n int)");
+    let mut application = primary.session();
+    application.execute("begin; insert into staging values (1)");
+    site.run("resume log transfer from PDS.shop");
+
+    primary.execute("update items set stock = 77");
+
+    replicate.await_true("count(*) = 3 from items where stock = 77");
+    site.run_failing("wait for replication timeout 1", code::TIMEOUT);
+    application.execute("commit");
+    site.assert_caught_up(primary, &[replicate]);
+    assert_eq!(site.log().matches("has it locked").count(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_further_subscription_never_begins_inside_a_transaction() {
+    let scene = Scene::connected(&format!("{ITEMS}; create table later (n int primary key)"));
+    let (site, primary, replicate) = scene.parts();
+    site.run(
+        "create replication definition items with primary at PDS.shop
+         create replication definition later with primary at PDS.shop
+         create subscription items_sub for items with replicate at RDS.shop
+         wait for replication",
+    );
+    let mut application = primary.session();
+    application.execute("begin; insert into later values (1)");
+
+    let subscribe = "create subscription later_sub for later with replicate at RDS.shop without materialization";
+    let subscribing = site.spawn(&["-C", subscribe]);
+    primary.await_true("count(*) = 2 from pg_publication_tables");
+    application.execute("insert into later values (2); commit");
+    subscribing.finish().assert_success();
+
+    primary.execute("insert into later values (3)");
+    site.catch_up();
+    assert_eq!(replicate.rows("table later"), ["3"]);
+}

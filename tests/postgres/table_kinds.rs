@@ -1,6 +1,6 @@
 //! The kinds of table and change that replicators are known to get wrong.
 
-use crate::harness::assert_replicates;
+use crate::harness::{Scene, assert_replicates};
 
 #[test]
 #[ignore = "needs PostgreSQL"]

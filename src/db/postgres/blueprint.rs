@@ -109,6 +109,14 @@ pub fn read_schema(client: &mut Client, relation: &Relation, types: &Types) -> R
         }
     }
 
+    Ok(TableSchema {
+        blueprint: Some(blueprint),
+        ..plain_schema(relation)
+    })
+}
+
+/// Just the columns, the key and the plain indexes.
+pub fn plain_schema(relation: &Relation) -> TableSchema {
     let description = relation.describe();
     let sqlite_types = Vec::from_iter(relation.sent_columns().map(sqlite_type));
     let mut statements = vec![sqlite::declare_table(&description, &sqlite_types)];
@@ -121,11 +129,11 @@ pub fn read_schema(client: &mut Client, relation: &Relation, types: &Types) -> R
     for (number, columns) in (1..).zip(others) {
         statements.push(sqlite::declare_index(&description, number, &columns));
     }
-    Ok(TableSchema {
+    TableSchema {
         description,
         statements,
-        blueprint: Some(blueprint),
-    })
+        blueprint: None,
+    }
 }
 
 fn read_columns(client: &mut Client, table: u32) -> Result<Vec<ColumnPlan>> {

@@ -2,7 +2,7 @@
 
 use super::client::Client;
 use super::relation::Relation;
-use super::sql::quote;
+use super::sql::{literal, quote};
 use crate::error::{Code, Error, Result};
 
 /// Fails unless changes can be decoded here.
@@ -53,20 +53,21 @@ pub fn check_owns(client: &mut Client, table: &Relation) -> Result<()> {
     if table.is_owned {
         return check_sees_all(client, table);
     }
-    let row = client.row("select current_user")?;
+    let row = client.row(&format!(
+        "select current_user, rolsuper from pg_roles where rolname = {}",
+        literal(&table.owner)
+    ))?;
     let user = row.text(0);
     let action = format!(
         "publish table '{}', which it does not own",
         table.table_name()
     );
-    let fix = format!("grant {} to {}", quote(&table.owner), quote(user));
-    let other_fix = format!("alter table {} owner to {}", table.quoted(), quote(user));
-    let error = lack(user, &action, &fix);
-    let hint = format!(
-        "{}\nOr: {other_fix}",
-        error.hint.as_deref().unwrap_or_default()
-    );
-    Err(error.with_hint(hint))
+    // A member of a superuser's role could make itself one.
+    let fix = match row.is_true(1) {
+        true => format!("alter table {} owner to {}", table.quoted(), quote(user)),
+        false => format!("grant {} to {}", quote(&table.owner), quote(user)),
+    };
+    Err(lack(user, &action, &fix))
 }
 
 fn check_sees_all(client: &mut Client, table: &Relation) -> Result<()> {
@@ -134,7 +135,7 @@ pub fn check_can_create_in(client: &mut Client, schema: &str) -> Result<()> {
     let found = client.run(&format!(
         "select current_user, has_schema_privilege(oid, 'create') from pg_namespace
          where nspname = {}",
-        super::sql::literal(schema)
+        literal(schema)
     ))?;
     match found.first() {
         None => check_can_create(client, &format!("the schema '{schema}'")),

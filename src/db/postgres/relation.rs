@@ -173,6 +173,13 @@ impl Relation {
         index.columns.iter().map(column).collect()
     }
 
+    /// A new partition takes it as its replica identity, and has none otherwise.
+    pub fn has_primary_key(&self) -> bool {
+        self.indexes
+            .iter()
+            .any(|index| index.is_primary && index.is_unique)
+    }
+
     /// The index by which the log names the row of an update or a delete.
     pub fn identity_index(&self) -> Option<&Index> {
         self.indexes.iter().find(|index| match self.identity {

@@ -123,6 +123,9 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     if let Err(error) = source::narrow(call.pipeline, primary.id, call.patience()) {
         let until = match primary.upstream {
             Some(_) => "The primary's server goes on sending its changes, until it can be told.",
+            None if primary.url.is_server() => {
+                "Its slot is still at the primary, and keeps WAL there, until capture next runs."
+            }
             None => "Its triggers are still at the primary, until capture next runs.",
         };
         call.say(format!("{until} {}", error.text));

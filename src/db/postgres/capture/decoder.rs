@@ -17,7 +17,6 @@ use crate::db::postgres::MESSAGE_PREFIX;
 use crate::db::postgres::client::garbled;
 use crate::error::Result;
 
-const IDENTITY_CHANGED: &str = "its replica identity was changed, so the log lacked old values";
 const PARTITION_UNSEEN: &str = "a partition was made and filled in one large transaction";
 
 /// What came of a message.
@@ -214,10 +213,10 @@ impl Decoder {
                 transaction.send(&mapping.table, operation, before, after, sink)?;
             }
             Translation::Nothing => sink.counters().empty_updates.increment(),
-            Translation::Incomplete => {
+            Translation::Incomplete(reason) => {
                 transaction
                     .missed
-                    .insert(mapping.table.name.clone(), IDENTITY_CHANGED);
+                    .insert(mapping.table.name.clone(), reason);
             }
         }
         Ok(())

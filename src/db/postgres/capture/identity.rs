@@ -2,17 +2,12 @@
 //!
 //! A published table with none refuses the application's updates, so it is set before publishing.
 
-use std::time::{Duration, Instant};
-
+use super::locks;
 use crate::db::Patience;
 use crate::db::postgres::client::Client;
 use crate::db::postgres::relation::Relation;
 use crate::db::postgres::sql::quote;
 use crate::error::{Code, Error, Result};
-
-/// The application's statements queue behind a request for a lock, so each is given up soon.
-const LOCK_WAIT_MAX: Duration = Duration::from_millis(100);
-const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(400);
 
 /// Whether the log gives enough of this part's old rows.
 pub fn suffices(part: &Relation, table: &Relation, needs_whole_rows: bool) -> bool {
@@ -64,7 +59,7 @@ pub fn check_can_be_full(client: &mut Client, part: &Relation) -> Result<()> {
 
 pub fn make_full(client: &mut Client, part: &Relation, patience: &Patience) -> Result<()> {
     let statement = format!("alter table only {} replica identity full", part.quoted());
-    run_without_blocking(client, &statement, patience)
+    locks::run_alone(client, &part.quoted(), &statement, patience)
 }
 
 /// Leaves alone a table that has gone, that is no longer full, or that a publication still has.
@@ -83,38 +78,9 @@ pub fn restore(
         return Ok(None);
     };
     let statement = format!("alter table only {table} replica identity {clause}");
-    match run_without_blocking(client, &statement, patience) {
+    match locks::run_alone(client, table, &statement, patience) {
         // Its index has been dropped since.
         Err(error) if error.is(Code::Database) => Ok(None),
         outcome => outcome.map(|()| Some(format!("REPLICA IDENTITY FULL on {table}"))),
-    }
-}
-
-/// Runs statements that lock a table, as one transaction, trying again for as long as is allowed.
-pub fn run_without_blocking(
-    client: &mut Client,
-    statements: &str,
-    patience: &Patience,
-) -> Result<()> {
-    let began = Instant::now();
-    let limited = format!(
-        "set local lock_timeout = {}; {statements}",
-        LOCK_WAIT_MAX.as_millis()
-    );
-    loop {
-        match client.run(&limited) {
-            Err(error) if error.is(Code::Busy) => {}
-            outcome => return outcome.map(drop),
-        }
-        if began.elapsed() + PAUSE_BETWEEN_TRIES >= patience.limit {
-            return Err(Error::new(
-                Code::Busy,
-                "Another session at the primary holds a lock on a table.",
-            )
-            .with_detail(format!("The statement is: {statements:.200}"))
-            .with_hint("Try again when its transaction has ended."));
-        }
-        std::thread::sleep(PAUSE_BETWEEN_TRIES);
-        patience.stop.check()?;
     }
 }

@@ -1,7 +1,7 @@
 //! Turns the rows of the log into changes of the table that they belong to.
 //!
 //! The log describes a table as it was, and the survey as it is. Columns are matched by name and
-//! type. Where the two differ the table has a new version, so its feeds are dealt with already.
+//! type. Where the two differ the table usually has a new version, so its feeds are dealt with.
 
 use std::sync::Arc;
 
@@ -9,6 +9,9 @@ use super::pgoutput::{Datum, Layout, Rows};
 use super::survey::Published;
 use crate::change::{Operation, Row, RowBuilder, Table, Value};
 use crate::db::postgres::values::Kind;
+
+const IDENTITY_CHANGED: &str = "its replica identity was changed, so the log lacked old values";
+const COLUMNS_CHANGED: &str = "its columns were different for a while";
 
 pub struct Mapping {
     pub table: Arc<Table>,
@@ -21,6 +24,8 @@ pub struct Mapping {
     finds_rows: bool,
     /// After this place in the log, a subscription relies on whole old rows.
     whole_since: Option<u64>,
+    /// After this place in the log, no version accounts for the columns that are missing.
+    unexplained_after: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,8 +39,8 @@ pub enum Translation {
     Change(Operation, Row, Row),
     /// An update that left every value as it was.
     Nothing,
-    /// The log lacks something that is needed.
-    Incomplete,
+    /// The log lacks something that is needed, for this reason.
+    Incomplete(&'static str),
 }
 
 #[derive(Default)]
@@ -73,7 +78,10 @@ impl Mapping {
         let is_logged = |source: &Source| !source.is_key || layout.columns[source.position].is_key;
         let has_key = !table.key.is_empty() && sources.iter().all(is_logged);
         let finds_rows = layout.is_full || has_key;
+        let only_lacks_newer =
+            sources.len() == layout.columns.len() && described.columns.starts_with(&table.columns);
         Mapping {
+            unexplained_after: (!has_all && !only_lacks_newer).then_some(published.broken_at),
             is_exact: has_all
                 && sources.len() == layout.columns.len()
                 && finds_rows
@@ -99,13 +107,16 @@ impl Mapping {
         scratch: &mut Scratch,
     ) -> Translation {
         let (old, new) = (rows.old.as_deref(), rows.new.as_deref());
+        if self.unexplained_after.is_some_and(|since| lsn > since) {
+            return Translation::Incomplete(COLUMNS_CHANGED);
+        }
         if rows.is_insert {
             let after = self.build(scratch, |source| datum(new, source));
             return Translation::Change(Operation::Insert, Row::default(), after);
         }
         let must_be_full = self.whole_since.is_some_and(|since| lsn > since);
         if !self.finds_rows || (must_be_full && !self.is_full) || (self.is_full && old.is_none()) {
-            return Translation::Incomplete;
+            return Translation::Incomplete(IDENTITY_CHANGED);
         }
 
         let whole = whole && self.is_full;

@@ -3,9 +3,11 @@
 //! A position is the place in the log at which a commit ends. The slot is never moved past what the
 //! inbound queue has acknowledged, so a slot that is ahead of our mark shows a gap.
 
+mod admission;
 mod continuity;
 mod decoder;
 mod identity;
+mod locks;
 mod mapping;
 mod pgoutput;
 mod publication;
@@ -14,6 +16,8 @@ mod state;
 mod stream;
 mod survey;
 mod transaction;
+mod versions;
+mod writers;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -21,16 +25,17 @@ use std::time::{Duration, Instant};
 pub use slot::with_room_for_slots;
 
 use super::blueprint::{self, Types};
-use super::client::{Client, Purpose};
+use super::client::{Client, Purpose, state_of};
+use super::relation::Relation;
 use super::snapshot::PostgresSnapshot;
 use super::sql::lsn_text;
 use super::{Address, CAPTURE_PREFIX, captor_of, capture_name, privileges, relation};
 use crate::change::{Mark, Position};
 use crate::db::{
     Arrangement, Bookmark, CaptureSink, Captured, Listed, Owner, Patience, Primary, Snapshot,
-    Wanted,
+    TableSchema, Wanted,
 };
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use continuity::{Continuity, gap};
 use publication::Publication;
 use state::State;
@@ -54,6 +59,8 @@ pub struct PostgresPrimary {
     fingerprint: String,
     /// When the catalog was last looked at, and how far the log had been read then.
     last_look: Option<(Instant, u64)>,
+    /// Whether a new table is still to be published.
+    is_incomplete: bool,
     stream: Option<Stream>,
     goal: u64,
     last_goal_check: Instant,
@@ -70,6 +77,7 @@ impl PostgresPrimary {
             survey: Survey::default(),
             fingerprint: String::new(),
             last_look: None,
+            is_incomplete: false,
             stream: None,
             goal: 0,
             last_goal_check: Instant::now(),
@@ -122,8 +130,8 @@ impl PostgresPrimary {
             sink.counters().retained_bytes.observe(bytes);
         }
         let earlier = self.last_look.replace((Instant::now(), read_to));
-        if earlier.is_some_and(|(_, then)| then == read_to) {
-            return Ok(false);
+        if self.is_incomplete || earlier.is_some_and(|(_, then)| then == read_to) {
+            return Ok(self.is_incomplete);
         }
         Ok(relation::fingerprint(&mut self.client)? != self.fingerprint)
     }
@@ -137,6 +145,17 @@ impl PostgresPrimary {
             from,
             Continuity::new(bookmark.taken, from),
         ))
+    }
+
+    /// A table that someone has locked is described without its defaults and expressions.
+    fn read_schema_at_once(&mut self, table: &Relation, types: &Types) -> Result<TableSchema> {
+        self.client.run(&format!("begin; {}", locks::BRIEF_WAIT))?;
+        let schema = blueprint::read_schema(&mut self.client, table, types);
+        self.client.run("rollback")?;
+        match schema {
+            Err(error) if error.is(Code::Busy) => Ok(blueprint::plain_schema(table)),
+            outcome => outcome,
+        }
     }
 
     fn check_published(&mut self) -> Result<()> {
@@ -157,7 +176,7 @@ impl Primary for PostgresPrimary {
         for (table, obstacle) in relation::with_obstacles(relation::read_all(&mut self.client)?) {
             let schema = match obstacle {
                 Some(reason) => Err(reason.to_owned()),
-                None => Ok(blueprint::read_schema(&mut self.client, &table, &types)?),
+                None => Ok(self.read_schema_at_once(&table, &types)?),
             };
             listed.push(Listed {
                 name: table.table_name(),
@@ -212,7 +231,10 @@ impl Primary for PostgresPrimary {
             name: &self.name,
             patience: &self.patience,
         };
-        let mut outcome = publication.arrange(&self.owner.name, wanted)?;
+        let mut outcome = publication
+            .arrange(&self.owner.name, wanted)
+            .map_err(as_moved_if_gone)?;
+        self.is_incomplete = outcome.is_incomplete;
         self.survey.update(outcome.published);
         if let Some(stream) = &mut self.stream {
             stream.decoder.forget_mappings();
@@ -267,7 +289,7 @@ impl Primary for PostgresPrimary {
     fn has_reached_goal(&self) -> bool {
         self.stream
             .as_ref()
-            .is_some_and(|stream| stream.decoder.read_to >= self.goal)
+            .is_some_and(|stream| stream.decoder.read_to >= self.goal && !self.is_incomplete)
     }
 
     fn capture(&mut self, bookmark: &Bookmark, sink: &mut dyn CaptureSink) -> Result<Captured> {
@@ -318,6 +340,16 @@ impl Primary for PostgresPrimary {
     fn stop_capturing(&mut self) -> Result<()> {
         self.stream = None;
         remove(&mut self.client, &self.name, &self.patience).map(drop)
+    }
+}
+
+/// A table, schema or index may be dropped between our reading of the catalog and our use of it.
+fn as_moved_if_gone(error: Error) -> Error {
+    match state_of(&error) {
+        "42P01" | "3F000" | "42704" => {
+            Error::new(Code::Moved, error.text.clone()).with_hint("Try again.")
+        }
+        _ => error,
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::state::{Difference, Outline, State, Tracked};
 use super::survey::Published;
-use super::{identity, slot};
+use super::{admission, identity, locks, slot, versions, writers};
 use crate::db::postgres::client::Client;
 use crate::db::postgres::relation::{self, Relation};
 use crate::db::postgres::{privileges, sql};
@@ -24,6 +24,8 @@ pub struct Outcome {
     pub left_out: Vec<Listed>,
     /// In words.
     pub added: Vec<String>,
+    /// Whether a new table was locked, and is to be tried again.
+    pub is_incomplete: bool,
 }
 
 pub struct Publication<'a> {
@@ -34,7 +36,7 @@ pub struct Publication<'a> {
 
 impl Publication<'_> {
     pub fn arrange(&mut self, owner: &str, wanted: &Wanted<'_>) -> Result<Outcome> {
-        let (tables, left_out) = self.read_tables(wanted)?;
+        let (mut tables, mut left_out) = self.read_tables(wanted)?;
         let mut added = Vec::new();
         let mut others = State::read_all(self.client)?;
         let mut stored = match others.remove(self.name) {
@@ -45,6 +47,11 @@ impl Publication<'_> {
                 State::default()
             }
         };
+        let mut is_incomplete = false;
+        if !wanted.is_for_command {
+            is_incomplete =
+                admission::put_off(self.client, &mut tables, &stored, wanted, &mut left_out)?;
+        }
         let mut state = State {
             revision: stored.revision,
             identities: stored.identities.clone(),
@@ -67,31 +74,42 @@ impl Publication<'_> {
         }
         let entries = self.list_exactly(&tables)?;
         self.restore_identities(&tables, &mut state)?;
+        if wanted.is_for_command && !wanted.may_begin {
+            let new = tables.iter().filter(|it| !stored.tracks(it));
+            writers::await_end(self.client, new.flat_map(Relation::parts), self.patience)?;
+        }
 
         let mut outcome = Outcome {
             published: Vec::new(),
             captured: Vec::new(),
             left_out,
             added,
+            is_incomplete,
         };
         let mut now = None;
         for table in &tables {
             let name = table.table_name().to_ascii_lowercase();
-            let own_entries = members(table).iter().filter_map(|it| entries.get(&it.oid));
+            let own_entries = members(table).filter_map(|it| entries.get(&it.oid));
             let outline = Outline::of(table, own_entries.copied().collect());
             let known = stored.tables.get(&name);
             let difference = match known {
                 None => Difference::Broken("its capture began afresh"),
                 Some(_) if was_narrowed => Difference::Broken("the publication was altered"),
-                Some(known) => self.compare(table, &outline, &known.outline)?,
+                Some(known) => versions::compare(self.client, table, &outline, &known.outline)?,
             };
-            let mut tracked = track(known, outline, &difference, &mut state.revision);
-            if !(wanted.whole_rows)(&name) {
-                tracked.whole_since = None;
-            } else if tracked.whole_since.is_none() {
-                now = Some(now.map_or_else(|| slot::settled_lsn(self.client), Ok)?);
-                tracked.whole_since = now;
+            let mut now = || -> Result<u64> {
+                let lsn = now.map_or_else(|| slot::settled_lsn(self.client), Ok)?;
+                Ok(*now.insert(lsn))
+            };
+            let mut tracked = versions::track(known, outline, &difference, &mut state.revision);
+            if matches!(difference, Difference::Broken(_)) {
+                tracked.broken_at = now()?;
             }
+            tracked.whole_since = match tracked.whole_since {
+                _ if !(wanted.whole_rows)(&name) => None,
+                None => Some(now()?),
+                since => since,
+            };
             outcome.add(table, &tracked);
             state.tables.insert(name, tracked);
         }
@@ -213,56 +231,13 @@ impl Publication<'_> {
 
     fn alter(&mut self, action: &str) -> Result<()> {
         let statement = format!("alter publication {} {action}", self.name);
-        identity::run_without_blocking(self.client, &statement, self.patience)
-    }
-
-    fn compare(
-        &mut self,
-        table: &Relation,
-        outline: &Outline,
-        old: &Outline,
-    ) -> Result<Difference> {
-        let difference = outline.since(old);
-        if matches!(difference, Difference::Broken(_)) {
-            return Ok(difference);
-        }
-        for part in table
-            .parts()
-            .iter()
-            .filter(|it| !old.files.contains_key(&it.oid))
-        {
-            if !self.log_has_all_of(part, table)? {
-                return Ok(Difference::Broken("it gained a partition that had rows"));
-            }
-        }
-        Ok(difference)
-    }
-
-    /// A partition that was made as one, under a published parent, has been logged from its first
-    /// row. Any other may have rows that the log never showed.
-    fn log_has_all_of(&mut self, part: &Relation, table: &Relation) -> Result<bool> {
-        let row = self.client.row(&format!(
-            "select i.xmin, bool_and(a.xmin::text::int8 <= i.xmin::text::int8) and i.xmin = t.xmin
-             from pg_inherits as i join pg_type as t on t.typrelid = i.inhrelid,
-                 pg_partition_ancestors(i.inhrelid) as p join pg_inherits as a on a.inhrelid = p.relid
-             where i.inhrelid = {} group by i.xmin, t.xmin",
-            part.oid
-        ))?;
-        let unseen = match row.is_true(1) && lists_parent(table) {
-            true => format!("xmin::text = '{}'", row.text(0)),
-            false => "true".to_owned(),
-        };
-        let query = format!(
-            "select not exists (select from {} where {unseen})",
-            part.own_rows()
-        );
-        Ok(self.client.row(&query)?.is_true(0))
+        locks::run_beside_writers(self.client, &statement, self.patience)
     }
 }
 
 impl Outcome {
     fn add(&mut self, table: &Relation, tracked: &Tracked) {
-        let published = Published::new(table, tracked.whole_since);
+        let published = Published::new(table, tracked);
         self.captured.push(CapturedTable {
             description: published.description.clone(),
             version: tracked.version,
@@ -273,7 +248,7 @@ impl Outcome {
     }
 }
 
-fn lacking_identity<'a>(tables: &'a [Relation], wanted: &Wanted<'_>) -> Vec<&'a Relation> {
+pub fn lacking_identity<'a>(tables: &'a [Relation], wanted: &Wanted<'_>) -> Vec<&'a Relation> {
     let mut lacking = Vec::new();
     for table in tables {
         let whole = (wanted.whole_rows)(&table.table_name().to_ascii_lowercase());
@@ -287,46 +262,13 @@ fn lacking_identity<'a>(tables: &'a [Relation], wanted: &Wanted<'_>) -> Vec<&'a 
     lacking
 }
 
-/// A new partition takes its parent's primary key as its identity, and has none otherwise.
-fn lists_parent(table: &Relation) -> bool {
-    table
-        .indexes
+/// The relations by which the publication lists a table. Under its parent a new partition is logged
+/// from the first, and one that is listed itself cannot be made unlogged.
+pub fn members(table: &Relation) -> impl Iterator<Item = &Relation> {
+    let lists_parent = table.is_partitioned && table.has_primary_key();
+    let parts = table
+        .parts()
         .iter()
-        .any(|index| index.is_primary && index.is_unique)
-}
-
-/// The relations by which the publication lists a table.
-fn members(table: &Relation) -> &[Relation] {
-    if lists_parent(table) {
-        std::slice::from_ref(table)
-    } else {
-        table.parts()
-    }
-}
-
-fn track(
-    known: Option<&Tracked>,
-    outline: Outline,
-    difference: &Difference,
-    revision: &mut u64,
-) -> Tracked {
-    let reason = match (known, difference) {
-        (Some(known), Difference::None) => {
-            return Tracked {
-                outline,
-                ..known.clone()
-            };
-        }
-        (_, Difference::Broken(reason)) => reason,
-        _ => "it gained a column",
-    };
-    *revision += 1;
-    let unbroken = known.filter(|_| matches!(difference, Difference::AddedColumns));
-    Tracked {
-        version: *revision,
-        unbroken_since: unbroken.map_or(*revision, |known| known.unbroken_since),
-        reason: reason.to_owned(),
-        whole_since: known.and_then(|known| known.whole_since),
-        outline,
-    }
+        .filter(move |part| part.is_owned || !lists_parent);
+    lists_parent.then_some(table).into_iter().chain(parts)
 }

@@ -52,15 +52,15 @@ pub fn create(client: &mut Client, name: &str) -> Result<u64> {
 
 fn held_up(client: &mut Client) -> Result<Error> {
     let oldest = client.row(
-        "select string_agg(pid::text, ', ') from (select pid from pg_stat_activity
-         where backend_xid is not null order by age(backend_xid) desc limit 3) as writers",
+        "select string_agg(name, ', ') from (
+             select * from (
+                 select 'process ' || pid, age(backend_xid) from pg_stat_activity
+                 union all select format('prepared transaction %L', gid), age(transaction) from pg_prepared_xacts
+             ) as sessions (name, age) where age is not null order by age desc limit 3) as writers",
     )?;
     let text = "Capture cannot begin while an older transaction at the primary is still writing.";
     Ok(Error::new(Code::Busy, text)
-        .with_detail(format!(
-            "The oldest are in these processes: {}.",
-            oldest.text(0)
-        ))
+        .with_detail(format!("The oldest are: {}.", oldest.text(0)))
         .with_hint("Run the command again when they have ended."))
 }
 

@@ -34,6 +34,8 @@ pub struct Tracked {
     pub version: u64,
     pub unbroken_since: u64,
     pub reason: String,
+    /// Whatever the log has before this place is covered by the last break in its versions.
+    pub broken_at: u64,
     /// Since this place in the log, every update and delete has had its whole old row.
     pub whole_since: Option<u64>,
     pub outline: Outline,
@@ -120,6 +122,11 @@ impl State {
             owner: owner.to_owned(),
             ..State::default()
         }
+    }
+
+    pub fn tracks(&self, table: &Relation) -> bool {
+        self.tables
+            .contains_key(&table.table_name().to_ascii_lowercase())
     }
 
     /// That of each of repsh's publications, by name. One whose comment was replaced knows nothing.

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::continuity::Continuity;
+use super::continuity::{Continuity, gap};
 use super::decoder::{Decoder, Taken};
 use super::pgoutput::EPOCH_MICROSECONDS;
 use super::survey::Survey;
@@ -141,7 +141,7 @@ impl Stream {
                     wants_status |= fields.u8()? != 0;
                     self.decoder.note_progress(lsn)?;
                 }
-                (b'E', _) => return Err(Report::parse(body).into_error()),
+                (b'E', _) => return Err(failure(Report::parse(body))),
                 (b'c' | b'C' | b'Z', _) => {
                     return Err(Error::new(
                         Code::Unreachable,
@@ -200,6 +200,15 @@ impl Stream {
         self.last_status = Instant::now();
         self.client.send_data(&status)
     }
+}
+
+/// The slot can never get past a value that the server cannot write out.
+fn failure(report: Report) -> Error {
+    if report.state.starts_with("22") {
+        return gap("The primary cannot send one of the changes in its log.")
+            .with_detail(report.into_error().to_string());
+    }
+    report.into_error()
 }
 
 impl Drop for Stream {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::state::Tracked;
 use crate::change::{Table, TableColumn};
 use crate::db::postgres::relation::Relation;
 use crate::db::postgres::values::Kind;
@@ -14,15 +15,17 @@ pub struct Published {
     /// The relations that hold its rows.
     pub parts: BTreeSet<u32>,
     pub whole_since: Option<u64>,
+    pub broken_at: u64,
     types: Vec<(u32, Kind)>,
 }
 
 impl Published {
-    pub fn new(relation: &Relation, whole_since: Option<u64>) -> Self {
+    pub fn new(relation: &Relation, tracked: &Tracked) -> Self {
         Published {
             description: relation.describe(),
             parts: relation.parts().iter().map(|part| part.oid).collect(),
-            whole_since,
+            whole_since: tracked.whole_since,
+            broken_at: tracked.broken_at,
             types: relation
                 .sent_columns()
                 .map(|it| (it.type_id, it.kind()))

@@ -229,10 +229,12 @@ impl SetWriter<'_> {
             let can_join = destination.column.has_equality && !has_null[index];
             if can_join {
                 joins.push(destination.equals(&value));
-                sieve.push((
-                    format!("t.{}", destination.quoted),
-                    destination.stored(&value),
-                ));
+                if destination.column.operator_schema.is_none() {
+                    sieve.push((
+                        format!("t.{}", destination.quoted),
+                        destination.stored(&value),
+                    ));
+                }
                 is_indexed |= self.shape.is_indexed(index);
             }
             if is_exact || !can_join {
