@@ -76,7 +76,7 @@ impl Kind {
             Value::Null => {}
             Value::Integer(number) => out.extend(itoa::Buffer::new().format(number).as_bytes()),
             // Debug gives the fewest digits that read back exactly. A vector takes any write.
-            Value::Real(number) => drop(write!(out, "{number:?}")),
+            Value::Real(number) => write!(out, "{number:?}").unwrap_or(()),
             Value::Text(text) if self != Kind::Bytes => out.extend_from_slice(text),
             Value::Text(bytes) | Value::Blob(bytes) => {
                 out.extend_from_slice(b"\\x");

@@ -104,8 +104,12 @@ impl Transaction {
         let mut tables = BTreeMap::new();
         for &relation in &relations {
             match survey.owner_of(relation) {
-                Some(table) => drop(tables.insert(&table.description.name, table)),
-                None => drop(self.unknown_relations.insert(relation)),
+                Some(table) => {
+                    tables.insert(&table.description.name, table);
+                }
+                None => {
+                    self.unknown_relations.insert(relation);
+                }
             }
         }
         for (name, table) in tables {

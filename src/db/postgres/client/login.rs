@@ -57,27 +57,28 @@ pub struct Login {
 }
 
 pub fn log_in(address: &Address, purpose: Purpose, stop: &Cancel) -> Result<Login> {
-    let attempts: &[bool] = match address.ssl_mode {
-        _ if address.socket_path().is_some() => &[false],
-        SslMode::Disable => &[false],
-        SslMode::Allow => &[false, true],
-        SslMode::Prefer => &[true, false],
-        _ => &[true],
+    try_each_way(address, purpose, stop).map_err(|error| name_the_server(error, address))
+}
+
+/// Under `allow` and `prefer`, a server that refuses one way is asked the other.
+fn try_each_way(address: &Address, purpose: Purpose, stop: &Cancel) -> Result<Login> {
+    let is_local = address.socket_path().is_some();
+    let tls_first = !is_local && address.ssl_mode >= SslMode::Prefer;
+    let has_second_way = !is_local && matches!(address.ssl_mode, SslMode::Allow | SslMode::Prefer);
+    let attempt = |mut socket: Socket, with_tls: bool| {
+        secure(&mut socket, address, with_tls)?;
+        start(socket, address, purpose)
     };
-    let attempt = |with_tls: bool| {
-        let mut socket = Socket::connect(address, stop)?;
-        Ok(secure(&mut socket, address, with_tls).and_then(|()| start(socket, address, purpose)))
+    let is_about_the_way = |error: &Error| matches!(state_of(error), NO_RULE_ADMITS | "");
+
+    let first = match attempt(Socket::connect(address, stop)?, tls_first) {
+        Err(error) if has_second_way && is_about_the_way(&error) => error,
+        outcome => return outcome,
     };
-    let outcome = attempt(attempts[0]).and_then(|first: Result<Login>| match first {
-        Err(error) if attempts.len() > 1 && matches!(state_of(&error), NO_RULE_ADMITS | "") => {
-            attempt(attempts[1])?.map_err(|second| match state_of(&second) {
-                NO_RULE_ADMITS | "" => error,
-                _ => second,
-            })
-        }
+    match attempt(Socket::connect(address, stop)?, !tls_first) {
+        Err(second) if is_about_the_way(&second) => Err(first),
         outcome => outcome,
-    });
-    outcome.map_err(|error| name_the_server(error, address))
+    }
 }
 
 fn name_the_server(error: Error, address: &Address) -> Error {

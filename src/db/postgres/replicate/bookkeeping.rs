@@ -75,8 +75,12 @@ pub fn read(client: &mut Client, owner: &Owner) -> Result<Progress> {
         }
         let (id, position) = (row.number(1)?, position(&row)?);
         match row.number(3) {
-            Ok(number) => drop(progress.copies.insert(id, CopyRecord { number, position })),
-            Err(_) => drop(progress.commits.insert(id, position)),
+            Ok(number) => {
+                progress.copies.insert(id, CopyRecord { number, position });
+            }
+            Err(_) => {
+                progress.commits.insert(id, position);
+            }
         }
     }
     Ok(progress)

@@ -208,7 +208,8 @@ impl Replicate for PostgresReplicate {
     /// The log reaches the disk in order, so one commit that waits covers all before it.
     fn make_durable(&mut self) -> Result<()> {
         let statements = format!(
-            "set local synchronous_commit = on; select pg_logical_emit_message(true, '{MESSAGE_PREFIX}', '')"
+            "set local synchronous_commit = on;
+             select pg_logical_emit_message(true, '{MESSAGE_PREFIX}', '')"
         );
         self.client.run(&statements).map(drop)
     }
@@ -310,7 +311,8 @@ impl Replicate for PostgresReplicate {
         let name = super::capture_name(origin);
         let row = self.client.row(&format!(
             "select exists (select from pg_publication where pubname = '{name}'), exists (
-                 select from pg_replication_slots where slot_name = '{name}' and database = current_database())"
+                 select from pg_replication_slots
+                 where slot_name = '{name}' and database = current_database())"
         ))?;
         if row.is_true(1) {
             let text = "The primary and the replicate are the same database, under two addresses.";

@@ -113,69 +113,101 @@ impl Plan {
         for (number, &index) in (written.len() + 1..).zip(&matched) {
             let (destination, parameter) = (&shape.columns[index], format!("${number}"));
             let can_compare = destination.column.has_equality || (by_key && shape.has_unique_key);
-            conditions.extend(can_compare.then(|| destination.equals(&parameter)));
-            conditions
-                .extend((!can_compare || !by_key).then(|| destination.is_identical(&parameter)));
+            if can_compare {
+                conditions.push(destination.equals(&parameter));
+            }
+            if !can_compare || !by_key {
+                conditions.push(destination.is_identical(&parameter));
+            }
         }
         for index in with(MATCHED_AS_NULL) {
             // As text, since a row of NULLs is NULL to `is null`.
             conditions.push(format!("t.{}::text is null", shape.columns[index].quoted));
         }
-        let rows = shape.relation.own_rows();
-        let mut condition = all_of(&conditions);
-        let mut finder = None;
-        if !by_key {
-            finder = Some(format!(
-                "(select tableoid as part, ctid as place from {rows} as t where {condition} limit 1) as one"
-            ));
-            condition = "t.tableoid = one.part and t.ctid = one.place".to_owned();
-        }
-        let joined = |word: &str| {
-            finder
-                .as_ref()
-                .map_or(String::new(), |it| format!(" {word} {it}"))
-        };
-        let delete = format!(
-            "delete from {rows} as t{} where {condition}",
-            joined("using")
-        );
+        let row = OneRow::new(shape, all_of(&conditions), by_key);
 
         let sql = match operation {
             Operation::Truncate => Some(shape.emptying()),
             Operation::Insert => Some(insert(shape, &values)),
-            Operation::Delete => Some(delete),
+            Operation::Delete => Some(row.delete()),
             Operation::Update if values.is_empty() => None,
-            Operation::Update => {
-                let (fixed, free): (Vec<_>, Vec<_>) =
-                    values.iter().partition(|(it, _)| it.is_always_identity());
-                let assignments = sql::list(
-                    free.iter()
-                        .map(|(it, value)| format!("{} = {value}", it.quoted)),
-                );
-                let update = format!(
-                    "update {rows} as t set {assignments}{} where {condition}",
-                    joined("from")
-                );
-                let unchanged = all_of(fixed.iter().map(|(it, value)| it.equals(value)));
-                Some(match (fixed.is_empty(), free.is_empty()) {
-                    (true, _) => update,
-                    (false, true) => format!(
-                        "with {} select from put",
-                        replacement(shape, &delete, &values)
-                    ),
-                    (false, false) => format!(
-                        "with kept as ({update} and {unchanged} returning 1), {} \
-                         select from kept union all select from put",
-                        replacement(shape, &format!("{delete} and not ({unchanged})"), &values)
-                    ),
-                })
-            }
+            Operation::Update => Some(row.update(shape, &values)),
         };
         Plan {
             sql,
             written,
             matched,
         }
+    }
+}
+
+/// The parts of a statement that pick its row.
+struct OneRow {
+    table: String,
+    /// With no key, a subquery that finds one of the equal rows.
+    finder: Option<String>,
+    condition: String,
+}
+
+impl OneRow {
+    fn new(shape: &Shape, condition: String, by_key: bool) -> Self {
+        let table = shape.relation.own_rows();
+        if by_key {
+            return OneRow {
+                table,
+                finder: None,
+                condition,
+            };
+        }
+        let finder = format!(
+            "(select tableoid as part, ctid as place from {table} as t \
+             where {condition} limit 1) as one"
+        );
+        OneRow {
+            table,
+            finder: Some(finder),
+            condition: "t.tableoid = one.part and t.ctid = one.place".to_owned(),
+        }
+    }
+
+    /// `joining` is the statement's word for a further table.
+    fn ending(&self, joining: &str) -> String {
+        match &self.finder {
+            Some(finder) => format!("{joining} {finder} where {}", self.condition),
+            None => format!("where {}", self.condition),
+        }
+    }
+
+    fn delete(&self) -> String {
+        format!("delete from {} as t {}", self.table, self.ending("using"))
+    }
+
+    fn update(&self, shape: &Shape, values: &[(&Destination, String)]) -> String {
+        let (mut assignments, mut unchanged) = (Vec::new(), Vec::new());
+        for (destination, value) in values {
+            if destination.is_always_identity() {
+                unchanged.push(destination.equals(value));
+            } else {
+                assignments.push(format!("{} = {value}", destination.quoted));
+            }
+        }
+        if assignments.is_empty() {
+            let steps = replacement(shape, &self.delete(), values);
+            return format!("with {steps} select from put");
+        }
+
+        let (assignments, ending) = (sql::list(assignments), self.ending("from"));
+        let update = format!("update {} as t set {assignments} {ending}", self.table);
+        if unchanged.is_empty() {
+            return update;
+        }
+        let unchanged = all_of(unchanged);
+        let delete = format!("{} and not ({unchanged})", self.delete());
+        format!(
+            "with kept as ({update} and {unchanged} returning 1), {} \
+             select from kept union all select from put",
+            replacement(shape, &delete, values)
+        )
     }
 }
 

@@ -52,7 +52,9 @@ impl SetWriter<'_> {
             written.extend(self.shape.written(change.after.cells()));
             match by_columns.get_mut(&written) {
                 Some(numbers) => numbers.push(number),
-                None => drop(by_columns.insert(written.clone(), vec![number])),
+                None => {
+                    by_columns.insert(written.clone(), vec![number]);
+                }
             }
         }
         let mut expected = Vec::new();
