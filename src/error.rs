@@ -66,6 +66,10 @@ codes! {
     AlreadyRunning = 15014, 16, "An engine already runs in the home.";
     NewerFormat = 15015, 20, "Stored data, or the running engine, comes from a newer repsh.";
     Io = 15016, 16, "A file could not be read or written.";
+    Differs = 15017, 16, "A replicate's rows are not the primary's.";
+    Hibernating = 15018, 12, "The server is hibernating.";
+    NotQuiet = 15019, 12, "A queue has not been read to its end.";
+    SwitchFailed = 15020, 16, "A switch to the standby was not completed.";
     ScriptFailed = 15030, 16, "A scheduled script could not be started, or did not exit with status 0.";
     Internal = 15099, 20, "A fault in repsh itself. The stage stops and nothing is skipped.";
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::lookups::{Lookups, Outcome, SystemTable};
-use super::objects::{Connection, Definition, Feed, Subscription};
 use super::routes::{Demand, Route};
+use super::{Connection, Definition, Feed, Pair, Partition, Subscription};
 use crate::error::{Code, Error, Result};
 use crate::rcl::{self, DatabaseName, DefinitionName, SubscriptionName};
 
@@ -30,6 +30,10 @@ pub struct Contents {
     pub feeds: BTreeMap<u64, Arc<Feed>>,
     pub routes: BTreeMap<u64, Arc<Route>>,
     pub demands: BTreeMap<u64, Arc<Demand>>,
+    pub partitions: BTreeMap<u64, Arc<Partition>>,
+    pub pairs: BTreeMap<u64, Arc<Pair>>,
+    /// While the server hibernates, the tag that it was given, which may be empty.
+    pub hibernation: Option<String>,
 }
 
 impl Contents {
@@ -119,10 +123,10 @@ impl Contents {
         let definition = &self.definitions[&subscription.definition];
         let mut target = rcl::identifier(&definition.name);
         if definition.table_scope().is_none() {
-            let primary = &self.connections[&definition.primary].name;
+            let primary = self.name_in_commands(definition.primary);
             target = format!("database replication definition {target} with primary at {primary}");
         }
-        let replicate = &self.connections[&subscription.replicate].name;
+        let replicate = self.name_in_commands(subscription.replicate);
         format!(
             "subscription {} for {target} with replicate at {replicate}",
             rcl::identifier(&subscription.name)
@@ -170,6 +174,7 @@ impl Contents {
                     .database
                     .eq_ignore_ascii_case(&name.database)
         });
+        let found = found.or_else(|| self.active_for(name));
         self.lookups.searched(SystemTable::Databases, found)
     }
 

@@ -4,17 +4,22 @@
 //! is durable before any reader sees it.
 
 mod cache;
+mod connections;
 mod contents;
+mod definitions;
 pub mod history;
 mod lookups;
-mod objects;
+mod pairs;
 pub mod parameters;
+mod partitions;
 mod routes;
 mod rows;
 mod rssd;
 pub mod schedules;
 pub mod secrets;
 mod settings;
+mod subscriptions;
+mod treatments;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -22,11 +27,15 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
+pub use connections::*;
 pub use contents::{Contents, DEFAULT_SERVER_NAME, SERVER, unknown};
+pub use definitions::*;
 pub use lookups::{Outcome, SystemTable};
-pub use objects::*;
+pub use pairs::*;
+pub use partitions::*;
 pub use routes::*;
 pub use rssd::stored_server_name;
+pub use subscriptions::*;
 
 use crate::bell::Bell;
 use crate::counters::{Label, Registry, StsCounters};

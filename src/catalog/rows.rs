@@ -1,9 +1,9 @@
-//! How each of the catalog's objects is stored as a row of the RSSD.
+//! How an object of the catalog is stored as a row of the RSSD.
 
 use rusqlite::Row;
 use rusqlite::types::Value as Sql;
 
-use super::{Connection, Definition, Demand, Feed, Route, Subscription};
+use super::{Connection, Demand, Route};
 use crate::db::Url;
 use crate::error::Result;
 use crate::json::{from_text, to_text};
@@ -22,11 +22,11 @@ pub fn id(row: &Row<'_>, index: usize) -> rusqlite::Result<u64> {
     row.get::<_, i64>(index).map(|number| number as u64)
 }
 
-fn number(value: u64) -> Sql {
+pub fn number(value: u64) -> Sql {
     Sql::Integer(value as i64)
 }
 
-fn json<T: serde::de::DeserializeOwned>(row: &Row<'_>, index: usize) -> Result<T> {
+pub fn json<T: serde::de::DeserializeOwned>(row: &Row<'_>, index: usize) -> Result<T> {
     from_text(&row.get::<_, String>(index)?)
 }
 
@@ -66,95 +66,6 @@ impl Stored for Connection {
             dsi: json(row, 9)?,
             capture_start: json(row, 10)?,
             upstream: json(row, 11)?,
-        })
-    }
-}
-
-impl Stored for Definition {
-    const TABLE: &'static str = "rs_objects";
-
-    fn to_row(&self) -> Result<Vec<Sql>> {
-        Ok(vec![
-            number(self.id),
-            self.name.clone().into(),
-            number(self.primary),
-            to_text(&self.scope)?.into(),
-        ])
-    }
-
-    fn from_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Definition {
-            id: id(row, 0)?,
-            name: row.get(1)?,
-            primary: id(row, 2)?,
-            scope: json(row, 3)?,
-        })
-    }
-}
-
-impl Stored for Subscription {
-    const TABLE: &'static str = "rs_subscriptions";
-
-    fn to_row(&self) -> Result<Vec<Sql>> {
-        Ok(vec![
-            number(self.id),
-            self.name.clone().into(),
-            number(self.definition),
-            number(self.replicate),
-            self.filter.as_ref().map(ToString::to_string).into(),
-            to_text(&self.start)?.into(),
-        ])
-    }
-
-    fn from_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Subscription {
-            id: id(row, 0)?,
-            name: row.get(1)?,
-            definition: id(row, 2)?,
-            replicate: id(row, 3)?,
-            filter: row
-                .get::<_, Option<String>>(4)?
-                .map(|text| text.parse())
-                .transpose()?,
-            start: json(row, 5)?,
-        })
-    }
-}
-
-impl Stored for Feed {
-    const TABLE: &'static str = "rs_feeds";
-
-    fn to_row(&self) -> Result<Vec<Sql>> {
-        Ok(vec![
-            number(self.id),
-            number(self.definition),
-            number(self.replicate),
-            self.source.clone().into(),
-            self.target.clone().into(),
-            to_text(&self.state)?.into(),
-            number(self.copy_number),
-            number(self.table_version),
-            to_text(&self.witness)?.into(),
-            self.gone.into(),
-            self.uses_own_key.into(),
-            self.is_replaceable.into(),
-        ])
-    }
-
-    fn from_row(row: &Row<'_>) -> Result<Self> {
-        Ok(Feed {
-            id: id(row, 0)?,
-            definition: id(row, 1)?,
-            replicate: id(row, 2)?,
-            source: row.get(3)?,
-            target: row.get(4)?,
-            state: json(row, 5)?,
-            copy_number: id(row, 6)?,
-            table_version: id(row, 7)?,
-            witness: json(row, 8)?,
-            gone: row.get(9)?,
-            uses_own_key: row.get(10)?,
-            is_replaceable: row.get(11)?,
         })
     }
 }

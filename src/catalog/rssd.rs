@@ -26,25 +26,6 @@ const CREATE_TABLES: &str = "
         agent_status text not null, dist_status text not null, dsi_status text not null,
         capture_start text not null, upstream text not null
     );
-    create table rs_objects (
-        objid integer primary key, objname text not null,
-        dbid integer not null references rs_databases deferrable initially deferred,
-        scope text not null
-    );
-    create table rs_subscriptions (
-        subid integer primary key, subname text not null,
-        objid integer not null references rs_objects deferrable initially deferred,
-        dbid integer not null references rs_databases deferrable initially deferred,
-        filter text, start text not null
-    );
-    create table rs_feeds (
-        feedid integer primary key,
-        objid integer not null references rs_objects deferrable initially deferred,
-        dbid integer not null references rs_databases deferrable initially deferred,
-        primary_table text not null, replicate_table text not null, state text not null,
-        copy_number integer not null, table_version integer not null, witness text not null,
-        gone integer not null, uses_own_key integer not null, is_replaceable integer not null
-    );
     create table rs_routes (
         dest_rsid integer primary key, identity integer not null, name text not null,
         way text not null, is_suspended integer not null
@@ -55,6 +36,7 @@ const CREATE_TABLES: &str = "
         dbid integer not null references rs_databases deferrable initially deferred,
         terms text not null
     );
+    create table rs_hibernation (tag text not null);
     create table rs_statcounters (
         counter_id integer primary key, counter_name text, module_name text, display_name text,
         counter_type integer, counter_status integer, description text
@@ -73,6 +55,11 @@ fn server_name(database: &rusqlite::Connection) -> Result<Option<String>> {
     let query = "select charvalue from rs_config where optionname = ?";
     let name = database.query_row(query, [SERVER_NAME_SETTING], |row| row.get(0));
     Ok(name.optional()?)
+}
+
+fn hibernation(database: &rusqlite::Connection) -> Result<Option<String>> {
+    let tag = database.query_row("select tag from rs_hibernation", [], |row| row.get(0));
+    Ok(tag.optional()?)
 }
 
 pub struct Rssd {
@@ -107,9 +94,17 @@ impl Rssd {
 
         let transaction = database.transaction()?;
         if version == 0 {
-            transaction.execute_batch(CREATE_TABLES)?;
-            transaction.execute_batch(super::history::CREATE_TABLES)?;
-            transaction.execute_batch(super::schedules::CREATE_TABLES)?;
+            for statements in [
+                CREATE_TABLES,
+                super::definitions::CREATE_TABLES,
+                super::subscriptions::CREATE_TABLES,
+                super::partitions::CREATE_TABLES,
+                super::pairs::CREATE_TABLES,
+                super::history::CREATE_TABLES,
+                super::schedules::CREATE_TABLES,
+            ] {
+                transaction.execute_batch(statements)?;
+            }
             transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
         }
         list_counters(&transaction)?;
@@ -152,6 +147,9 @@ impl Rssd {
             feeds: self.load_all()?,
             routes: self.load_all()?,
             demands: self.load_all()?,
+            partitions: self.load_all()?,
+            pairs: self.load_all()?,
+            hibernation: hibernation(&self.database)?,
             ..Contents::default()
         })
     }
@@ -177,6 +175,9 @@ impl Rssd {
         store_all(&transaction, &before.feeds, &after.feeds)?;
         store_all(&transaction, &before.routes, &after.routes)?;
         store_all(&transaction, &before.demands, &after.demands)?;
+        store_all(&transaction, &before.partitions, &after.partitions)?;
+        store_all(&transaction, &before.pairs, &after.pairs)?;
+        store_hibernation(&transaction, before, after)?;
         transaction.commit()?;
         Ok(self.database.total_changes() != changes_before)
     }
@@ -235,6 +236,21 @@ fn store_settings(
         if !after.connections.contains_key(id) && !after.routes.contains_key(id) {
             database.execute("delete from rs_config where dbid = ?1", [*id as i64])?;
         }
+    }
+    Ok(())
+}
+
+fn store_hibernation(
+    database: &rusqlite::Connection,
+    before: &Contents,
+    after: &Contents,
+) -> Result<()> {
+    if before.hibernation == after.hibernation {
+        return Ok(());
+    }
+    database.execute("delete from rs_hibernation where true", [])?;
+    if let Some(tag) = &after.hibernation {
+        database.execute("insert into rs_hibernation values (?1)", [tag])?;
     }
     Ok(())
 }

@@ -3,7 +3,10 @@
 //! Each kind of database is one folder here, and one variant of [`Url`].
 
 pub mod postgres;
+pub mod reading;
+pub mod sequences;
 pub mod sqlite;
+pub mod staging;
 mod url;
 
 use std::collections::BTreeMap;
@@ -247,7 +250,7 @@ pub type Trace<'a> = &'a dyn Fn(&str);
 
 /// Everything from `begin` to `commit` is one transaction; dropping the replicate rolls it back.
 /// `begin` and `commit` may be called again after they fail as busy.
-pub trait Replicate: Send {
+pub trait Replicate: staging::Staging + Send {
     /// Fails if the user lacks a privilege that any subscription would need.
     fn check_can_write(&mut self) -> Result<()> {
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Call, configure, switches};
+use super::{Call, configure, standby, switches};
 use crate::catalog::{Connection, Contents, Role, Switch};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
@@ -128,6 +128,7 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     let gains_capture = after.log_transfer && !before.log_transfer;
     let loses_capture = before.log_transfer && !after.log_transfer;
     if loses_capture {
+        standby::before_leaving(call, &before, false)?;
         check_unused(&trial, &before, |primary, _| primary == id)?;
         call.pipeline.pause(id, Role::Agent);
         let stopped = source::open(call.pipeline, &before, call.patience())
@@ -178,6 +179,7 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
 }
 
 pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
+    standby::before_leaving(call, call.contents().connection(name)?, true)?;
     let contents = call.contents();
     let connection = contents.connection(name)?;
     let id = connection.id;

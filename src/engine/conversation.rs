@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::logins::{permissions, users};
 use super::{
-    Call, Caller, Engine, OpenSession, admin, configure, connection, debug, definition, ltl,
-    not_supported, procedures, resync, routes, rssd, schedules, statistics, subscription, switches,
-    wait,
+    Call, Caller, Engine, OpenSession, admin, compare, configure, connection, debug, definition,
+    ltl, not_supported, procedures, queues, routes, rssd, schedules, standby, statistics,
+    subscription, switches, wait,
 };
 use crate::cancel::Cancel;
 use crate::db::Gateway;
@@ -216,6 +216,7 @@ impl Conversation {
             notices: Vec::new(),
         };
         permissions::authorize(&call, &command, text)?;
+        queues::check_not_hibernating(&call, &command)?;
         self.run_command(&mut call, command)?;
         for notice in std::mem::take(&mut call.notices) {
             call.sink.send(Reply::Message(notice));
@@ -253,24 +254,11 @@ impl Conversation {
             Command::DropConnection(name) => call.reconfigure(|call| connection::drop(call, &name)),
             Command::Suspend(switch) => call.reconfigure(|call| switches::suspend(call, &switch)),
             Command::Resume(switch) => call.reconfigure(|call| switches::resume(call, &switch)),
-            Command::CreateTableDefinition(create) => {
-                call.reconfigure(|call| definition::create_for_table(call, &create))
-            }
-            Command::CreateDatabaseDefinition(create) => {
-                call.reconfigure(|call| definition::create_for_database(call, &create))
-            }
-            Command::DropDefinition(name) => call.reconfigure(|call| definition::drop(call, &name)),
-            Command::CreateSubscription(create) => {
-                call.reconfigure(|call| subscription::create(call, &create))
-            }
-            Command::CheckSubscription(name) => subscription::check(call, &name),
-            Command::DropSubscription(name) => {
-                call.reconfigure(|call| subscription::drop(call, &name))
-            }
-            Command::ResyncSubscription {
-                subscription,
-                table,
-            } => call.reconfigure(|call| resync::run(call, &subscription, table.as_deref())),
+            Command::Definition(command) => definition::run(call, &command),
+            Command::Subscription(command) => subscription::run(call, &command),
+            Command::Queue(command) => queues::run(call, &command),
+            Command::Compare(command) => compare::run(call, &command),
+            Command::Standby(command) => standby::run(call, &command),
             Command::CreateSchedule(create) => {
                 call.reconfigure(|call| schedules::create(call, &create))
             }

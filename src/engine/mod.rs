@@ -4,6 +4,7 @@
 
 mod admin;
 mod call;
+mod compare;
 mod configure;
 mod connection;
 mod conversation;
@@ -14,10 +15,12 @@ mod logins;
 mod ltl;
 mod names;
 mod procedures;
+mod queues;
 mod resync;
 mod routes;
 mod rssd;
 mod schedules;
+mod standby;
 mod statistics;
 mod subscription;
 mod switches;

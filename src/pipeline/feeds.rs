@@ -40,6 +40,7 @@ pub fn sends_whole_rows(
 ) -> Result<bool> {
     let scope = definition.table_scope();
     Ok(scope.is_some_and(|scope| scope.all_columns)
+        || catalog.applies_whole_rows(definition, replicate)?
         || !catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, replicate)?
         || !catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, definition.primary)?)
 }
@@ -93,6 +94,7 @@ pub fn new_feed(
         table_version: table.version,
         witness: head,
         gone: false,
+        discarded: None,
         uses_own_key: Projection::uses_own_key(definition, &table.description),
     }
 }

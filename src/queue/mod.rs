@@ -12,6 +12,7 @@
 mod cache;
 mod extents;
 mod high_water;
+mod pins;
 mod reader;
 mod recovery;
 mod segment;
@@ -30,6 +31,7 @@ use foldhash::HashMap;
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
+pub use pins::Pin;
 pub use reader::Reader;
 pub use segment::{BLOCK_BYTES, SEGMENT_BYTES};
 pub use writer::Writer;
@@ -132,6 +134,9 @@ struct State {
     saved: HighWater,
     released: Cursor,
     next_read: Cursor,
+    pins: Vec<Cursor>,
+    /// Whether a pin has gone since segments were last reclaimed.
+    was_unpinned: bool,
     /// The oldest segment that still has a file.
     first_segment: u64,
     extents: Extents,
@@ -295,6 +300,8 @@ impl State {
             saved: HighWater::default(),
             released: Cursor::default(),
             next_read: Cursor::default(),
+            pins: Vec::new(),
+            was_unpinned: false,
             first_segment: 0,
             extents: Extents::default(),
             cache,

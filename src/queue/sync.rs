@@ -72,7 +72,9 @@ impl Queue {
     /// Whether `checkpoint` has anything to do.
     pub fn needs_checkpoint(&self) -> bool {
         let state = self.state.lock();
-        state.published.end != state.saved.tail.end || state.released != state.saved.released
+        state.published.end != state.saved.tail.end
+            || state.released != state.saved.released
+            || state.was_unpinned
     }
 
     /// Syncs, raises the high-water mark, and deletes the segments that are no longer needed.
@@ -113,6 +115,11 @@ impl Queue {
             let mut state = self.state.lock();
             let segment = state.first_segment;
             let released = state.saved.released.min(state.released);
+            let released = state
+                .pins
+                .iter()
+                .fold(released, |oldest, &pin| oldest.min(pin));
+            state.was_unpinned = false;
             let read_to_its_close = released.segment == segment && released.offset >= SEGMENT_BYTES;
             if released.segment <= segment && !read_to_its_close {
                 return Ok(());

@@ -5,7 +5,10 @@
 
 use std::fmt;
 
-use super::{CacheDebug, CounterDetail, Ltl, RouteCommand, Statistics, UserCommand};
+use super::{
+    CacheDebug, Compare, CounterDetail, DefinitionCommand, Ltl, QueueCommand, RouteCommand,
+    StandbyCommand, Statistics, SubscriptionCommand, UserCommand,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -28,17 +31,11 @@ pub enum Command {
     /// `suspend` of a connection, of log transfer or of a distributor.
     Suspend(Switch),
     Resume(Switch),
-    CreateTableDefinition(TableDefinition),
-    CreateDatabaseDefinition(DatabaseDefinition),
-    DropDefinition(DefinitionName),
-    CreateSubscription(CreateSubscription),
-    CheckSubscription(SubscriptionName),
-    /// `drop subscription ... without purge`.
-    DropSubscription(SubscriptionName),
-    ResyncSubscription {
-        subscription: SubscriptionName,
-        table: Option<String>,
-    },
+    Definition(DefinitionCommand),
+    Subscription(SubscriptionCommand),
+    Queue(QueueCommand),
+    Compare(Compare),
+    Standby(StandbyCommand),
     CreateSchedule(CreateSchedule),
     AlterSchedule {
         name: String,
@@ -164,88 +161,6 @@ pub enum Switch {
 pub struct TableName {
     pub owner: Option<String>,
     pub name: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct TableDefinition {
-    pub name: String,
-    pub primary: DatabaseName,
-    /// `with all tables named` sets both. One that is absent defaults to the definition's name.
-    pub primary_table: Option<TableName>,
-    pub replicate_table: Option<TableName>,
-    /// Empty when left out.
-    pub columns: Vec<ColumnMapping>,
-    pub key: Vec<String>,
-    pub searchable: Vec<String>,
-    /// `replicate all columns` is `Some(false)`.
-    pub minimal_columns: Option<bool>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ColumnMapping {
-    pub name: String,
-    pub replicate_name: Option<String>,
-    pub declared_type: Option<ColumnType>,
-}
-
-/// The family of a declared type. Stored under these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum ColumnType {
-    Integer,
-    Float,
-    /// Exact numbers that an integer of 64 bits may not hold.
-    Decimal,
-    /// Dates and times too.
-    Text,
-    Binary,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct DatabaseDefinition {
-    pub name: String,
-    pub primary: DatabaseName,
-    pub tables: TableList,
-    /// The `replicate` clauses about anything but tables, as words: "replicate DDL".
-    pub other_clauses: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum TableList {
-    /// `replicate tables in (...)`. A bare `not replicate tables` is an empty list.
-    Only(Vec<TableName>),
-    /// `not replicate tables in (...)`. The default is an empty list.
-    AllBut(Vec<TableName>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum DefinitionName {
-    Table(String),
-    Database { name: String, primary: DatabaseName },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct SubscriptionName {
-    pub name: String,
-    pub definition: DefinitionName,
-    pub replicate: DatabaseName,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct CreateSubscription {
-    pub subscription: SubscriptionName,
-    pub filter: Option<Condition>,
-    pub materialization: Materialization,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Materialization {
-    /// Copy into tables that are empty or missing. Also `incrementally`, `without holdlock`
-    /// and `init replicate table with create`.
-    Copy,
-    /// `init replicate table with truncate` or `create_or_truncate`.
-    Truncate,
-    /// `without materialization`.
-    None,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,8 +7,10 @@
 
 mod ast;
 mod commands;
+mod compare;
 pub mod completion;
 mod condition;
+mod definitions;
 mod diagnosis;
 mod draft;
 #[cfg(test)]
@@ -18,6 +20,7 @@ mod input;
 mod lexer;
 mod parser;
 mod procedure_line;
+mod queues;
 mod redaction;
 mod routes;
 #[cfg(test)]
@@ -25,7 +28,9 @@ mod sample_tests;
 mod scanner;
 mod secrets;
 mod spelling;
+mod standby;
 mod statistics;
+mod subscriptions;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -33,14 +38,19 @@ mod typography;
 mod users;
 
 pub use ast::*;
+pub use compare::*;
+pub use definitions::*;
 pub use lexer::is_blank;
 pub use parser::Parser;
+pub use queues::*;
 pub use redaction::conceal_secrets;
 pub use redaction::{CUT_MARK, cut_at_secret};
 pub use routes::*;
 pub use scanner::Scanner;
 pub use spelling::{identifier, nearest, string_literal};
+pub use standby::*;
 pub use statistics::*;
+pub use subscriptions::*;
 pub use typography::plain_sql;
 pub use users::*;
 

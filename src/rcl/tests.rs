@@ -67,7 +67,7 @@ fn a_table_definition_takes_any_name_and_optional_types() {
         "{DEFINITION} with primary table named dbo.'it''s ' with replicate table named \"名\" \
          (id, \"a \"\"b\"\"\" as c char(4) quoted) primary key (id) replicate all columns"
     );
-    let Command::CreateTableDefinition(definition) = command(&text) else {
+    let Command::Definition(DefinitionCommand::CreateForTable(definition)) = command(&text) else {
         panic!("not a definition");
     };
     assert_eq!(definition.primary_table, Some(table(Some("dbo"), "it's ")));
@@ -97,7 +97,8 @@ fn table_lists_include_or_exclude() {
         let text = format!(
             "create database replication definition d with primary at P.db replicate ddl {clause}"
         );
-        let Command::CreateDatabaseDefinition(definition) = command(&text) else {
+        let Command::Definition(DefinitionCommand::CreateForDatabase(definition)) = command(&text)
+        else {
             panic!("not a definition");
         };
         assert_eq!(definition.tables, expected);
@@ -122,7 +123,7 @@ fn materialization_follows_its_clause() {
         (direct, Materialization::Truncate),
     ] {
         let text = format!("create {SUBSCRIPTION} where a = 1 {clause}");
-        let Command::CreateSubscription(create) = command(&text) else {
+        let Command::Subscription(SubscriptionCommand::Create(create)) = command(&text) else {
             panic!("not a subscription");
         };
         assert_eq!(create.materialization, expected, "{clause}");

@@ -34,6 +34,9 @@ macro_rules! parameters {
 }
 
 parameters! {
+    AUTO_BASELINE: "auto_baseline", PER_CONNECTION, ON_OFF, "on",
+        "A table that resume subscription brings back is copied afresh at once. Off leaves it \
+         Baseline Required until resync subscription.";
     BATCH: "batch", PER_CONNECTION, ON_OFF, "on",
         "The executor sends changes in batches. Off sends them one by one, and never in bulk.";
     CMD_DIRECT_REPLICATE: "cmd_direct_replicate", PER_CONNECTION, ON_OFF, "on",
@@ -118,6 +121,10 @@ parameters! {
         "Seconds after which a scheduled script or command is stopped.";
     SQM_CMD_CACHE_SIZE: "sqm_cmd_cache_size", PER_CONNECTION, Integer(0, INT_MAX), "4194304",
         "Bytes of commands that may wait in memory for the sorter, under cmd_direct_replicate.";
+    SQM_WARNING_THR1: "sqm_warning_thr1", SERVER_ONLY, Integer(1, 100), "75",
+        "Percent of the partitions in use at which the log first warns.";
+    SQM_WARNING_THR2: "sqm_warning_thr2", SERVER_ONLY, Integer(1, 100), "90",
+        "Percent of the partitions in use at which the log warns again.";
     SQM_WRITE_FLUSH: "sqm_write_flush", PER_QUEUE, OneOf(&["on", "off", "dio"]), "on",
         "Queue blocks are forced to disk before anything relies on them. Off survives a crash of \
          repsh, but not of the machine. dio is the same as on.";

@@ -60,10 +60,8 @@ pub const ALL: &[Parameter] = parameters! {
         "sqt_init_read_delay", SERVER_ONLY, Integer(0, 86_400_000), "1";
         "sqt_max_read_delay", SERVER_ONLY, Integer(0, 86_400_000), "1";
     }
-    "the queues share the home's disk, and the log warns when that is full." {
+    "the log warns about all the partitions together, and each queue goes wherever there is room." {
         "disk_affinity", PER_QUEUE, Text("a partition's name, or off"), "off";
-        "sqm_warning_thr1", SERVER_ONLY, PERCENT, "75";
-        "sqm_warning_thr2", SERVER_ONLY, PERCENT, "90";
         "sqm_warning_thr_ind", SERVER_ONLY, PERCENT, "70";
     }
     "blocks are 16 KB, and each queue keeps its newest 2 MB of them in memory." {

@@ -5,8 +5,10 @@ mod dialect;
 mod file;
 mod gateway;
 mod own_tables;
+pub(super) mod reading;
 mod replicate;
 mod schema;
+pub(super) mod sequences;
 mod snapshot;
 mod sql;
 

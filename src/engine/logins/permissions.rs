@@ -17,7 +17,6 @@ fn needed_by(command: &Command) -> &'static [Permission] {
     match command {
         Command::Admin(_)
         | Command::Procedure(_)
-        | Command::CheckSubscription(_)
         | Command::SelectStatistics(_)
         | Command::WaitForReplication { .. }
         | Command::WaitForDelay(_)
@@ -26,13 +25,15 @@ fn needed_by(command: &Command) -> &'static [Permission] {
 
         Command::Statistics(command) => needed_by_statistics(command),
 
-        Command::CreateTableDefinition(_)
-        | Command::CreateDatabaseDefinition(_)
-        | Command::DropDefinition(_) => TO_DEFINE,
+        Command::Subscription(command) if command.only_looks() => NOTHING,
+        Command::Queue(command) if command.only_looks() => NOTHING,
+        Command::Standby(command) if command.only_looks() => NOTHING,
 
-        Command::CreateSubscription(_)
-        | Command::DropSubscription(_)
-        | Command::ResyncSubscription { .. } => TO_SUBSCRIBE,
+        Command::Definition(_) => TO_DEFINE,
+
+        Command::Subscription(_) => TO_SUBSCRIBE,
+        // It reads every row at both ends, as a copy does.
+        Command::Compare(compare) if !compare.repairs => TO_SUBSCRIBE,
 
         Command::Ltl(_) => &[Permission::ConnectSource],
 
@@ -50,6 +51,9 @@ fn needed_by(command: &Command) -> &'static [Permission] {
         | Command::DropSchedule(_)
         | Command::User(_)
         | Command::Route(_)
+        | Command::Queue(_)
+        | Command::Compare(_)
+        | Command::Standby(_)
         | Command::Connect(_)
         | Command::Shutdown => SA,
     }

@@ -11,7 +11,19 @@ use super::{Call, resync, wait};
 use crate::catalog::{Contents, Demand, Feed, FeedState, Role, Subscription, random_identity};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{self, Delays, feeds, rsi, source};
-use crate::rcl::SubscriptionName;
+use crate::rcl::{SubscriptionCommand, SubscriptionName};
+
+pub fn run(call: &mut Call<'_>, command: &SubscriptionCommand) -> Result<()> {
+    match command {
+        SubscriptionCommand::Create(command) => call.reconfigure(|call| create(call, command)),
+        SubscriptionCommand::Check(name) => check(call, name),
+        SubscriptionCommand::Drop(name) => call.reconfigure(|call| drop(call, name)),
+        SubscriptionCommand::Resync {
+            subscription,
+            table,
+        } => call.reconfigure(|call| resync::run(call, subscription, table.as_deref())),
+    }
+}
 
 pub fn check(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     let contents = call.contents();

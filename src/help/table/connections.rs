@@ -22,7 +22,7 @@ pub const ENTRIES: &[Entry] = &[
             "`set username` and `set password` are the login at PostgreSQL. The stock error and \
              function string classes are accepted, and have no effect.",
         ],
-        unsupported_clauses: &["as active for", "as standby for"],
+        unsupported_clauses: &["use dump marker"],
         ..CARRIED_OUT
     },
     Entry {

@@ -81,13 +81,6 @@ pub const ENTRIES: &[Entry] = &[
         ..ONLY_PARSED
     },
     Entry {
-        name: "sysadmin log_first_tran",
-        meaning: "Copies a replicate's next transactions to the exceptions log.",
-        syntax: &["sysadmin log_first_tran, [N,] DS, db"],
-        example: &["sysadmin log_first_tran, SECOND_DS, pubs2"],
-        ..ONLY_PARSED
-    },
-    Entry {
         name: "sysadmin sqm_zap_tran",
         meaning: "Marks a queued transaction as deleted.",
         syntax: &[
@@ -129,6 +122,41 @@ pub const ENTRIES: &[Entry] = &[
             "    H1 [, H2 [, H3 [, H4]]] [, VERSION]",
         ],
         example: &["sysadmin issue_ticket, pds01, tpcc, 'noon'"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "rs_helppartition",
+        meaning: "Lists the partitions.",
+        syntax: &["rs_helppartition [NAME]"],
+        example: &["rs_helppartition"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "sysadmin hibernate_on",
+        meaning: "Stops all delivery and refuses new definitions.",
+        syntax: &["sysadmin hibernate_on [, TAG]"],
+        example: &["sysadmin hibernate_on, 'repairs'"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "sysadmin hibernate_off",
+        meaning: "Ends hibernation.",
+        syntax: &["sysadmin hibernate_off [, TAG]"],
+        example: &["sysadmin hibernate_off, 'repairs'"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "admin quiesce_check",
+        meaning: "Says whether every queue has been read to its end.",
+        syntax: &["admin quiesce_check"],
+        example: &["admin quiesce_check"],
+        ..ONLY_PARSED
+    },
+    Entry {
+        name: "admin quiesce_force_rsi",
+        meaning: "Flushes the routes, then checks that all queues are read.",
+        syntax: &["admin quiesce_force_rsi"],
+        example: &["admin quiesce_force_rsi"],
         ..ONLY_PARSED
     },
 ];

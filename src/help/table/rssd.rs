@@ -1,6 +1,6 @@
 //! The procedures and tables of the system database that belong at the RCL prompt.
 
-use super::{CARRIED_OUT, Entry, ONLY_PARSED};
+use super::{CARRIED_OUT, Entry};
 
 const SUBSCRIPTION_STATUSES: &str = "`DS, db` is the replicate. The status is VALID, ACTIVATING \
     until a copy is done, or INVALID while a table needs `resync subscription`.";
@@ -70,39 +70,11 @@ pub const ENTRIES: &[Entry] = &[
         ..CARRIED_OUT
     },
     Entry {
-        name: "rs_helppartition",
-        meaning: "Lists the partitions.",
-        syntax: &["rs_helppartition [NAME]"],
-        example: &["rs_helppartition"],
-        ..ONLY_PARSED
-    },
-    Entry {
         name: "rs_helpuser",
         meaning: "Lists the logins and their permissions.",
         syntax: &["rs_helpuser [NAME]"],
         example: &["rs_helpuser"],
         ..CARRIED_OUT
-    },
-    Entry {
-        name: "rs_helperror",
-        meaning: "Shows the actions that are assigned to an error.",
-        syntax: &["rs_helperror NUMBER"],
-        example: &["rs_helperror 5185"],
-        ..ONLY_PARSED
-    },
-    Entry {
-        name: "rs_helpexception",
-        meaning: "Lists the transactions in the exceptions log.",
-        syntax: &["rs_helpexception [ID [, v]]"],
-        example: &["rs_helpexception 1, v"],
-        ..ONLY_PARSED
-    },
-    Entry {
-        name: "rs_delexception",
-        meaning: "Deletes a transaction from the exceptions log.",
-        syntax: &["rs_delexception [ID]"],
-        example: &["rs_delexception 1"],
-        ..ONLY_PARSED
     },
     Entry {
         name: "rs_dump_stats",

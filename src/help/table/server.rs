@@ -1,6 +1,6 @@
 //! The commands about the server as a whole, and the way to plain SQL.
 
-use super::{CARRIED_OUT, Entry, ONLY_PARSED};
+use super::{CARRIED_OUT, Entry};
 
 pub const ENTRIES: &[Entry] = &[
     Entry {
@@ -64,20 +64,6 @@ pub const ENTRIES: &[Entry] = &[
         syntax: &["shutdown"],
         example: &["shutdown"],
         ..CARRIED_OUT
-    },
-    Entry {
-        name: "sysadmin hibernate_on",
-        meaning: "Stops all delivery and refuses new definitions.",
-        syntax: &["sysadmin hibernate_on [, TAG]"],
-        example: &["sysadmin hibernate_on, 'repairs'"],
-        ..ONLY_PARSED
-    },
-    Entry {
-        name: "sysadmin hibernate_off",
-        meaning: "Ends hibernation.",
-        syntax: &["sysadmin hibernate_off [, TAG]"],
-        example: &["sysadmin hibernate_off, 'repairs'"],
-        ..ONLY_PARSED
     },
     Entry {
         name: "trace",

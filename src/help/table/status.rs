@@ -102,27 +102,6 @@ pub const ENTRIES: &[Entry] = &[
         ..ONLY_PARSED
     },
     Entry {
-        name: "admin compare",
-        meaning: "Compares a replicate's rows with the primary's.",
-        syntax: &["admin compare, DS, db [, 'table'] [, repair]"],
-        example: &["admin compare, SECOND_DS, pubs2, 'orders'"],
-        ..ONLY_PARSED
-    },
-    Entry {
-        name: "admin quiesce_check",
-        meaning: "Says whether every queue has been read to its end.",
-        syntax: &["admin quiesce_check"],
-        example: &["admin quiesce_check"],
-        ..ONLY_PARSED
-    },
-    Entry {
-        name: "admin quiesce_force_rsi",
-        meaning: "Flushes the routes, then checks that all queues are read.",
-        syntax: &["admin quiesce_force_rsi"],
-        example: &["admin quiesce_force_rsi"],
-        ..ONLY_PARSED
-    },
-    Entry {
         name: "admin show_connections",
         meaning: "Lists the connections.",
         syntax: &["admin show_connections [, {'primary' | 'replicate' | 'logical'}]"],

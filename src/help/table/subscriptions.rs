@@ -167,18 +167,4 @@ pub const ENTRIES: &[Entry] = &[
         ],
         ..ONLY_PARSED
     },
-    Entry {
-        name: "set autocorrection",
-        meaning: "Applies each insert and update as a delete and an insert.",
-        syntax: &["set autocorrection {on | off} for DEFINITION with replicate at DS.db"],
-        example: &["set autocorrection on for customer_names with replicate at SECOND_DS.pubs2"],
-        ..ONLY_PARSED
-    },
-    Entry {
-        name: "set dynamic_sql",
-        meaning: "Chooses whether a table's changes use prepared statements.",
-        syntax: &["set dynamic_sql {on | off} for DEFINITION with replicate at DS.db"],
-        example: &["set dynamic_sql off for customer_names with replicate at SECOND_DS.pubs2"],
-        ..ONLY_PARSED
-    },
 ];

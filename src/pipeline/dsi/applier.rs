@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::compile::{Piece, compile};
 use super::executor::Executor;
-use super::{is_refusal, ledger};
+use super::{is_refusal, refusal};
 use crate::catalog::Catalog;
 use crate::catalog::parameters::{
     BATCH, DSI_BULK_COPY, DSI_BULK_THRESHOLD, DSI_CMD_BATCH_SIZE, DSI_COMPILE_ENABLE,
@@ -348,7 +348,7 @@ impl<'a> Applier<'a> {
             return cause;
         };
         let contents = self.executor.run.pipeline.catalog.contents();
-        ledger::refusal(&contents, self.executor.id, change, commit, cause)
+        refusal::refusal(&contents, self.executor.id, change, commit, cause)
     }
 }
 

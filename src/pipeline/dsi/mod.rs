@@ -7,6 +7,7 @@
 //! and makes the copies that tables are waiting for.
 
 mod applier;
+mod baseline;
 mod catch_up;
 mod compile;
 mod copier;
@@ -17,6 +18,7 @@ mod group;
 mod ledger;
 mod materialize;
 mod parallel;
+mod refusal;
 mod scheduler;
 mod session;
 mod unreleased;

@@ -12,7 +12,13 @@ use crate::rcl::{Admin, Command, ConfigOwner, DatabaseName, WhoModule};
 
 /// From `MIN` to `MAX` arguments, each behind a comma.
 pub fn arguments<const MIN: usize, const MAX: usize>(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(many_m_n(MIN, MAX, next(argument(Slot::Argument)))).parse(input)
+    ignored(argument_list::<MIN, MAX>).parse(input)
+}
+
+pub fn argument_list<const MIN: usize, const MAX: usize>(
+    input: Input<'_>,
+) -> Parsed<'_, Vec<String>> {
+    many_m_n(MIN, MAX, next(argument(Slot::Argument))).parse(input)
 }
 
 pub fn disk_space(input: Input<'_>) -> Parsed<'_, Command> {

@@ -1,4 +1,4 @@
-//! Connections, physical and logical, their switches, and `set name to 'value'`.
+//! Connections, their switches, and `set name to 'value'`.
 
 use nom::Parser as _;
 use nom::branch::alt;
@@ -6,13 +6,15 @@ use nom::combinator::{cut, opt};
 use nom::multi::many0;
 use nom::sequence::preceded;
 
-use super::starts_set_command;
+use super::{standby, starts_set_command};
 use crate::rcl::input::{Expected, Input, Parsed, Slot};
 use crate::rcl::tokens::{
     Rule, after, any_of, comma, database_name, flag, ignored, integer, list, name, on_or_off,
     password, signed_number, string, table_name, token, unsupported, words,
 };
-use crate::rcl::{Command, ConnectionChange, CreateConnection, DatabaseName, Setting, Switch};
+use crate::rcl::{
+    Command, ConnectionChange, CreateConnection, DatabaseName, Setting, StandbyCommand, Switch,
+};
 
 pub fn configure_server(input: Input<'_>) -> Parsed<'_, Command> {
     set(setting).map(Command::Configure).parse(input)
@@ -20,23 +22,18 @@ pub fn configure_server(input: Input<'_>) -> Parsed<'_, Command> {
 
 pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
     let options = list(any_of(&["log transfer on", "dsi_suspended"]));
-    let active = after("as active for", database_name);
-    let standby = (
-        after("as standby for", database_name),
-        flag("use dump marker"),
-    );
-    let role = alt((
-        unsupported("create connection ... as active for", active),
-        unsupported("create connection ... as standby for", standby),
-    ));
 
     let (input, name) = to_database(input)?;
     let (input, clauses) = many0(set(change)).parse(input)?;
     let (input, options) = opt(after("with", options)).parse(input)?;
-    let (input, _) = opt(role).parse(input)?;
+    let (input, membership) = opt(standby::membership).parse(input)?;
 
     let connection = new_connection(name, clauses, &options.unwrap_or_default());
-    Ok((input, Command::CreateConnection(connection)))
+    let command = match membership {
+        Some(membership) => Command::Standby(StandbyCommand::CreateMember(connection, membership)),
+        None => Command::CreateConnection(connection),
+    };
+    Ok((input, command))
 }
 
 pub fn create_alternate(input: Input<'_>) -> Parsed<'_, Command> {
@@ -127,22 +124,6 @@ pub fn alter_queue(input: Input<'_>) -> Parsed<'_, ()> {
     ignored((comma, integer, comma, integer, comma, set(setting))).parse(input)
 }
 
-pub fn create_logical(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((to_database, many0(set(setting)))).parse(input)
-}
-
-pub fn drop_logical(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(to_database).parse(input)
-}
-
-pub fn switch_active(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((for_logical, to_database, flag("with suspension"))).parse(input)
-}
-
-pub fn for_logical(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(after("for", database_name)).parse(input)
-}
-
 /// `set` and a clause, unless that `set` opens the next command.
 pub fn set<'a, T>(clause: impl Rule<'a, T>) -> impl Rule<'a, T> {
     let mut whole = after("set", clause);
@@ -197,7 +178,7 @@ fn log_transfer(input: Input<'_>) -> Parsed<'_, Switch> {
     after("from", source).map(Switch::LogTransfer).parse(input)
 }
 
-fn to_database(input: Input<'_>) -> Parsed<'_, DatabaseName> {
+pub fn to_database(input: Input<'_>) -> Parsed<'_, DatabaseName> {
     after("to", database_name).parse(input)
 }
 

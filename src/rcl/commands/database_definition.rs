@@ -10,7 +10,10 @@ use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
     after, any_of, database_name, flag, ignored, list, name, parenthesized, string, symbol, words,
 };
-use crate::rcl::{Command, DatabaseDefinition, DatabaseName, DefinitionName, TableList, TableName};
+use crate::rcl::{
+    Command, DatabaseDefinition, DatabaseName, DefinitionCommand, DefinitionName, TableList,
+    TableName,
+};
 
 /// Anyone, RCL's default owner, and SQLite's own schema.
 const OWNERS_OF_EVERY_TABLE: &[&str] = &["*", "dbo", "main"];
@@ -41,15 +44,23 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
         tables: tables.unwrap_or(TableList::AllBut(Vec::new())),
         other_clauses,
     };
-    Ok((input, Command::CreateDatabaseDefinition(definition)))
+    Ok((
+        input,
+        Command::Definition(DefinitionCommand::CreateForDatabase(definition)),
+    ))
 }
 
-pub fn alter(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((name_and_primary, clause, flag("with dsi_suspended"))).parse(input)
+pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {
+    ignored((name_and_primary, clause, flag("with dsi_suspended")))
+        .map(|()| Command::Unsupported("alter database replication definition".to_owned()))
+        .parse(input)
 }
 
 pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
-    definition_name.map(Command::DropDefinition).parse(input)
+    definition_name
+        .map(DefinitionCommand::Drop)
+        .map(Command::Definition)
+        .parse(input)
 }
 
 /// `name with primary at DS.db`

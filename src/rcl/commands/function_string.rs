@@ -8,7 +8,7 @@ use nom::multi::many_m_n;
 use super::connection::assignment;
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
-    after, any_of, flag, ignored, integer, list, name, string, symbol, words,
+    after, any_of, database_name, flag, ignored, integer, list, name, string, symbol, words,
 };
 
 const ACTIONS: &[&str] = &[
@@ -53,6 +53,17 @@ pub fn function_and_scope(input: Input<'_>) -> Parsed<'_, ()> {
 pub fn assign_action(input: Input<'_>) -> Parsed<'_, ()> {
     let errors = (words("to"), flag("severity"), list(integer));
     ignored((any_of(ACTIONS), after("for", class), errors)).parse(input)
+}
+
+/// The rest of `set autocorrection` and `set dynamic_sql`.
+pub fn switch_for_replicate(input: Input<'_>) -> Parsed<'_, ()> {
+    let definition = after("for", name(Slot::Definition));
+    ignored((
+        any_of(&["on", "off"]),
+        definition,
+        after("with replicate at", database_name),
+    ))
+    .parse(input)
 }
 
 fn templates(input: Input<'_>) -> Parsed<'_, ()> {

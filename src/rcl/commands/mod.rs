@@ -4,14 +4,17 @@
 //! from `Checks` to `Builds`. The tests then ask for its entry in `help::table` to follow.
 
 mod admin;
+mod compare;
 mod connection;
 mod database_definition;
 mod function_string;
 mod ltl;
+mod queues;
 mod route;
 mod rssd;
 mod schedule;
 mod server;
+mod standby;
 mod statistics;
 mod subscription;
 mod table_definition;
@@ -59,12 +62,12 @@ const COMMANDS: &[(&str, Body)] = &[
     ("admin who", Builds(admin::who)),
     ("admin who_is_down", Builds(admin::who_is_down)),
     ("admin who_is_up", Builds(admin::who_is_up)),
-    ("admin compare", Checks(admin::arguments::<2, 4>)),
+    ("admin compare", Builds(compare::compare)),
     ("admin diagnose", Checks(nothing)),
     ("admin latency", Checks(nothing)),
-    ("admin logical_status", Checks(admin::arguments::<0, 2>)),
-    ("admin quiesce_check", Checks(nothing)),
-    ("admin quiesce_force_rsi", Checks(nothing)),
+    ("admin logical_status", Builds(standby::status)),
+    ("admin quiesce_check", Builds(queues::quiesce_check)),
+    ("admin quiesce_force_rsi", Builds(queues::quiesce_force_rsi)),
     ("admin replicator_stats", Checks(admin::arguments::<0, 1>)),
     ("admin show_connections", Checks(admin::arguments::<0, 1>)),
     ("admin sqm_readers", Checks(admin::arguments::<2, 2>)),
@@ -84,23 +87,23 @@ const COMMANDS: &[(&str, Body)] = &[
     ("alter queue", Checks(connection::alter_queue)),
 
     ("create replication definition", Builds(table_definition::create)),
-    ("alter replication definition", Checks(table_definition::alter)),
+    ("alter replication definition", Builds(table_definition::alter)),
     ("drop replication definition", Builds(table_definition::drop)),
     ("create database replication definition", Builds(database_definition::create)),
-    ("alter database replication definition", Checks(database_definition::alter)),
+    ("alter database replication definition", Builds(database_definition::alter)),
     ("drop database replication definition", Builds(database_definition::drop)),
 
     ("create subscription", Builds(subscription::create)),
     ("check subscription", Builds(subscription::check)),
     ("drop subscription", Builds(subscription::drop)),
     ("resync subscription", Builds(subscription::resync)),
-    ("define subscription", Checks(subscription::define)),
-    ("activate subscription", Checks(subscription::activate)),
-    ("validate subscription", Checks(subscription::validate)),
-    ("suspend subscription", Checks(subscription::suspend_or_resume)),
-    ("resume subscription", Checks(subscription::suspend_or_resume)),
-    ("set autocorrection", Checks(subscription::switch_for_replicate)),
-    ("set dynamic_sql", Checks(subscription::switch_for_replicate)),
+    ("define subscription", Builds(subscription::define)),
+    ("activate subscription", Builds(subscription::activate)),
+    ("validate subscription", Builds(subscription::validate)),
+    ("suspend subscription", Builds(subscription::suspend)),
+    ("resume subscription", Builds(subscription::resume)),
+    ("set autocorrection", Checks(function_string::switch_for_replicate)),
+    ("set dynamic_sql", Checks(function_string::switch_for_replicate)),
 
     ("create function string class", Checks(function_string::create_class)),
     ("drop function string class", Checks(function_string::class)),
@@ -125,26 +128,26 @@ const COMMANDS: &[(&str, Body)] = &[
     ("drop user", Builds(user::drop)),
     ("grant", Builds(user::grant)),
     ("revoke", Builds(user::revoke)),
-    ("create partition", Checks(server::create_partition)),
-    ("add partition", Checks(server::create_partition)),
-    ("alter partition", Checks(server::alter_partition)),
-    ("drop partition", Checks(server::drop_partition)),
-    ("create auto partition path", Checks(server::create_auto_partition)),
-    ("create logical connection", Checks(connection::create_logical)),
-    ("drop logical connection", Checks(connection::drop_logical)),
-    ("switch active", Checks(connection::switch_active)),
-    ("wait for switch", Checks(connection::for_logical)),
-    ("abort switch", Checks(connection::for_logical)),
+    ("create partition", Builds(queues::create_partition)),
+    ("add partition", Builds(queues::create_partition)),
+    ("alter partition", Builds(queues::alter_partition)),
+    ("drop partition", Builds(queues::drop_partition)),
+    ("create auto partition path", Checks(queues::create_auto_partition)),
+    ("create logical connection", Builds(standby::create_logical)),
+    ("drop logical connection", Builds(standby::drop_logical)),
+    ("switch active", Builds(standby::switch_active)),
+    ("wait for switch", Builds(standby::wait_for_switch)),
+    ("abort switch", Builds(standby::abort_switch)),
 
-    ("sysadmin dump_file", Checks(admin::arguments::<0, 1>)),
-    ("sysadmin dump_queue", Checks(admin::arguments::<1, 9>)),
+    ("sysadmin dump_file", Builds(queues::dump_file)),
+    ("sysadmin dump_queue", Builds(queues::dump)),
     ("sysadmin dump_tran", Checks(admin::arguments::<1, 9>)),
-    ("sysadmin hibernate_off", Checks(admin::arguments::<0, 1>)),
-    ("sysadmin hibernate_on", Checks(admin::arguments::<0, 1>)),
+    ("sysadmin hibernate_off", Builds(queues::hibernate::<false>)),
+    ("sysadmin hibernate_on", Builds(queues::hibernate::<true>)),
     ("sysadmin issue_ticket", Checks(admin::arguments::<2, 8>)),
     ("sysadmin log_first_tran", Checks(admin::arguments::<2, 3>)),
     ("sysadmin purge_first_open", Checks(admin::arguments::<2, 2>)),
-    ("sysadmin sqm_purge_queue", Checks(admin::arguments::<2, 2>)),
+    ("sysadmin sqm_purge_queue", Builds(queues::purge)),
     ("sysadmin sqm_unzap_tran", Checks(admin::arguments::<5, 8>)),
     ("sysadmin sqm_zap_tran", Checks(admin::arguments::<5, 8>)),
     ("debug stscache", Builds(statistics::debug_cache)),
@@ -167,7 +170,7 @@ const COMMANDS: &[(&str, Body)] = &[
     ("rs_helpdbsub", Builds(rssd::helpdbsub)),
     ("rs_helperror", Checks(rssd::procedure_arguments)),
     ("rs_helpexception", Checks(rssd::procedure_arguments)),
-    ("rs_helppartition", Checks(rssd::procedure_arguments)),
+    ("rs_helppartition", Builds(queues::help_partition)),
     ("rs_helprep", Builds(rssd::helprep)),
     ("rs_helproute", Builds(rssd::helproute)),
     ("rs_helpsub", Builds(rssd::helpsub)),

@@ -161,7 +161,7 @@ fn query(mut input: Input<'_>) -> Parsed<'_, ()> {
 }
 
 /// An optional first argument. A word that can open a command is taken for the next command.
-fn first<'a, T>(argument: impl Rule<'a, T>) -> impl Rule<'a, Option<T>> {
+pub fn first<'a, T>(argument: impl Rule<'a, T>) -> impl Rule<'a, Option<T>> {
     let mut argument = opt(argument);
     move |input: Input<'a>| {
         if input.peek().is_some_and(starts_command) {

@@ -1,4 +1,4 @@
-//! Commands about the server itself: waits, the gateway and partitions.
+//! Commands about the server itself: waits, the gateway and shutdown.
 
 use nom::Parser as _;
 use nom::combinator::opt;
@@ -6,7 +6,7 @@ use nom::combinator::opt;
 use crate::clock;
 use crate::rcl::Command;
 use crate::rcl::input::{Input, Parsed, Slot};
-use crate::rcl::tokens::{after, database_name, ignored, integer, name, string, symbol, words};
+use crate::rcl::tokens::{after, database_name, integer, string, words};
 
 pub fn wait_for_replication(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, replicate) = opt(after("to", database_name)).parse(input)?;
@@ -44,30 +44,4 @@ pub fn disconnect(input: Input<'_>) -> Parsed<'_, Command> {
 
 pub fn shutdown(input: Input<'_>) -> Parsed<'_, Command> {
     Ok((input, Command::Shutdown))
-}
-
-pub fn create_partition(input: Input<'_>) -> Parsed<'_, ()> {
-    let size = after("with size", integer);
-    ignored((partition_and_path, size, opt(after("starting at", integer)))).parse(input)
-}
-
-pub fn alter_partition(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((name(Slot::Partition), opt(after("expand", opt(size))))).parse(input)
-}
-
-pub fn drop_partition(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(name(Slot::Partition)).parse(input)
-}
-
-pub fn create_auto_partition(input: Input<'_>) -> Parsed<'_, ()> {
-    let step = after("with auto expand", size);
-    ignored((partition_and_path, step, after("max", size))).parse(input)
-}
-
-fn partition_and_path(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((name(Slot::Partition), after("on", string(Slot::String)))).parse(input)
-}
-
-fn size(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((words("size"), symbol("="), integer)).parse(input)
 }

@@ -12,7 +12,8 @@ use crate::rcl::tokens::{
     after, any_of, database_name, flag, ignored, integer, name, password, unsupported, words,
 };
 use crate::rcl::{
-    Command, CreateSubscription, DatabaseName, DefinitionName, Materialization, SubscriptionName,
+    Command, CreateSubscription, DatabaseName, DefinitionName, Materialization,
+    SubscriptionCommand, SubscriptionName,
 };
 
 pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
@@ -25,12 +26,16 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
         filter,
         materialization,
     };
-    Ok((input, Command::CreateSubscription(create)))
+    Ok((
+        input,
+        Command::Subscription(SubscriptionCommand::Create(create)),
+    ))
 }
 
 pub fn check(input: Input<'_>) -> Parsed<'_, Command> {
     subscription_name
-        .map(Command::CheckSubscription)
+        .map(SubscriptionCommand::Check)
+        .map(Command::Subscription)
         .parse(input)
 }
 
@@ -42,38 +47,50 @@ pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
         unsupported("drop subscription ... with purge", purged),
     ));
     let (input, (subscription, _)) = (subscription_name, opt(purge)).parse(input)?;
-    Ok((input, Command::DropSubscription(subscription)))
+    Ok((
+        input,
+        Command::Subscription(SubscriptionCommand::Drop(subscription)),
+    ))
 }
 
 pub fn resync(input: Input<'_>) -> Parsed<'_, Command> {
     (subscription_name, one_table)
-        .map(|(subscription, table)| Command::ResyncSubscription {
+        .map(|(subscription, table)| SubscriptionCommand::Resync {
             subscription,
             table,
         })
+        .map(Command::Subscription)
         .parse(input)
 }
 
-pub fn define(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((subscription_name, opt(after("where", condition)), extras)).parse(input)
+pub fn define(input: Input<'_>) -> Parsed<'_, Command> {
+    ignored((subscription_name, opt(after("where", condition)), extras))
+        .map(|()| Command::Unsupported("define subscription".to_owned()))
+        .parse(input)
 }
 
-pub fn activate(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((subscription_name, opt(suspension))).parse(input)
+pub fn activate(input: Input<'_>) -> Parsed<'_, Command> {
+    ignored((subscription_name, opt(suspension)))
+        .map(|()| Command::Unsupported("activate subscription".to_owned()))
+        .parse(input)
 }
 
-pub fn validate(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(subscription_name).parse(input)
+pub fn validate(input: Input<'_>) -> Parsed<'_, Command> {
+    ignored(subscription_name)
+        .map(|()| Command::Unsupported("validate subscription".to_owned()))
+        .parse(input)
 }
 
-pub fn suspend_or_resume(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((subscription_name, one_table)).parse(input)
+pub fn suspend(input: Input<'_>) -> Parsed<'_, Command> {
+    ignored((subscription_name, one_table))
+        .map(|()| Command::Unsupported("suspend subscription".to_owned()))
+        .parse(input)
 }
 
-/// The rest of `set autocorrection` and `set dynamic_sql`.
-pub fn switch_for_replicate(input: Input<'_>) -> Parsed<'_, ()> {
-    let definition = after("for", name(Slot::Definition));
-    ignored((any_of(&["on", "off"]), definition, replicate_at)).parse(input)
+pub fn resume(input: Input<'_>) -> Parsed<'_, Command> {
+    ignored((subscription_name, one_table))
+        .map(|()| Command::Unsupported("resume subscription".to_owned()))
+        .parse(input)
 }
 
 fn subscription_name(input: Input<'_>) -> Parsed<'_, SubscriptionName> {

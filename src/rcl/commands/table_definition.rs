@@ -12,7 +12,10 @@ use crate::rcl::tokens::{
     after, any_of, comma, flag, ignored, integer, list, name, option, parenthesized, table_name,
     unsupported, words,
 };
-use crate::rcl::{ColumnMapping, ColumnType, Command, DefinitionName, TableDefinition, TableName};
+use crate::rcl::{
+    ColumnMapping, ColumnType, Command, DefinitionCommand, DefinitionName, SendStandby,
+    TableDefinition, TableName,
+};
 
 #[rustfmt::skip]
 const PLAIN_TYPES: &[&str] = &[
@@ -32,6 +35,7 @@ const SIZED_TYPES: &[&str] = &[
 enum Clause {
     Searchable(Vec<String>),
     MinimalColumns(bool),
+    SendStandby(SendStandby),
     /// Tunes how changes travel in other servers, never which changes arrive.
     Tuning,
 }
@@ -53,18 +57,23 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
         key: key.unwrap_or_default(),
         searchable: Vec::new(),
         minimal_columns: None,
+        send_standby: SendStandby::Off,
     };
     for clause in clauses {
         match clause {
             Clause::Searchable(columns) => definition.searchable.extend(columns),
             Clause::MinimalColumns(minimal) => definition.minimal_columns = Some(minimal),
+            Clause::SendStandby(columns) => definition.send_standby = columns,
             Clause::Tuning => {}
         }
     }
-    Ok((input, Command::CreateTableDefinition(definition)))
+    Ok((
+        input,
+        Command::Definition(DefinitionCommand::CreateForTable(definition)),
+    ))
 }
 
-pub fn alter(input: Input<'_>) -> Parsed<'_, ()> {
+pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {
     let user = name(Slot::User);
     let owner = (
         flag("primary"),
@@ -84,12 +93,17 @@ pub fn alter(input: Input<'_>) -> Parsed<'_, ()> {
         ignored(shared_clause),
     ));
     let suspension = flag("with dsi_suspended");
-    ignored((name(Slot::Definition), change, suspension)).parse(input)
+    ignored((name(Slot::Definition), change, suspension))
+        .map(|()| Command::Unsupported("alter replication definition".to_owned()))
+        .parse(input)
 }
 
 pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, name) = name(Slot::Definition)(input)?;
-    Ok((input, Command::DropDefinition(DefinitionName::Table(name))))
+    Ok((
+        input,
+        Command::Definition(DefinitionCommand::Drop(DefinitionName::Table(name))),
+    ))
 }
 
 /// The tables at the primary and at the replicate.
@@ -115,12 +129,17 @@ fn create_clause(input: Input<'_>) -> Parsed<'_, Clause> {
 
 /// A clause that `create` and `alter` spell alike.
 fn shared_clause(input: Input<'_>) -> Parsed<'_, Clause> {
-    let standby_columns = any_of(&["all columns", "replication definition columns", "off"]);
+    let standby_columns = alt((
+        words("all columns").map(|()| SendStandby::AllColumns),
+        words("replication definition columns").map(|()| SendStandby::DefinitionColumns),
+        words("off").map(|()| SendStandby::Off),
+    ));
     let statements = || after("replicate", sql_statements);
     alt((
         words("replicate minimal columns").map(|()| Clause::MinimalColumns(true)),
         words("replicate all columns").map(|()| Clause::MinimalColumns(false)),
-        after("send standby", opt(standby_columns)).map(|_| Clause::Tuning),
+        after("send standby", opt(standby_columns))
+            .map(|columns| Clause::SendStandby(columns.unwrap_or(SendStandby::AllColumns))),
         any_of(&["with dynamic sql", "without dynamic sql"]).map(|_| Clause::Tuning),
         (statements(), option("off")).map(|_| Clause::Tuning),
         unsupported("replicate SQLDML", statements()).map(|()| Clause::Tuning),

@@ -26,3 +26,7 @@ pub const TIMEOUT: u32 = 15010;
 pub const HALTED: u32 = 15011;
 pub const CANCELLED: u32 = 15012;
 pub const NOT_RUNNING: u32 = 15013;
+pub const DIFFERS: u32 = 15017;
+pub const HIBERNATING: u32 = 15018;
+pub const NOT_QUIET: u32 = 15019;
+pub const SWITCH_FAILED: u32 = 15020;

@@ -15,6 +15,7 @@ mod load;
 mod rows;
 mod sets;
 mod shape;
+mod staging;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

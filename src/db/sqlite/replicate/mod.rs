@@ -9,6 +9,7 @@ mod create;
 mod fit;
 mod rows;
 mod runner;
+mod staging;
 mod statements;
 
 use std::collections::BTreeMap;

@@ -9,7 +9,17 @@ use crate::catalog::{Connection, Contents, Definition, Scope, TableScope, unknow
 use crate::db::{Listed, TableSchema, Url};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{Delays, Projection, declared, feeds, find_column, source};
-use crate::rcl::{DatabaseDefinition, DefinitionName, TableDefinition, TableList, TableName};
+use crate::rcl::{
+    DatabaseDefinition, DefinitionCommand, DefinitionName, TableDefinition, TableList, TableName,
+};
+
+pub fn run(call: &mut Call<'_>, command: &DefinitionCommand) -> Result<()> {
+    call.reconfigure(|call| match command {
+        DefinitionCommand::CreateForTable(create) => create_for_table(call, create),
+        DefinitionCommand::CreateForDatabase(create) => create_for_database(call, create),
+        DefinitionCommand::Drop(name) => drop(call, name),
+    })
+}
 
 pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Result<()> {
     let contents = call.contents();
@@ -48,6 +58,7 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
         types: command.columns.iter().map(|it| it.declared_type).collect(),
         key: command.key.clone(),
         all_columns: command.minimal_columns == Some(false),
+        send_standby: command.send_standby,
     };
     check_no_repeats(scope.columns.iter().map(|(name, _)| name))?;
     check_no_repeats(

@@ -1,0 +1,184 @@
+//! Subscriptions, and the feeds that carry their tables. The types that derive `Serialize` are
+//! stored as JSON, so their names are part of the RSSD's format.
+
+use rusqlite::Row;
+use rusqlite::types::Value as Sql;
+use serde::{Deserialize, Serialize};
+
+use super::rows::{Stored, id, json, number};
+use crate::change::{Mark, Position};
+use crate::error::Result;
+use crate::json::to_text;
+use crate::rcl::Condition;
+
+pub(super) const CREATE_TABLES: &str = "
+    create table rs_subscriptions (
+        subid integer primary key, subname text not null,
+        objid integer not null references rs_objects deferrable initially deferred,
+        dbid integer not null references rs_databases deferrable initially deferred,
+        filter text, start text not null
+    );
+    create table rs_feeds (
+        feedid integer primary key,
+        objid integer not null references rs_objects deferrable initially deferred,
+        dbid integer not null references rs_databases deferrable initially deferred,
+        primary_table text not null, replicate_table text not null, state text not null,
+        copy_number integer not null, table_version integer not null, witness text not null,
+        gone integer not null, uses_own_key integer not null, is_replaceable integer not null,
+        discarded text
+    );";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subscription {
+    pub id: u64,
+    pub name: String,
+    pub definition: u64,
+    pub replicate: u64,
+    pub filter: Option<Condition>,
+
+    /// It takes the changes after this.
+    pub start: Position,
+}
+
+/// One table flowing to one replicate. The subscriptions of one definition share their feeds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feed {
+    /// Random, and stored at the replicate.
+    pub id: u64,
+    pub definition: u64,
+    pub replicate: u64,
+    pub source: String,
+    pub target: String,
+    pub state: FeedState,
+    /// The copy that the replicate must hold, or must be given.
+    pub copy_number: u64,
+    /// The version of the primary's table that the feed is in step with.
+    pub table_version: u64,
+    /// The record of the primary's log at which the replicate's rows were taken.
+    pub witness: Mark,
+    /// The primary has no such table at present.
+    pub gone: bool,
+    /// The replicate finds rows by the key that the table has at the primary.
+    pub uses_own_key: bool,
+    /// The target holds only rows that were copied or applied for present subscriptions, so the
+    /// engine may copy it afresh without being asked.
+    pub is_replaceable: bool,
+    /// How changes were discarded on the DBA's orders. The table flows on, and needs a fresh copy.
+    pub discarded: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FeedState {
+    /// To be copied into a table that is empty or missing.
+    Copy,
+    /// To be copied in place of the rows that the table has.
+    Replace,
+    /// To be taken as it stands at the replicate.
+    Adopt,
+    Live,
+    /// Live for now: a delayed replicate has yet to reach the place where it becomes stale.
+    Postponed(Break),
+    /// Something was missed, for this reason, and only the DBA may order the copy.
+    Stale(String),
+}
+
+/// The place in a primary's history after which a table cannot be kept current.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Break {
+    pub reason: String,
+    pub after: Position,
+    /// Microseconds since 1970.
+    pub noticed_at: i64,
+}
+
+impl Feed {
+    pub fn is_waiting_for_copy(&self) -> bool {
+        !self.gone
+            && matches!(
+                self.state,
+                FeedState::Copy | FeedState::Replace | FeedState::Adopt
+            )
+    }
+
+    pub fn shares_target_with(&self, other: &Feed) -> bool {
+        self.replicate == other.replicate && self.target.eq_ignore_ascii_case(&other.target)
+    }
+
+    /// Gives it a new copy number, so that a copy already under way does not count.
+    pub fn restart(&mut self, state: FeedState) {
+        if matches!(state, FeedState::Copy | FeedState::Replace) {
+            self.discarded = None;
+        }
+        self.state = state;
+        self.copy_number += 1;
+    }
+}
+
+impl Stored for Subscription {
+    const TABLE: &'static str = "rs_subscriptions";
+
+    fn to_row(&self) -> Result<Vec<Sql>> {
+        Ok(vec![
+            number(self.id),
+            self.name.clone().into(),
+            number(self.definition),
+            number(self.replicate),
+            self.filter.as_ref().map(ToString::to_string).into(),
+            to_text(&self.start)?.into(),
+        ])
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Subscription {
+            id: id(row, 0)?,
+            name: row.get(1)?,
+            definition: id(row, 2)?,
+            replicate: id(row, 3)?,
+            filter: row
+                .get::<_, Option<String>>(4)?
+                .map(|text| text.parse())
+                .transpose()?,
+            start: json(row, 5)?,
+        })
+    }
+}
+
+impl Stored for Feed {
+    const TABLE: &'static str = "rs_feeds";
+
+    fn to_row(&self) -> Result<Vec<Sql>> {
+        Ok(vec![
+            number(self.id),
+            number(self.definition),
+            number(self.replicate),
+            self.source.clone().into(),
+            self.target.clone().into(),
+            to_text(&self.state)?.into(),
+            number(self.copy_number),
+            number(self.table_version),
+            to_text(&self.witness)?.into(),
+            self.gone.into(),
+            self.uses_own_key.into(),
+            self.is_replaceable.into(),
+            self.discarded.clone().into(),
+        ])
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Feed {
+            id: id(row, 0)?,
+            definition: id(row, 1)?,
+            replicate: id(row, 2)?,
+            source: row.get(3)?,
+            target: row.get(4)?,
+            state: json(row, 5)?,
+            copy_number: id(row, 6)?,
+            table_version: id(row, 7)?,
+            witness: json(row, 8)?,
+            gone: row.get(9)?,
+            uses_own_key: row.get(10)?,
+            is_replaceable: row.get(11)?,
+            discarded: row.get(12)?,
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! Reads a replicate's rows, to compare them.

@@ -1,0 +1,3 @@
+//! Loads a table beside the one that readers see.
+
+pub trait Staging {}

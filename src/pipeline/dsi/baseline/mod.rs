@@ -1,0 +1,1 @@
+//! Copies a table afresh while the other tables keep flowing.
