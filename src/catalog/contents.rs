@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::lookups::{Lookups, Outcome, SystemTable};
 use super::routes::{Demand, Route};
-use super::{Connection, Definition, Feed, Pair, Partition, Subscription};
+use super::{Class, Connection, Definition, Feed, Pair, Partition, Subscription, Treatment};
 use crate::error::{Code, Error, Result};
 use crate::rcl::{self, DatabaseName, DefinitionName, SubscriptionName};
 
@@ -30,6 +30,9 @@ pub struct Contents {
     pub feeds: BTreeMap<u64, Arc<Feed>>,
     pub routes: BTreeMap<u64, Arc<Route>>,
     pub demands: BTreeMap<u64, Arc<Demand>>,
+    pub classes: BTreeMap<u64, Arc<Class>>,
+    /// By replicate. One that has none is treated in the usual way.
+    pub treatments: BTreeMap<u64, Arc<Treatment>>,
     pub partitions: BTreeMap<u64, Arc<Partition>>,
     pub pairs: BTreeMap<u64, Arc<Pair>>,
     /// While the server hibernates, the tag that it was given, which may be empty.

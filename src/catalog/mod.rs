@@ -4,6 +4,7 @@
 //! is durable before any reader sees it.
 
 mod cache;
+mod classes;
 mod connections;
 mod contents;
 mod definitions;
@@ -27,6 +28,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
+pub use classes::*;
 pub use connections::*;
 pub use contents::{Contents, DEFAULT_SERVER_NAME, SERVER, unknown};
 pub use definitions::*;
@@ -36,6 +38,7 @@ pub use partitions::*;
 pub use routes::*;
 pub use rssd::stored_server_name;
 pub use subscriptions::*;
+pub use treatments::*;
 
 use crate::bell::Bell;
 use crate::counters::{Label, Registry, StsCounters};
@@ -93,6 +96,11 @@ impl Catalog {
         let before = self.contents();
         let mut draft = Contents::clone(&before);
         let outcome = edit(&mut draft)?;
+        if draft.connections.len() < before.connections.len()
+            || draft.definitions.len() < before.definitions.len()
+        {
+            draft.drop_void_treatments();
+        }
         if !rssd.store_difference(&before, &draft)? {
             return Ok(outcome);
         }

@@ -98,6 +98,8 @@ impl Rssd {
                 CREATE_TABLES,
                 super::definitions::CREATE_TABLES,
                 super::subscriptions::CREATE_TABLES,
+                super::classes::CREATE_TABLES,
+                super::treatments::CREATE_TABLES,
                 super::partitions::CREATE_TABLES,
                 super::pairs::CREATE_TABLES,
                 super::history::CREATE_TABLES,
@@ -147,6 +149,8 @@ impl Rssd {
             feeds: self.load_all()?,
             routes: self.load_all()?,
             demands: self.load_all()?,
+            classes: self.load_all()?,
+            treatments: self.load_all()?,
             partitions: self.load_all()?,
             pairs: self.load_all()?,
             hibernation: hibernation(&self.database)?,
@@ -175,6 +179,8 @@ impl Rssd {
         store_all(&transaction, &before.feeds, &after.feeds)?;
         store_all(&transaction, &before.routes, &after.routes)?;
         store_all(&transaction, &before.demands, &after.demands)?;
+        store_all(&transaction, &before.classes, &after.classes)?;
+        store_all(&transaction, &before.treatments, &after.treatments)?;
         store_all(&transaction, &before.partitions, &after.partitions)?;
         store_all(&transaction, &before.pairs, &after.pairs)?;
         store_hibernation(&transaction, before, after)?;

@@ -1,11 +1,239 @@
-//! To be written.
+//! What the DBA has said about how changes are applied at one replicate. It is stored as JSON.
 
-impl super::Catalog {
-    pub fn applies_whole_rows(
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
+
+use rusqlite::Row;
+use rusqlite::types::Value as Sql;
+use serde::{Deserialize, Serialize};
+
+use super::parameters::DSI_COMMAND_CONVERT;
+use super::rows::{Stored, id, json, number};
+use super::{Catalog, Contents, Definition, Feed, FunctionStrings, function_for};
+use crate::change::{Commit, Operation, Position};
+use crate::error::{Error, Result};
+use crate::json::to_text;
+
+pub(super) const CREATE_TABLES: &str = "
+    create table rs_treatments (
+        dbid integer primary key references rs_databases deferrable initially deferred,
+        treatment text not null
+    );";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Treatment {
+    #[serde(skip)]
+    pub replicate: u64,
+    pub error_class: String,
+    /// Asked first, about the errors that repsh itself finds.
+    pub server_error_class: String,
+    pub function_class: String,
+    /// Definitions.
+    pub autocorrected: BTreeSet<u64>,
+    /// These two are by the replicate table's name, in lower case.
+    pub conversions: BTreeMap<String, String>,
+    pub strings: BTreeMap<String, FunctionStrings>,
+    /// The last transaction that the replicate refused.
+    pub refused: Option<Refused>,
+    /// By origin.
+    pub skips: BTreeMap<u64, Skip>,
+    pub until: Option<Until>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refused {
+    pub origin: u64,
+    pub position: Position,
+    pub error: Error,
+}
+
+/// A run of one origin's transactions that are not to be applied. Of a cut, only the changes that
+/// fail are left out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skip {
+    pub first: Position,
+    pub last: Position,
+    /// Otherwise by an error's action, which covers only the errors that it is assigned to.
+    pub is_by_command: bool,
+}
+
+/// `resume connection ... until`. Both are microseconds since 1970.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Until {
+    pub time: i64,
+    /// What was committed before this does not wait for `dsi_timer`.
+    pub ordered_at: i64,
+}
+
+/// What one kind of change to one table becomes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rewriting {
+    None,
+    LeftOut,
+    /// A delete that need find no row, and then an insert if the change leaves one.
+    Corrected,
+    Template(String),
+}
+
+impl Default for Treatment {
+    fn default() -> Self {
+        Treatment {
+            replicate: 0,
+            error_class: "rs_sqlserver_error_class".to_owned(),
+            server_error_class: "rs_repserver_error_class".to_owned(),
+            function_class: "rs_sqlserver_function_class".to_owned(),
+            autocorrected: BTreeSet::new(),
+            conversions: BTreeMap::new(),
+            strings: BTreeMap::new(),
+            refused: None,
+            skips: BTreeMap::new(),
+            until: None,
+        }
+    }
+}
+
+impl Treatment {
+    pub fn skip_of(&self, commit: &Commit) -> Option<&Skip> {
+        let skip = self.skips.get(&commit.origin)?;
+        (skip.first..=skip.last)
+            .contains(&commit.mark.position)
+            .then_some(skip)
+    }
+
+    pub fn lifts_delay_of(&self, commit: &Commit) -> bool {
+        self.until
+            .is_some_and(|until| commit.committed_at < until.time.min(until.ordered_at))
+    }
+}
+
+impl Contents {
+    pub fn treatment(&self, replicate: u64) -> &Treatment {
+        static USUAL: LazyLock<Treatment> = LazyLock::new(Treatment::default);
+
+        self.treatments.get(&replicate).map_or(&USUAL, Arc::as_ref)
+    }
+
+    pub fn edit_treatment<T>(
+        &mut self,
+        replicate: u64,
+        edit: impl FnOnce(&mut Treatment) -> T,
+    ) -> T {
+        let usual = || {
+            Arc::new(Treatment {
+                replicate,
+                ..Treatment::default()
+            })
+        };
+        edit(Arc::make_mut(
+            self.treatments.entry(replicate).or_insert_with(usual),
+        ))
+    }
+
+    /// Ids are used again, so nothing may go on naming a connection or a definition that is gone.
+    pub(super) fn drop_void_treatments(&mut self) {
+        let (connections, definitions) = (&self.connections, &self.definitions);
+        self.treatments.retain(|id, _| connections.contains_key(id));
+        for treatment in self.treatments.values_mut().map(Arc::make_mut) {
+            treatment
+                .autocorrected
+                .retain(|id| definitions.contains_key(id));
+        }
+        for class in self.classes.values_mut().map(Arc::make_mut) {
+            class.strings.retain(|id, _| definitions.contains_key(id));
+        }
+    }
+
+    /// The table's own string at that replicate, else that of the nearest class that has one.
+    fn template(&self, feed: &Feed, operation: Operation) -> Option<&String> {
+        let treatment = self.treatment(feed.replicate);
+        let of_table = treatment.strings.get(&feed.target.to_ascii_lowercase());
+        let of_classes = self
+            .lineage(&treatment.function_class)
+            .filter_map(|class| class.strings.get(&feed.definition));
+        let mut candidates = of_table.into_iter().chain(of_classes);
+        candidates
+            .find_map(|strings| strings.0.get(function_for(operation)))?
+            .as_ref()
+    }
+
+    /// Whether any template sends SQL to this replicate.
+    pub fn sends_templates(&self, replicate: u64) -> bool {
+        self.feeds_to(replicate).any(|feed| {
+            let mut templates = Operation::ALL
+                .into_iter()
+                .filter_map(|it| self.template(feed, it));
+            templates.any(|template| !template.trim().is_empty())
+        })
+    }
+}
+
+impl Catalog {
+    pub fn rewriting(
         &self,
-        _definition: &super::Definition,
-        _replicate: u64,
-    ) -> crate::error::Result<bool> {
+        contents: &Contents,
+        feed: &Feed,
+        operation: Operation,
+    ) -> Result<Rewriting> {
+        let treatment = contents.treatment(feed.replicate);
+        let conversions = match treatment.conversions.get(&feed.target.to_ascii_lowercase()) {
+            Some(own) => Arc::from(own.as_str()),
+            None => self.value(&DSI_COMMAND_CONVERT, feed.replicate)?,
+        };
+        let converts_to = |outcome: &str| {
+            let wanted = format!("{}2{outcome}", &operation.name()[..1]);
+            conversions.split(',').any(|it| it.trim() == wanted)
+        };
+        let is_autocorrected = treatment.autocorrected.contains(&feed.definition);
+
+        Ok(match contents.template(feed, operation) {
+            _ if converts_to("none") => Rewriting::LeftOut,
+            Some(template) if template.trim().is_empty() => Rewriting::LeftOut,
+            Some(template) => Rewriting::Template(template.clone()),
+            None if operation == Operation::Truncate => Rewriting::None,
+            None if is_autocorrected || converts_to("di") => Rewriting::Corrected,
+            None => Rewriting::None,
+        })
+    }
+
+    /// Whether the feed's table is meant to differ from the primary's.
+    pub fn is_rewritten(&self, feed: &Feed) -> Result<bool> {
+        let contents = self.contents();
+        for operation in Operation::ALL {
+            if let Rewriting::LeftOut | Rewriting::Template(_) =
+                self.rewriting(&contents, feed, operation)?
+            {
+                return Ok(true);
+            }
+        }
         Ok(false)
+    }
+
+    /// Whether the key and the changed columns may be too little for what is made of a change.
+    pub fn needs_whole_rows(&self, contents: &Contents, feed: &Feed) -> Result<bool> {
+        let update = self.rewriting(contents, feed, Operation::Update)?;
+        let delete = self.rewriting(contents, feed, Operation::Delete)?;
+        Ok(
+            matches!(update, Rewriting::Corrected | Rewriting::Template(_))
+                || matches!(delete, Rewriting::Template(_)),
+        )
+    }
+
+    pub fn applies_whole_rows(&self, _definition: &Definition, _replicate: u64) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+impl Stored for Treatment {
+    const TABLE: &'static str = "rs_treatments";
+
+    fn to_row(&self) -> Result<Vec<Sql>> {
+        Ok(vec![number(self.replicate), to_text(self)?.into()])
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Treatment {
+            replicate: id(row, 0)?,
+            ..json(row, 1)?
+        })
     }
 }

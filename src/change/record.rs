@@ -100,6 +100,13 @@ pub enum Entry {
 }
 
 impl Operation {
+    pub const ALL: [Operation; 4] = [
+        Operation::Insert,
+        Operation::Update,
+        Operation::Delete,
+        Operation::Truncate,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Operation::Insert => "insert",

@@ -7,6 +7,7 @@ pub mod reading;
 pub mod sequences;
 pub mod sqlite;
 pub mod staging;
+pub mod statement;
 mod url;
 
 use std::collections::BTreeMap;

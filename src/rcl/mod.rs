@@ -6,6 +6,7 @@
 //! `draft` reads text that is still being typed, for `completion` and `highlight`.
 
 mod ast;
+mod classes;
 mod commands;
 mod compare;
 pub mod completion;
@@ -38,6 +39,7 @@ mod typography;
 mod users;
 
 pub use ast::*;
+pub use classes::*;
 pub use compare::*;
 pub use definitions::*;
 pub use lexer::is_blank;

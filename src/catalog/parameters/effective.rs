@@ -14,6 +14,7 @@ const SERIALIZATION_METHODS: Values = OneOf(&[
     "single_transaction_per_origin",
 ]);
 const PARTITIONING_RULES: Values = ListOf(&["user", "time", "name", "origin", "origin_sessid"]);
+const CONVERSIONS: Values = ListOf(&["i2none", "u2none", "d2none", "t2none", "i2di", "u2di"]);
 
 macro_rules! parameters {
     ($($constant:ident: $name:literal, $scope:ident, $values:expr, $default:literal, $description:literal;)*) => {
@@ -41,6 +42,9 @@ parameters! {
         "The executor sends changes in batches. Off sends them one by one, and never in bulk.";
     CMD_DIRECT_REPLICATE: "cmd_direct_replicate", PER_CONNECTION, ON_OFF, "on",
         "The agent hands its commands to the sorter in memory too, which saves decoding them.";
+    COMMAND_RETRY: "command_retry", PER_CONNECTION, Integer(0, INT_MAX), "3",
+        "Further tries, a second apart, of a transaction whose error has the action retry_log or \
+         retry_stop.";
     DIST_DIRECT_CACHE_READ: "dist_direct_cache_read", PER_CONNECTION, ON_OFF, "on",
         "The distributor takes transactions from the sorter's cache. Off caches nothing, and reads \
          each from the queue again.";
@@ -53,6 +57,9 @@ parameters! {
         "Fewest net changes of one kind to one table, or else inserts in a row, that go in bulk.";
     DSI_CMD_BATCH_SIZE: "dsi_cmd_batch_size", PER_CONNECTION, Integer(1, INT_MAX), "65536",
         "Most bytes of row data in a batch. A larger change is a batch by itself.";
+    DSI_COMMAND_CONVERT: "dsi_command_convert", PER_CONNECTION, CONVERSIONS, "none",
+        "Leaves out inserts, updates, deletes or truncates (2none), or applies inserts or updates as \
+         a delete and an insert (2di). A table can have its own.";
     DSI_COMMIT_CHECK_LOCKS_INTRVL: "dsi_commit_check_locks_intrvl", PER_CONNECTION, Integer(1, 86_400_000), "100",
         "Milliseconds after which a parallel executor that waits for its turn checks whether it \
          holds up an earlier one.";
@@ -60,6 +67,9 @@ parameters! {
         "A group's changes are reduced to the net change of each row before they are applied.";
     DSI_COMPILE_MAX_CMDS: "dsi_compile_max_cmds", PER_CONNECTION, Integer(1, INT_MAX), "50000",
         "Most changes that are reduced, or gathered for bulk, at once.";
+    DSI_KEEP_TRIGGERS: "dsi_keep_triggers", PER_CONNECTION, ON_OFF, "off",
+        "The replicate's triggers fire for replicated changes, and at PostgreSQL its foreign keys \
+         too. Changes then go one by one, on one executor.";
     DSI_LARGE_XACT_SIZE: "dsi_large_xact_size", PER_CONNECTION, Integer(1, u32::MAX as i64), "100",
         "Under parallel DSI, the changes that fill a group. A transaction with more is large.";
     DSI_MAX_CMDS_IN_BATCH: "dsi_max_cmds_in_batch", PER_CONNECTION, Integer(1, 1000), "100",
@@ -75,6 +85,9 @@ parameters! {
     DSI_PARTITIONING_RULE: "dsi_partitioning_rule", PER_CONNECTION, PARTITIONING_RULES, "none",
         "Which transactions never run in parallel: one primary's (origin, user, origin_sessid), or \
          those that did not overlap there (time). None has a name.";
+    DSI_ROW_COUNT_VALIDATION: "dsi_row_count_validation", PER_CONNECTION, ON_OFF, "on",
+        "An update or a delete that does not find exactly one row is an error. Off lets it pass, \
+         and marks the table as needing a fresh copy.";
     DSI_SERIALIZATION_METHOD: "dsi_serialization_method", PER_CONNECTION, SERIALIZATION_METHODS, "wait_for_commit",
         "When a parallel group begins: at once (no_wait), or when the one before has begun \
          (wait_for_start), is ready to commit (wait_for_commit), or has (wait_after_commit).";

@@ -1,6 +1,6 @@
 //! RCL's parameters that have no effect here, each with the reason. The defaults are RCL's own.
 
-use super::Values::{self, Integer, IntegerOr, ListOf, OneOf, Text};
+use super::Values::{self, Integer, IntegerOr, OneOf, Text};
 use super::values::ON_OFF;
 use super::{INT_MAX, PER_CONNECTION, PER_QUEUE, PER_ROUTE, Parameter, SERVER_ONLY};
 
@@ -52,7 +52,6 @@ pub const ALL: &[Parameter] = parameters! {
         "dsi_fadeout_time", PER_CONNECTION, OR_MINUS_ONE, "600";
     }
     "each thread tries again by itself, with back-off." {
-        "command_retry", PER_CONNECTION, COUNT, "3";
         "rec_daemon_sleep_time", SERVER_ONLY, POSITIVE, "120";
         "sub_daemon_sleep_time", SERVER_ONLY, POSITIVE, "120";
     }
@@ -109,20 +108,10 @@ pub const ALL: &[Parameter] = parameters! {
         "dsi_cdb_max_size", PER_CONNECTION, COUNT, "1024";
         "dsi_compile_retry_threshold", PER_CONNECTION, COUNT, "100";
     }
-    "no kind of change is left out or turned into another." {
-        "dsi_command_convert", PER_CONNECTION,
-            ListOf(&["i2none", "u2none", "d2none", "t2none", "i2di", "u2di"]), "none";
-    }
-    "a change that does not find exactly one row always suspends the connection." {
-        "dsi_row_count_validation", PER_CONNECTION, ON_OFF, "on";
-    }
-    "the replicate's triggers do not fire for replicated changes, unless PostgreSQL's are enabled as replica or always." {
-        "dsi_keep_triggers", PER_CONNECTION, ON_OFF, "off";
-    }
     "what is applied to a primary is always replicated onward." {
         "dsi_replication", PER_CONNECTION, ON_OFF, "on";
     }
-    "there is no exceptions log." {
+    "the exceptions log takes every command of a transaction." {
         "dsi_max_cmds_to_log", PER_CONNECTION, OR_MINUS_ONE, "-1";
     }
     "only row changes are replicated: no tickets, dumps or procedures." {

@@ -12,7 +12,7 @@ mod relation;
 mod replicate;
 pub(super) mod sequences;
 mod snapshot;
-mod sql;
+pub(super) mod sql;
 mod values;
 
 pub use address::Address;

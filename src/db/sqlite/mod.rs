@@ -10,7 +10,7 @@ mod replicate;
 mod schema;
 pub(super) mod sequences;
 mod snapshot;
-mod sql;
+pub(super) mod sql;
 
 use std::path::Path;
 
