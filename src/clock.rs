@@ -44,6 +44,12 @@ pub fn local_text(micros: i64) -> String {
     to_local(time).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+/// The same, to the microsecond.
+pub fn exact_local_text(micros: i64) -> String {
+    let time = Timestamp::from_microsecond(micros).unwrap_or_default();
+    to_local(time).strftime("%Y-%m-%d %H:%M:%S%.6f").to_string()
+}
+
 pub fn to_local(time: Timestamp) -> ZonedDateTime {
     time.to_zoned_datetime(TimeZone::system())
 }

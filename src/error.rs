@@ -40,6 +40,8 @@ codes! {
     RowCountMismatch = 5185, 16, "A change found no row at the replicate, or more than one.";
     ReplicateBehind = 5301, 16, "The replicate lacks changes that it once had.";
     CopyNeeded = 5302, 16, "A table cannot be kept current without a fresh copy.";
+    ApplyRetried = 5303, 16, "The replicate refused a change, which is being tried again.";
+    Reached = 5304, 12, "A replicate has got as far as it was told to, and is suspended.";
     QueueDamaged = 6301, 20, "Acknowledged data in a stable queue is damaged or missing.";
     QueueRewound = 6302, 16, "A stable queue dropped unsynced data; the stage starts over by itself.";
     Unreachable = 13045, 16, "A database cannot be opened, or a server cannot be reached.";
@@ -90,6 +92,15 @@ pub struct Report {
     pub place: Option<Place>,
     /// Only for an error that came across the network.
     pub origin: Option<Origin>,
+    pub native: Option<Native>,
+}
+
+/// A database's own code for an error.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Native {
+    State(String),
+    /// The extended result code.
+    Sqlite(i32),
 }
 
 /// What a remote server says about where its error arose. Empty or zero for what it leaves out.
@@ -118,6 +129,7 @@ impl Error {
             hint: None,
             place: None,
             origin: None,
+            native: None,
         }))
     }
 
@@ -171,6 +183,17 @@ impl Error {
         self
     }
 
+    pub fn with_native(mut self, native: Native) -> Self {
+        self.0.native = Some(native);
+        self
+    }
+
+    /// The same words under another number.
+    pub fn renumbered(mut self, code: Code) -> Self {
+        (self.0.number, self.0.level) = (code as u32, code.level());
+        self
+    }
+
     pub fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self
@@ -194,6 +217,16 @@ impl Report {
             line.push_str(&format!(", Line {}", origin.line));
         }
         line
+    }
+}
+
+/// As `assign action` takes it.
+impl fmt::Display for Native {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Native::State(state) => f.write_str(state),
+            Native::Sqlite(code) => write!(f, "{code}"),
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Contents;
 use super::rows::{Stored, id, json, number};
 use crate::change::Operation;
-use crate::error::Result;
+use crate::error::{Error, Native, Result};
 use crate::json::to_text;
 use crate::rcl::{Action, ClassKind};
 
@@ -53,6 +53,17 @@ pub fn is_stock_class(name: &str) -> bool {
     name.to_ascii_lowercase().starts_with(STOCK_PREFIX)
 }
 
+/// The database's own code, then the family of that, then our message's number.
+fn codes_of(refusal: &Error) -> Vec<String> {
+    let mut codes = match &refusal.native {
+        Some(Native::State(state)) => vec![state.clone(), format!("{:.2}000", state)],
+        Some(Native::Sqlite(extended)) => vec![extended.to_string(), (extended & 0xff).to_string()],
+        None => Vec::new(),
+    };
+    codes.push(refusal.number.to_string());
+    codes
+}
+
 impl Class {
     pub fn new(contents: &Contents, kind: ClassKind, name: &str) -> Self {
         Class {
@@ -67,6 +78,25 @@ impl Class {
 }
 
 impl Contents {
+    /// What the replicate's classes say is to follow a refusal. The nearest code wins.
+    pub fn action_for(&self, replicate: u64, refusal: &Error) -> Action {
+        let treatment = self.treatment(replicate);
+        let classes = [&treatment.server_error_class, &treatment.error_class]
+            .map(|name| self.find_class(ClassKind::Error, name));
+        let assigned = |code: &String| classes.iter().flatten().find_map(|class| class.actions.get(code));
+        let found = codes_of(refusal).iter().find_map(assigned);
+        found.copied().unwrap_or(Action::StopReplication)
+    }
+
+    /// Whether any error has an action at this replicate.
+    pub fn has_actions(&self, replicate: u64) -> bool {
+        let treatment = self.treatment(replicate);
+        [&treatment.server_error_class, &treatment.error_class]
+            .into_iter()
+            .filter_map(|name| self.find_class(ClassKind::Error, name))
+            .any(|class| !class.actions.is_empty())
+    }
+
     pub fn find_class(&self, kind: ClassKind, name: &str) -> Option<&Arc<Class>> {
         let mut classes = self.classes.values();
         classes.find(|class| class.kind == kind && class.name.eq_ignore_ascii_case(name))

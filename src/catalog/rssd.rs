@@ -102,6 +102,7 @@ impl Rssd {
                 super::treatments::CREATE_TABLES,
                 super::partitions::CREATE_TABLES,
                 super::pairs::CREATE_TABLES,
+                super::exceptions::CREATE_TABLES,
                 super::history::CREATE_TABLES,
                 super::schedules::CREATE_TABLES,
             ] {

@@ -7,10 +7,9 @@ use rusqlite::Row;
 use rusqlite::types::Value as Sql;
 use serde::{Deserialize, Serialize};
 
-use super::parameters::DSI_COMMAND_CONVERT;
 use super::rows::{Stored, id, json, number};
-use super::{Catalog, Contents, Definition, Feed, FunctionStrings, function_for};
-use crate::change::{Commit, Operation, Position};
+use super::{Contents, FunctionStrings};
+use crate::change::{Commit, Position};
 use crate::error::{Error, Result};
 use crate::json::to_text;
 
@@ -63,16 +62,6 @@ pub struct Until {
     pub time: i64,
     /// What was committed before this does not wait for `dsi_timer`.
     pub ordered_at: i64,
-}
-
-/// What one kind of change to one table becomes.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Rewriting {
-    None,
-    LeftOut,
-    /// A delete that need find no row, and then an insert if the change leaves one.
-    Corrected,
-    Template(String),
 }
 
 impl Default for Treatment {
@@ -141,85 +130,6 @@ impl Contents {
         for class in self.classes.values_mut().map(Arc::make_mut) {
             class.strings.retain(|id, _| definitions.contains_key(id));
         }
-    }
-
-    /// The table's own string at that replicate, else that of the nearest class that has one.
-    fn template(&self, feed: &Feed, operation: Operation) -> Option<&String> {
-        let treatment = self.treatment(feed.replicate);
-        let of_table = treatment.strings.get(&feed.target.to_ascii_lowercase());
-        let of_classes = self
-            .lineage(&treatment.function_class)
-            .filter_map(|class| class.strings.get(&feed.definition));
-        let mut candidates = of_table.into_iter().chain(of_classes);
-        candidates
-            .find_map(|strings| strings.0.get(function_for(operation)))?
-            .as_ref()
-    }
-
-    /// Whether any template sends SQL to this replicate.
-    pub fn sends_templates(&self, replicate: u64) -> bool {
-        self.feeds_to(replicate).any(|feed| {
-            let mut templates = Operation::ALL
-                .into_iter()
-                .filter_map(|it| self.template(feed, it));
-            templates.any(|template| !template.trim().is_empty())
-        })
-    }
-}
-
-impl Catalog {
-    pub fn rewriting(
-        &self,
-        contents: &Contents,
-        feed: &Feed,
-        operation: Operation,
-    ) -> Result<Rewriting> {
-        let treatment = contents.treatment(feed.replicate);
-        let conversions = match treatment.conversions.get(&feed.target.to_ascii_lowercase()) {
-            Some(own) => Arc::from(own.as_str()),
-            None => self.value(&DSI_COMMAND_CONVERT, feed.replicate)?,
-        };
-        let converts_to = |outcome: &str| {
-            let wanted = format!("{}2{outcome}", &operation.name()[..1]);
-            conversions.split(',').any(|it| it.trim() == wanted)
-        };
-        let is_autocorrected = treatment.autocorrected.contains(&feed.definition);
-
-        Ok(match contents.template(feed, operation) {
-            _ if converts_to("none") => Rewriting::LeftOut,
-            Some(template) if template.trim().is_empty() => Rewriting::LeftOut,
-            Some(template) => Rewriting::Template(template.clone()),
-            None if operation == Operation::Truncate => Rewriting::None,
-            None if is_autocorrected || converts_to("di") => Rewriting::Corrected,
-            None => Rewriting::None,
-        })
-    }
-
-    /// Whether the feed's table is meant to differ from the primary's.
-    pub fn is_rewritten(&self, feed: &Feed) -> Result<bool> {
-        let contents = self.contents();
-        for operation in Operation::ALL {
-            if let Rewriting::LeftOut | Rewriting::Template(_) =
-                self.rewriting(&contents, feed, operation)?
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Whether the key and the changed columns may be too little for what is made of a change.
-    pub fn needs_whole_rows(&self, contents: &Contents, feed: &Feed) -> Result<bool> {
-        let update = self.rewriting(contents, feed, Operation::Update)?;
-        let delete = self.rewriting(contents, feed, Operation::Delete)?;
-        Ok(
-            matches!(update, Rewriting::Corrected | Rewriting::Template(_))
-                || matches!(delete, Rewriting::Template(_)),
-        )
-    }
-
-    pub fn applies_whole_rows(&self, _definition: &Definition, _replicate: u64) -> Result<bool> {
-        Ok(false)
     }
 }
 

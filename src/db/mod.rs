@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use url::Url;
 
 use crate::cancel::Cancel;
-use crate::change::{Change, Commit, Mark, Operation, Position, Record, Table, Value};
+use crate::change::{Change, Commit, Mark, Operation, Position, Record, Row, Table, Value};
 use crate::counters::RepAgentCounters;
 use crate::error::{Code, Error, Result};
 use crate::reply::Sink;
@@ -244,6 +244,16 @@ pub struct Results {
     pub applied: usize,
     /// How many statements were run for them.
     pub statements: u64,
+    /// While counts are not checked: the index of each change that did not find one row.
+    pub miscounted: Vec<(usize, Error)>,
+}
+
+/// A statement of a function string.
+pub struct Bound {
+    pub sql: Arc<str>,
+    /// How many of `values` it takes.
+    pub parameters: usize,
+    pub values: Row,
 }
 
 /// Takes the text of each statement before it is run.
@@ -294,6 +304,18 @@ pub trait Replicate: staging::Staging + Send {
         trace: Option<Trace<'_>>,
         results: &mut Results,
     ) -> Result<()>;
+
+    /// Runs statements, in order, until one fails. They stand for changes that came by `route`.
+    fn run(&mut self, statements: &[Bound], route: &[u8], origin: u64, trace: Option<Trace<'_>>, results: &mut Results) -> Result<()>;
+
+    /// Off, `apply` goes on past a change that does not find exactly one row.
+    fn check_row_counts(&mut self, is_on: bool);
+
+    /// In a transaction: lets the database's triggers fire for our writes, or stops them again.
+    fn fire_triggers(&mut self, is_on: bool) -> Result<()>;
+
+    /// The latest commit time of what has been applied, in microseconds since 1970.
+    fn latest_origin_time(&mut self) -> Result<Option<i64>>;
 
     /// Whether `apply_in_bulk` takes such changes.
     fn has_bulk(&self, operation: Operation) -> bool;

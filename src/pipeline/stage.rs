@@ -378,7 +378,7 @@ fn is_momentary(error: &Error) -> bool {
 
 fn may_pass(error: &Error) -> bool {
     is_momentary(error)
-        || [Code::Unreachable, Code::NotADatabase, Code::Io]
+        || [Code::Unreachable, Code::NotADatabase, Code::Io, Code::ApplyRetried]
             .into_iter()
             .any(|code| error.is(code))
 }

@@ -32,6 +32,7 @@ mod spelling;
 mod standby;
 mod statistics;
 mod subscriptions;
+pub mod template;
 #[cfg(test)]
 mod tests;
 mod tokens;

@@ -127,6 +127,11 @@ module! {
             "Transactions above dsi_large_xact_size, each a parallel group by itself. If high, raise \
              that or dsi_num_large_xact_threads.";
     }
+    skipped: Events {
+        5509 "TransSkipped" Total, SYSMON | MUST_SAMPLE | NO_RESET, "Transactions skipped",
+            "Transactions moved to the exceptions log by a command or an action. Above zero means \
+             that tables need a fresh copy; see rs_helpexception.";
+    }
     _: Nothing {
         5055 "NameRuleMatchGroup" Total, NONE, "Name rule matches in grouping",
             "no primary gives its transactions names, so the name rule matches none.";

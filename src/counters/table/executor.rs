@@ -169,6 +169,16 @@ module! {
             "Times that net or bulk changes were refused and went again in order. High means unique \
              values that move between rows; dsi_compile_enable off saves the first try.";
     }
+    rewritten: Events {
+        57512 "CmdsRewritten" Total, SYSMON, "Changes rewritten",
+            "Changes that a function string, autocorrection or dsi_command_convert replaced or left \
+             out. High means that little goes as net changes or in bulk.";
+    }
+    discarded: Events {
+        57513 "CmdsPassedOver" Total, SYSMON | MUST_SAMPLE | NO_RESET, "Changes passed over",
+            "Changes that were skipped, or failed and were let pass. Above zero means that tables \
+             need a fresh copy; see dsi_row_count_validation and rs_helperror.";
+    }
     _: Nothing {
         57013 "ExecsWritetext" Total, NONE, "Writetext commands",
             "a large value travels inside its row's change, not as a command of its own.";

@@ -15,7 +15,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use crate::change::Value;
 use crate::clock;
 use crate::db::Patience;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Native, Result};
 
 /// Short, so that we get a turn between the transactions of a writer that never rests.
 const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(1);
@@ -250,7 +250,13 @@ pub fn sql_error(cause: &rusqlite::Error) -> Error {
         rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
         other => other.to_string(),
     };
-    Error::new(code, format!("SQLite: {message}."))
+    let error = Error::new(code, format!("SQLite: {message}."));
+    match cause {
+        rusqlite::Error::SqliteFailure(own, _) | rusqlite::Error::SqlInputError { error: own, .. } => {
+            error.with_native(Native::Sqlite(own.extended_code))
+        }
+        _ => error,
+    }
 }
 
 impl From<rusqlite::Error> for Error {

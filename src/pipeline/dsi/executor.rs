@@ -6,14 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::applier::Applier;
-use super::delay;
+use super::{delay, refusal};
 use super::group::Group;
 use super::parallel::{self, Pool};
 use super::scheduler::Step;
 use super::session::Session;
 use crate::catalog::parameters::DSI_TIMER;
-use crate::change::Position;
+use crate::change::{Commit, Position};
 use crate::counters::DsiExecCounters;
 use crate::db::{Patience, Replicate};
 use crate::error::{Code, Error, Result};
@@ -37,6 +39,8 @@ pub struct Executor<'a> {
     pub run: &'a Run<'a>,
     pub id: u64,
     pub outbound: &'a Outbound,
+    /// The transaction that the replicate has refused.
+    pub refused: &'a Mutex<Option<Commit>>,
 }
 
 impl<'a> Executor<'a> {
@@ -172,20 +176,31 @@ impl<'a> Executor<'a> {
         applier: &mut Applier<'_>,
         counters: &DsiExecCounters,
     ) -> Result<()> {
+        let contents = self.run.pipeline.catalog.contents();
         // The scheduler passed the group on under the delay of that time, which may have been raised.
         if let Some(latest) = group.latest_commit()
             && delay::time_left(latest.committed_at, self.delay()?).is_some()
+            && !contents.treatment(self.id).lifts_delay_of(&latest)
         {
             let text = "dsi_timer was raised, so the open transaction is rolled back to wait.";
             return Err(Error::new(Code::Moved, text));
         }
         self.store_positions(group, applier, counters)?;
         self.trace("commit");
-        counters
-            .commit_time
-            .time(|| self.wait_for_lock(|| applier.replicate.commit()))?;
+        let committed = counters.commit_time.time(|| self.wait_for_lock(|| applier.replicate.commit()));
+        if let Err(cause) = committed {
+            let Some(last) = group.latest_commit().filter(|_| cause.is(Code::Database)) else {
+                return Err(cause);
+            };
+            *self.refused.lock() = Some(last);
+            return Err(refusal::at_commit(&contents, self.id, &last, cause));
+        }
         self.run.note_success();
+
         group.work = std::mem::take(&mut applier.work);
+        counters.rewritten.add(group.work.rewritten);
+        counters.discarded.add(group.work.discarded);
+        self.outbound.scheduler_counters.skipped.add(group.work.skipped);
         Ok(())
     }
 

@@ -6,7 +6,11 @@
 //! The `scheduler` thread reads the queue and forms groups; the `executor` thread applies them,
 //! and makes the copies that tables are waiting for.
 
+mod actions;
 mod applier;
+mod discards;
+mod skipping;
+mod until;
 mod baseline;
 mod catch_up;
 mod compile;
@@ -25,6 +29,10 @@ mod unreleased;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+pub use applier::Script;
+pub use skipping::Backlog;
 pub use delay::{due_at, time_left};
 pub use ledger::stale;
 pub use parallel::Tuning as ParallelTuning;
@@ -33,7 +41,9 @@ use super::Outbound;
 use super::handover::ReadAhead;
 use super::stage::{Consumer, Run};
 use crate::error::{Code, Error, Result};
+use actions::Actions;
 use executor::{Executor, Setback};
+use refusal::is_refusal;
 use scheduler::Scheduler;
 
 pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
@@ -42,7 +52,9 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
     let mut has_rewound = false;
     let mut ungrouped = 0;
     let mut setback = Setback::default();
+    let mut actions = Actions::new(run, id);
     loop {
+        let refused = &Mutex::default();
         let consumer = Consumer {
             name: "DSI EXEC",
             thread: &outbound.executor,
@@ -55,7 +67,7 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
         let outcome = run.in_two_threads(
             consumer,
             |handover| Scheduler::new(run, id, outbound, handover)?.schedule(reader, ungrouped),
-            |batches| Executor { run, id, outbound }.execute(batches, &mut setback),
+            |batches| Executor { run, id, outbound, refused }.execute(batches, &mut setback),
         );
         outbound.sorter_counters.note_stopped();
         *outbound.held_until.lock() = None;
@@ -74,6 +86,11 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
             outbound.scheduler_counters.retried.add(setback.separable);
             ungrouped = setback.separable;
             reader = queue.reader();
+        } else if is_refusal(&error) && let Some(commit) = refused.lock().take() {
+            let failed = &outbound.scheduler_counters.failed;
+            let outcome = actions.take(commit, error);
+            outcome.inspect_err(|error| failed.add(u64::from(is_refusal(error))))?;
+            reader = queue.reader();
         } else {
             outbound
                 .scheduler_counters
@@ -82,10 +99,6 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
             return Err(with_remedy(error, run, id));
         }
     }
-}
-
-fn is_refusal(error: &Error) -> bool {
-    error.is(Code::ApplyFailed) || error.is(Code::RowCountMismatch)
 }
 
 fn with_remedy(error: Error, run: &Run<'_>, id: u64) -> Error {

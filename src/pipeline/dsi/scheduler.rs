@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::delay;
+use super::{delay, until};
 use crate::catalog::parameters::{
     DSI_COMPILE_ENABLE, DSI_COMPILE_MAX_CMDS, DSI_MAX_XACTS_IN_GROUP, DSI_SQT_MAX_CACHE_SIZE,
     DSI_TIMER, DSI_XACT_GROUP_SIZE,
@@ -166,6 +166,7 @@ impl<'a> Scheduler<'a> {
                     }
                 }
                 Some(Record::BeginSorted(commit)) => {
+                    self.stop_if_ordered(&commit)?;
                     self.wait_until_due(&commit)?;
                     self.begin(commit);
                 }
@@ -243,8 +244,19 @@ impl<'a> Scheduler<'a> {
         self.send(true)
     }
 
+    /// The executor first commits all that it was sent.
+    fn stop_if_ordered(&mut self, commit: &Commit) -> Result<()> {
+        match until::stop_before(&self.contents, self.id, commit) {
+            Some(stop) => self.send_check(0, BTreeMap::new()).and(Err(stop)),
+            None => Ok(()),
+        }
+    }
+
     /// Only this transaction's begin has been read, so the backlog waits on disk.
     fn wait_until_due(&mut self, commit: &Commit) -> Result<()> {
+        if self.contents.treatment(self.id).lifts_delay_of(commit) {
+            return Ok(());
+        }
         let outbound = self.outbound;
         let mut has_waited = false;
         while let Some(left) = delay::time_left(commit.committed_at, self.tuning.delay) {

@@ -1,8 +1,6 @@
 //! PostgreSQL's errors as ours. The code says whether a stage tries again by itself.
 
-use crate::error::{Code, Error};
-
-const STATE_LABEL: &str = "(SQLSTATE ";
+use crate::error::{Code, Error, Native};
 
 /// The fields of an error or a notice.
 #[derive(Default)]
@@ -53,10 +51,10 @@ impl Report {
 
     pub fn into_error_with(self, code: Code) -> Error {
         let text = format!(
-            "PostgreSQL says: {} {STATE_LABEL}{}).",
+            "PostgreSQL says: {} (SQLSTATE {}).",
             self.text, self.state
         );
-        let mut error = Error::new(code, text);
+        let mut error = Error::new(code, text).with_native(Native::State(self.state));
         let details = Vec::from_iter(self.detail.into_iter().chain(self.context));
         if !details.is_empty() {
             error = error.with_detail(details.join(" "));
@@ -70,9 +68,10 @@ impl Report {
 
 /// The SQLSTATE of an error that the server sent, or nothing.
 pub fn state_of(error: &Error) -> &str {
-    let tail = error.text.rsplit_once(STATE_LABEL).map(|(_, tail)| tail);
-    tail.and_then(|tail| tail.strip_suffix(")."))
-        .unwrap_or_default()
+    match &error.native {
+        Some(Native::State(state)) => state,
+        _ => "",
+    }
 }
 
 pub fn garbled() -> Error {

@@ -2,10 +2,11 @@
 
 use super::load::Load;
 use super::{PostgresReplicate, shape};
-use crate::change::{Change, Operation};
-use crate::db::postgres::MESSAGE_PREFIX;
+use crate::change::{Change, Operation, Value};
+use crate::db::postgres::values::Kind;
+use crate::db::postgres::{MESSAGE_PREFIX, sql};
 use crate::db::postgres::client::Format;
-use crate::db::{Results, Trace, wrong_count};
+use crate::db::{Bound, Results, Trace, wrong_count};
 use crate::error::Result;
 
 impl PostgresReplicate {
@@ -65,11 +66,33 @@ impl PostgresReplicate {
                 };
                 results.statements += 1;
                 if change.operation != Operation::Truncate && count != Some(1) {
-                    return Err(wrong_count(count.unwrap_or(0)));
+                    let error = wrong_count(count.unwrap_or(0));
+                    if self.checks_row_counts {
+                        return Err(error);
+                    }
+                    results.miscounted.push((results.applied, error));
                 }
             }
             results.applied += 1;
         }
+        outcome.and(queued)
+    }
+
+    /// Runs the statements of function strings, in one round trip.
+    pub(super) fn run_bound(&mut self, statements: &[Bound], trace: Option<Trace<'_>>, results: &mut Results) -> Result<()> {
+        let queued = statements.iter().try_for_each(|statement| {
+            let values = Vec::from_iter(statement.values.cells().take(statement.parameters).flatten());
+            if let Some(trace) = trace {
+                let shown = sql::list(values.iter().map(Value::to_string));
+                trace(&format!("{} -- {shown}", statement.sql));
+            }
+            let texts = Vec::from_iter(values.into_iter().map(text_of));
+            self.client.queue(&statement.sql, Format::Text, texts.iter().map(Option::as_deref))
+        });
+
+        let (answers, outcome) = self.client.run_queued();
+        results.applied += answers.counts.len();
+        results.statements += answers.counts.len() as u64;
         outcome.and(queued)
     }
 
@@ -107,4 +130,10 @@ impl PostgresReplicate {
         }
         Ok(statements)
     }
+}
+
+fn text_of(value: Value<'_>) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    Kind::Text.write(value, &mut text);
+    (value != Value::Null).then_some(text)
 }

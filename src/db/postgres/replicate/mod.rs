@@ -27,7 +27,7 @@ use super::client::{Client, Purpose};
 use super::{Address, MESSAGE_PREFIX, captor_of, privileges, relation};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
 use crate::db::{
-    CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
+    Bound, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
     Trace,
 };
 use crate::error::{Code, Error, Result};
@@ -62,6 +62,7 @@ pub struct PostgresReplicate {
     unfinished: BTreeMap<String, Unfinished>,
     /// The statements that put back the indexes of the table at hand.
     set_aside: Vec<String>,
+    checks_row_counts: bool,
 }
 
 impl PostgresReplicate {
@@ -81,6 +82,7 @@ impl PostgresReplicate {
             is_fresh: false,
             unfinished: BTreeMap::new(),
             set_aside: Vec::new(),
+            checks_row_counts: true,
         })
     }
 
@@ -236,6 +238,32 @@ impl Replicate for PostgresReplicate {
             self.apply_run(run, trace, results)?;
         }
         Ok(())
+    }
+
+    fn run(&mut self, statements: &[Bound], route: &[u8], origin: u64, trace: Option<Trace<'_>>, results: &mut Results) -> Result<()> {
+        self.log_route(route, origin)?;
+        self.run_bound(statements, trace, results)
+    }
+
+    fn check_row_counts(&mut self, is_on: bool) {
+        self.checks_row_counts = is_on;
+    }
+
+    fn fire_triggers(&mut self, is_on: bool) -> Result<()> {
+        let role = if is_on { "origin" } else { "replica" };
+        self.client.run(&format!("set local session_replication_role = {role}")).map(drop)
+    }
+
+    fn latest_origin_time(&mut self) -> Result<Option<i64>> {
+        if !bookkeeping::exist(&mut self.client)? {
+            return Ok(None);
+        }
+        let latest = self.client.row(&format!(
+            "select (extract(epoch from max(origin_time)) * 1000000)::bigint
+             from repsh.rs_lastcommit where connection = {}",
+            self.owner.identity
+        ))?;
+        Ok(latest.text(0).parse().ok())
     }
 
     fn has_bulk(&self, operation: Operation) -> bool {

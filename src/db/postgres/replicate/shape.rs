@@ -9,7 +9,11 @@ use crate::db::postgres::client::Client;
 use crate::db::postgres::relation::{self, Column, Relation};
 use crate::db::postgres::sql::quote;
 use crate::db::postgres::values::Kind;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Native, Result};
+
+/// The SQLSTATEs that the server would give, had we sent the statement.
+const UNDEFINED_TABLE: &str = "42P01";
+const UNDEFINED_COLUMN: &str = "42703";
 
 pub struct Shape {
     pub relation: Relation,
@@ -35,14 +39,14 @@ pub struct Destination {
 
 impl Shape {
     pub fn read(client: &mut Client, table: &Table) -> Result<Self> {
-        let missing = |text: String| Error::new(Code::Database, text);
+        let missing = |state: &str, text: String| Error::new(Code::Database, text).with_native(Native::State(state.to_owned()));
         let relation = relation::find(client, &table.name)?
-            .ok_or_else(|| missing("The replicate has no such table.".to_owned()))?;
+            .ok_or_else(|| missing(UNDEFINED_TABLE, "The replicate has no such table.".to_owned()))?;
 
         let mut columns = Vec::new();
         for wanted in &table.columns {
             let column = relation.column(&wanted.name).ok_or_else(|| {
-                missing(format!(
+                missing(UNDEFINED_COLUMN, format!(
                     "The replicate's table has no column '{}'.",
                     wanted.name
                 ))

@@ -29,8 +29,9 @@ use super::schema;
 use super::sql::quote;
 use super::{capture, own_tables};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
+use crate::clock;
 use crate::db::{
-    CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
+    Bound, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
     Trace,
 };
 use crate::error::{Code, Error, Result};
@@ -54,6 +55,7 @@ pub struct SqliteReplicate {
     /// What `prepare_table` made, by table name in lower case, until `finish_table`.
     created: BTreeMap<String, create::Created>,
     has_changed_schema: bool,
+    checks_row_counts: bool,
 }
 
 struct Onward {
@@ -99,6 +101,7 @@ impl SqliteReplicate {
             once,
             created: BTreeMap::new(),
             has_changed_schema: false,
+            checks_row_counts: true,
         })
     }
 
@@ -119,6 +122,9 @@ impl SqliteReplicate {
             bookkeeping::create_tables(&self.database.connection)?;
             capture::mirror_triggers(&self.database.connection)?;
             self.refresh_tables()?;
+            // Otherwise a REPLACE in a function string would delete rows unlogged.
+            let is_captured = self.tables.contains_key(capture::TABLES[0]);
+            self.database.connection.pragma_update(None, "recursive_triggers", is_captured)?;
         }
         self.onward = None;
         if self.tables.contains_key(capture::TABLES[0]) {
@@ -216,13 +222,57 @@ impl Replicate for SqliteReplicate {
         trace: Option<Trace<'_>>,
         results: &mut Results,
     ) -> Result<()> {
+        let checks_row_counts = self.checks_row_counts;
         let mut writer = self.row_writer(trace);
         for change in changes {
-            writer.apply(change, origin)?;
+            match writer.apply(change, origin) {
+                Err(error) if !checks_row_counts && error.is(Code::RowCountMismatch) => {
+                    results.miscounted.push((results.applied, error));
+                }
+                outcome => outcome?,
+            }
             results.applied += 1;
         }
         results.statements += writer.runner.statements_run;
         Ok(())
+    }
+
+    fn run(&mut self, statements: &[Bound], route: &[u8], origin: u64, trace: Option<Trace<'_>>, results: &mut Results) -> Result<()> {
+        let mut writer = self.row_writer(trace);
+        writer.set_route(route, origin);
+        for statement in statements {
+            let values = statement.values.cells().take(statement.parameters).flatten();
+            writer.runner.run(&statement.sql, values)?;
+            results.applied += 1;
+        }
+        results.statements += writer.runner.statements_run;
+        Ok(())
+    }
+
+    fn check_row_counts(&mut self, is_on: bool) {
+        self.checks_row_counts = is_on;
+    }
+
+    fn fire_triggers(&mut self, is_on: bool) -> Result<()> {
+        if is_on && self.onward.is_some() {
+            let text = "A SQLite replicate that is a primary too cannot have dsi_keep_triggers on.";
+            return Err(Error::new(Code::BadValue, text)
+                .with_detail("Its capture triggers would fire too, and log each change twice.")
+                .with_hint("Set it to 'off' for this connection, and resume that."));
+        }
+        self.database.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, is_on)?;
+        Ok(())
+    }
+
+    fn latest_origin_time(&mut self) -> Result<Option<i64>> {
+        let query = "select max(origin_time) from rs_lastcommit where connection = ?1";
+        let latest: Option<String> = self.database.read(|connection| {
+            if !own_tables::exists(connection, TABLES[0])? {
+                return Ok(None);
+            }
+            Ok(connection.query_row(query, [self.owner.identity as i64], |row| row.get(0))?)
+        })?;
+        Ok(latest.as_deref().and_then(clock::parse_utc).map(|time| time.as_microsecond()))
     }
 
     /// An update or a delete costs the same however it is sent, since there is no round trip.

@@ -36,6 +36,13 @@ impl<'a> Runner<'a> {
         Ok(self.bound(sql, values)?.raw_execute()?)
     }
 
+    /// For a statement that may give rows, which nobody wants.
+    pub fn run<'v>(&mut self, sql: &Arc<str>, values: impl Iterator<Item = Value<'v>>) -> Result<()> {
+        let mut rows = self.bound(sql, values)?.raw_query();
+        while rows.next()?.is_some() {}
+        Ok(())
+    }
+
     /// Returns the first value of the first row.
     pub fn query<'v>(
         &mut self,

@@ -109,7 +109,7 @@ impl<'a> Worker<'a> {
             self.executor.open_replicate(Patience { stop, ..patience })
         })?;
         self.board.note_session(self.index, replicate.session());
-        Ok(Applier::new(self.executor, self.counters(), replicate))
+        Ok(Applier::new(self.executor, self.counters(), replicate).in_pool())
     }
 
     fn take(&self, task: Task, applier: &mut Applier<'_>, job: &mut Job) -> Result<()> {

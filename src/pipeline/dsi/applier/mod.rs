@@ -4,20 +4,26 @@
 //! replicate refuses those, they are rolled back and the window goes again in order, so an error
 //! always names one change of one of the primary's transactions.
 
-use std::ops::Range;
+mod batches;
+mod in_order;
+mod rewriter;
+mod script;
+
+pub use script::Script;
 
 use super::compile::{Piece, compile};
 use super::executor::Executor;
-use super::{is_refusal, refusal};
-use crate::catalog::Catalog;
+use super::refusal::is_refusal;
+use crate::catalog::{Catalog, Contents};
 use crate::catalog::parameters::{
     BATCH, DSI_BULK_COPY, DSI_BULK_THRESHOLD, DSI_CMD_BATCH_SIZE, DSI_COMPILE_ENABLE,
-    DSI_COMPILE_MAX_CMDS, DSI_MAX_CMDS_IN_BATCH,
+    DSI_COMPILE_MAX_CMDS, DSI_KEEP_TRIGGERS, DSI_MAX_CMDS_IN_BATCH, DSI_ROW_COUNT_VALIDATION,
 };
 use crate::change::{Change, Commit, Operation};
 use crate::counters::{DsiExecCounters, Events, Stopwatch};
-use crate::db::{Replicate, Results, Savepoint, Trace};
-use crate::error::{Code, Error, Result};
+use crate::db::{Replicate, Savepoint};
+use crate::error::{Code, Result};
+use rewriter::{Rewriter, Rule};
 
 const WINDOW_BYTES_MAX: usize = 16 * 1024 * 1024;
 
@@ -35,6 +41,10 @@ pub struct Work {
     pub compiled: u64,
     pub net: u64,
     pub in_bulk: u64,
+    pub rewritten: u64,
+    /// The changes that were passed over, and the transactions that were skipped.
+    pub discarded: u64,
+    pub skipped: u64,
 }
 
 #[derive(Default)]
@@ -45,6 +55,11 @@ struct Tuning {
     compiles: bool,
     /// The fewest changes that go in bulk, if any do.
     bulk_threshold: Option<usize>,
+    checks_row_counts: bool,
+    keeps_triggers: bool,
+    has_skips: bool,
+    /// Whether any change that fails may be passed over.
+    is_lenient: bool,
 }
 
 pub struct Applier<'a> {
@@ -59,6 +74,12 @@ pub struct Applier<'a> {
     /// Each transaction in the window, and the index of its first change. All are of one origin.
     transactions: Vec<(usize, Commit)>,
     begun: Stopwatch,
+    rewriter: Rewriter,
+    /// Whether any change in the window has a rule.
+    is_rewritten: bool,
+    /// Beside others, a change may fail for want of one that is still on its way.
+    is_in_pool: bool,
+    last_skipped: Option<Commit>,
 }
 
 impl<'a> Applier<'a> {
@@ -78,11 +99,26 @@ impl<'a> Applier<'a> {
             window_bytes: 0,
             transactions: Vec::new(),
             begun: Stopwatch::default(),
+            rewriter: Rewriter::idle(executor.run.pipeline.catalog.contents(), executor.id),
+            is_rewritten: false,
+            is_in_pool: false,
+            last_skipped: None,
         }
     }
 
+    /// It then passes over no change, and leaves whatever fails to be tried again serially.
+    pub fn in_pool(self) -> Self {
+        Applier { is_in_pool: true, ..self }
+    }
+
     pub fn tune(&mut self) -> Result<()> {
-        self.tuning = Tuning::read(&self.executor.run.pipeline.catalog, self.executor.id)?;
+        self.flush()?;
+        let (catalog, id) = (&self.executor.run.pipeline.catalog, self.executor.id);
+        self.rewriter.follow(catalog)?;
+        self.tuning = Tuning::read(catalog, &self.rewriter.contents, id)?;
+        if self.is_in_pool {
+            (self.tuning.is_lenient, self.tuning.checks_row_counts) = (false, true);
+        }
         Ok(())
     }
 
@@ -92,10 +128,16 @@ impl<'a> Applier<'a> {
             self.work.echoes += 1;
             return Ok(());
         }
+        if self.tuning.has_skips && self.is_skipped(commit, &change) {
+            return Ok(());
+        }
         if self.is_full() {
             self.send_window(&self.counters.sent_for_count)?;
         } else if !self.can_join(commit, &change) {
             self.flush()?;
+        }
+        if self.is_left_out(&change)? {
+            return Ok(());
         }
 
         if self.window.is_empty() {
@@ -111,6 +153,35 @@ impl<'a> Applier<'a> {
         self.window_bytes += change.data_bytes();
         self.window.push(change);
         Ok(())
+    }
+
+    /// Of a cut, only the changes that fail are skipped.
+    fn is_skipped(&mut self, commit: &Commit, change: &Change) -> bool {
+        let treatment = self.rewriter.contents.treatment(self.executor.id);
+        if treatment.skip_of(commit).is_none() {
+            return false;
+        }
+        self.work.skipped += u64::from(self.last_skipped.replace(*commit) != Some(*commit));
+        let is_whole = change.sequence.is_none();
+        self.work.discarded += u64::from(is_whole);
+        is_whole
+    }
+
+    /// Notes the change's rule, if it has one.
+    fn is_left_out(&mut self, change: &Change) -> Result<bool> {
+        let catalog = &self.executor.run.pipeline.catalog;
+        let (is_left_out, makes_own_rows) = match self.rewriter.rule_for(catalog, change)? {
+            Rule::AsItIs => return Ok(false),
+            Rule::Corrected | Rule::Broken(_) => (false, false),
+            Rule::Script(_) => (false, true),
+            Rule::LeftOut => (true, true),
+        };
+        if makes_own_rows && let Some(feed) = self.rewriter.take_unprotected(&change.table) {
+            self.executor.protect(&feed)?;
+        }
+        self.work.rewritten += 1;
+        self.is_rewritten |= !is_left_out;
+        Ok(is_left_out)
     }
 
     fn is_full(&self) -> bool {
@@ -148,16 +219,25 @@ impl<'a> Applier<'a> {
         }
         let mut window = std::mem::take(&mut self.window);
         let pieces = self.plan(&window)?;
-        if pieces.is_empty() || !self.try_pieces(&pieces, window.len(), reason)? {
-            let sent = self.send_in_batches(&window, false, reason);
-            sent.map_err(|(cause, index)| self.refusal(cause, &window, index))?;
+        let mut passed_over = Vec::new();
+        if self.tuning.keeps_triggers {
+            // They are off for a copy, which may share the transaction.
+            self.replicate.fire_triggers(true)?;
+            passed_over = self.send_in_order(&window, reason)?;
+            self.replicate.fire_triggers(false)?;
+        } else if pieces.is_empty() || !self.try_pieces(&pieces, window.len(), reason)? {
+            passed_over = self.send_in_order(&window, reason)?;
         }
 
         let stopwatch = self.counters.result_time.start();
         drop(pieces);
-        for change in window.drain(..) {
-            self.work.count(&change);
+        for (index, change) in window.drain(..).enumerate() {
+            match passed_over.binary_search(&index) {
+                Ok(_) => self.work.discarded += 1,
+                Err(_) => self.work.count(&change),
+            }
         }
+        self.is_rewritten = false;
         self.window = window;
         self.window_bytes = 0;
         self.transactions.clear();
@@ -167,7 +247,8 @@ impl<'a> Applier<'a> {
 
     /// The pieces that would be faster than the window itself, if there are such.
     fn plan(&mut self, window: &[Change]) -> Result<Vec<Piece>> {
-        if window.len() < 2 || self.is_order_seen(window)? {
+        let must_keep_order = self.is_rewritten || self.tuning.keeps_triggers;
+        if window.len() < 2 || must_keep_order || self.is_order_seen(window)? {
             return Ok(Vec::new());
         }
         let mut pieces = match self.tuning.compiles {
@@ -271,85 +352,6 @@ impl<'a> Applier<'a> {
         }
         Ok(true)
     }
-
-    /// On an error, gives the index of the change that met it.
-    fn send_in_batches(
-        &mut self,
-        changes: &[Change],
-        is_bulk: bool,
-        reason: &Events,
-    ) -> std::result::Result<(), (Error, usize)> {
-        let mut start = 0;
-        while start < changes.len() {
-            // To a server, the whole point of bulk is to save round trips.
-            let (batch, cut_by) = match is_bulk && !self.replicate.is_a_file() {
-                true => (start..changes.len(), None),
-                false => self.next_batch(changes, start),
-            };
-            cut_by.unwrap_or(reason).increment();
-            let sent = self.send(&changes[batch.clone()], is_bulk);
-            sent.map_err(|(cause, applied)| (cause, start + applied))?;
-            start = batch.end;
-        }
-        Ok(())
-    }
-
-    /// With the counter for the limit that ended it, if one did.
-    fn next_batch(&self, changes: &[Change], start: usize) -> (Range<usize>, Option<&'a Events>) {
-        let mut bytes = changes[start].data_bytes();
-        for (end, change) in changes.iter().enumerate().skip(start + 1) {
-            bytes += change.data_bytes();
-            if end - start >= self.tuning.batch_commands_max {
-                return (start..end, Some(&self.counters.sent_for_count));
-            } else if bytes > self.tuning.batch_bytes_max {
-                return (start..end, Some(&self.counters.sent_for_size));
-            }
-        }
-        (start..changes.len(), None)
-    }
-
-    /// Runs and counts one batch. On an error, gives how many of its changes were applied.
-    fn send(
-        &mut self,
-        changes: &[Change],
-        is_bulk: bool,
-    ) -> std::result::Result<(), (Error, usize)> {
-        let (executor, counters) = (self.executor, self.counters);
-        let trace: Trace<'_> = &|sql| executor.trace(sql);
-        let trace = executor.is_tracing().then_some(trace);
-        let origin = self
-            .transactions
-            .first()
-            .map_or(0, |(_, commit)| commit.origin);
-
-        let mut results = Results::default();
-        executor.run.stop.check().map_err(|cause| (cause, 0))?;
-        counters.batches.increment();
-        let applied = counters.send_time.time(|| match is_bulk {
-            true => self
-                .replicate
-                .apply_in_bulk(changes, origin, trace, &mut results),
-            false => self.replicate.apply(changes, origin, trace, &mut results),
-        });
-        applied.map_err(|cause| (cause, results.applied))?;
-
-        counters.batch_commands.observe(changes.len() as u64);
-        counters.batch_statements.observe(results.statements);
-        counters.batch_time.stop(std::mem::replace(
-            &mut self.begun,
-            counters.batch_time.start(),
-        ));
-        Ok(())
-    }
-
-    fn refusal(&self, cause: Error, window: &[Change], index: usize) -> Error {
-        let owner = self.transactions.iter().rfind(|(first, _)| *first <= index);
-        let (Some(change), Some((_, commit))) = (window.get(index), owner) else {
-            return cause;
-        };
-        let contents = self.executor.run.pipeline.catalog.contents();
-        refusal::refusal(&contents, self.executor.id, change, commit, cause)
-    }
 }
 
 fn is_same_table(one: &Change, other: &Change) -> bool {
@@ -357,11 +359,17 @@ fn is_same_table(one: &Change, other: &Change) -> bool {
 }
 
 impl Tuning {
-    fn read(catalog: &Catalog, id: u64) -> Result<Self> {
+    fn read(catalog: &Catalog, contents: &Contents, id: u64) -> Result<Self> {
         let number = |parameter| catalog.number(parameter, id).map(|it| it as usize);
         let bulk_threshold = number(&DSI_BULK_THRESHOLD)?;
         let batches = catalog.is_on(&BATCH, id)?;
+        let checks_row_counts = catalog.is_on(&DSI_ROW_COUNT_VALIDATION, id)?;
+        let has_skips = !contents.treatment(id).skips.is_empty();
         Ok(Tuning {
+            checks_row_counts,
+            keeps_triggers: catalog.is_on(&DSI_KEEP_TRIGGERS, id)?,
+            has_skips,
+            is_lenient: has_skips || !checks_row_counts || contents.has_actions(id),
             batch_bytes_max: number(&DSI_CMD_BATCH_SIZE)?,
             batch_commands_max: match batches {
                 true => number(&DSI_MAX_CMDS_IN_BATCH)?,

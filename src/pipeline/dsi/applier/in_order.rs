@@ -1,0 +1,213 @@
+//! Sends a window's changes in their order, and passes over those that the DBA lets fail.
+//!
+//! Invariant: a change that is passed over leaves nothing of itself at the replicate, and its table
+//! is marked before the transaction can commit.
+
+use std::ops::Range;
+
+use super::Applier;
+use super::batches::Failure;
+use super::rewriter::Step;
+use crate::catalog::exceptions::Reason;
+use crate::change::{Change, Commit};
+use crate::counters::Events;
+use crate::db::{Bound, Savepoint};
+use crate::error::{Error, Result};
+use crate::pipeline::dsi::discards::{Discard, Outcome};
+use crate::pipeline::dsi::refusal::{is_refusal, refusal};
+use crate::rcl::Action;
+
+/// The changes that did not find one row while that was allowed, each by its index in the window.
+type Miscounts = Vec<(usize, Error)>;
+
+impl Applier<'_> {
+    /// Returns the indexes of the changes that were passed over, in order.
+    pub(super) fn send_in_order(&mut self, window: &[Change], reason: &Events) -> Result<Vec<usize>> {
+        if !self.is_rewritten && !self.tuning.is_lenient {
+            let sent = self.send_in_batches(window, false, reason);
+            return sent.map(|()| Vec::new()).map_err(|(cause, index)| self.give_up(window, index, cause));
+        }
+
+        let mut discards = Vec::new();
+        let (mut start, mut length_max) = (0, usize::MAX);
+        while start < window.len() {
+            let (mut batch, cut_by) = self.next_batch(window, start);
+            batch.end = batch.end.min(start.saturating_add(length_max));
+            cut_by.unwrap_or(reason).increment();
+
+            match self.try_batch(window, batch.clone(), &mut discards)? {
+                // Where one fails many may, and each would have a whole batch sent twice.
+                Some(failed) => (start, length_max) = (failed + 1, 1),
+                None => (start, length_max) = (batch.end, length_max.saturating_mul(2)),
+            }
+        }
+        let (indexes, discards): (Vec<usize>, Vec<Discard<'_>>) = discards.into_iter().unzip();
+        self.executor.discard(&discards)?;
+        Ok(indexes)
+    }
+
+    /// If a change may be passed over, applies those before it and returns its index.
+    fn try_batch<'w>(
+        &mut self,
+        window: &'w [Change],
+        batch: Range<usize>,
+        discards: &mut Vec<(usize, Discard<'w>)>,
+    ) -> Result<Option<usize>> {
+        let has_savepoint = self.tuning.is_lenient;
+        if has_savepoint {
+            self.replicate.savepoint(Savepoint::Set)?;
+        }
+        let (cause, index) = match self.send_steps(window, batch.clone()) {
+            Ok(miscounts) => {
+                if has_savepoint {
+                    self.replicate.savepoint(Savepoint::Release)?;
+                }
+                self.note_miscounts(window, miscounts, discards);
+                return Ok(None);
+            }
+            Err(failure) => failure,
+        };
+
+        let error = self.explain(window, index, cause.clone());
+        let outcome = self.outcome_of(&window[index], &self.commit_of(index), &error);
+        let Some(outcome) = outcome.filter(|_| has_savepoint) else {
+            return Err(self.give_up(window, index, cause));
+        };
+        if self.replicate.savepoint(Savepoint::RollBack).is_err() {
+            // A trigger can roll the whole transaction back.
+            return Err(self.give_up(window, index, cause));
+        }
+        let resent = self.send_steps(window, batch.start..index);
+        let miscounts = resent.map_err(|(cause, index)| self.give_up(window, index, cause))?;
+        self.note_miscounts(window, miscounts, discards);
+
+        let (change, commit) = (&window[index], self.commit_of(index));
+        discards.push((index, Discard { change, commit, error, outcome }));
+        Ok(Some(index))
+    }
+
+    fn note_miscounts<'w>(&self, window: &'w [Change], miscounts: Miscounts, discards: &mut Vec<(usize, Discard<'w>)>) {
+        for (index, cause) in miscounts {
+            let discard = Discard {
+                change: &window[index],
+                commit: self.commit_of(index),
+                error: self.explain(window, index, cause),
+                outcome: Outcome::Ignored,
+            };
+            discards.push((index, discard));
+        }
+    }
+
+    /// `None` if the whole transaction must fail.
+    fn outcome_of(&self, change: &Change, commit: &Commit, error: &Error) -> Option<Outcome> {
+        if !is_refusal(error) {
+            return None;
+        }
+        let (contents, id) = (&self.rewriter.contents, self.executor.id);
+        let is_in_cut = change.sequence.is_some();
+        let skip = contents.treatment(id).skip_of(commit);
+        match contents.action_for(id, error) {
+            _ if skip.is_some_and(|skip| skip.is_by_command) => Some(Outcome::Logged(Reason::Skipped)),
+            Action::Ignore => Some(Outcome::Ignored),
+            Action::Warn => Some(Outcome::Warned),
+            Action::Log if is_in_cut => Some(Outcome::Logged(Reason::Error)),
+            Action::RetryLog if skip.is_some() => Some(Outcome::Logged(Reason::Error)),
+            _ => None,
+        }
+    }
+
+    /// Sends each run of like steps as a batch.
+    fn send_steps(&mut self, window: &[Change], batch: Range<usize>) -> std::result::Result<Miscounts, Failure> {
+        let (mut steps, mut unwritable) = (Vec::new(), None);
+        for index in batch {
+            match self.rewriter.steps(&window[index], &self.commit_of(index)) {
+                Ok(its_own) => steps.extend(its_own.into_iter().map(|step| (index, step))),
+                Err(cause) => {
+                    unwritable = Some((cause, index));
+                    break;
+                }
+            }
+        }
+
+        let mut miscounts = Vec::new();
+        let mut steps = steps.into_iter().peekable();
+        while let Some((index, first)) = steps.next() {
+            let mut run = Run::default();
+            let is_statement = matches!(first, Step::Statement(_));
+            run.push(index, first);
+            while let Some((index, step)) = steps.next_if(|(_, step)| matches!(step, Step::Statement(_)) == is_statement) {
+                run.push(index, step);
+            }
+            miscounts.extend(self.send_run(&run, &window[index].route)?);
+        }
+        unwritable.map_or(Ok(miscounts), Err)
+    }
+
+    fn send_run(&mut self, run: &Run, route: &[u8]) -> std::result::Result<Miscounts, Failure> {
+        // The counts are judged here, where it is known which steps need find no row.
+        self.replicate.check_row_counts(false);
+        let mut found = Vec::new();
+        let sent = self.send(run.owners.len(), |replicate, origin, trace, results| {
+            let outcome = match run.changes.is_empty() {
+                true => replicate.run(&run.statements, route, origin, trace, results),
+                false => replicate.apply(&run.changes, origin, trace, results),
+            };
+            found = std::mem::take(&mut results.miscounted);
+            outcome
+        });
+        self.replicate.check_row_counts(true);
+
+        let mut miscounts = Vec::new();
+        for (step, cause) in found.into_iter().filter(|(step, _)| !run.is_lenient[*step]) {
+            if self.tuning.checks_row_counts {
+                return Err((cause, run.owners[step]));
+            }
+            miscounts.push((run.owners[step], cause));
+        }
+        let last = run.owners.len() - 1;
+        sent.map(|_| miscounts).map_err(|(cause, step)| (cause, run.owners[step.min(last)]))
+    }
+
+    fn commit_of(&self, index: usize) -> Commit {
+        let begun = self.transactions.partition_point(|&(first, _)| first <= index);
+        let owner = self.transactions[..begun].last();
+        owner.map(|&(_, commit)| commit).unwrap_or_default()
+    }
+
+    fn explain(&self, window: &[Change], index: usize, cause: Error) -> Error {
+        let Some(change) = window.get(index) else {
+            return cause;
+        };
+        let contents = self.executor.run.pipeline.catalog.contents();
+        refusal(&contents, self.executor.id, change, &self.commit_of(index), cause)
+    }
+
+    fn give_up(&self, window: &[Change], index: usize, cause: Error) -> Error {
+        let error = self.explain(window, index, cause);
+        if is_refusal(&error) {
+            *self.executor.refused.lock() = Some(self.commit_of(index));
+        }
+        error
+    }
+}
+
+/// Steps that go in one call: changes, or else statements.
+#[derive(Default)]
+struct Run {
+    changes: Vec<Change>,
+    statements: Vec<Bound>,
+    /// For each step, the index in the window of the change that it stands for.
+    owners: Vec<usize>,
+    is_lenient: Vec<bool>,
+}
+
+impl Run {
+    fn push(&mut self, owner: usize, step: Step) {
+        self.owners.push(owner);
+        self.is_lenient.push(matches!(step, Step::Lenient(_)));
+        match step {
+            Step::Change(change) | Step::Lenient(change) => self.changes.push(change),
+            Step::Statement(statement) => self.statements.push(statement),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The stop that `resume connection ... until` orders.
+
+use super::ledger::origin_name;
+use crate::catalog::{Contents, Role};
+use crate::change::Commit;
+use crate::clock;
+use crate::error::{Code, Error};
+
+/// The error that stops the DSI before this transaction, if it is the one.
+pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Error> {
+    let until = contents.treatment(id).until?;
+    if commit.committed_at < until.time {
+        return None;
+    }
+    let name = &contents.connections.get(&id)?.name;
+    let text = format!("{name} has applied all that was committed before {}, and is suspended.", clock::exact_local_text(until.time));
+
+    let origin = origin_name(contents, commit.origin);
+    let committed_at = clock::exact_local_text(commit.committed_at);
+    let mut detail = format!("Next is the transaction that {origin} committed at {committed_at}.");
+    if commit.began_at < until.time {
+        detail.push_str(&format!(
+            " It began at {}, before that time, and is held back whole. From SQLite it is a cut, \
+             and may hold several transactions.",
+            clock::exact_local_text(commit.began_at)
+        ));
+    }
+    let hint = format!("To apply it and go on, run: {}", Role::Dsi.resume_command(name));
+    Some(Error::new(Code::Reached, text).with_detail(detail).with_hint(hint))
+}
