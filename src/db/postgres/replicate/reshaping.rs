@@ -1,0 +1,3 @@
+//! Alters a table in place.
+
+impl crate::db::reshaping::Reshaping for super::PostgresReplicate {}

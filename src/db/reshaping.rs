@@ -1,0 +1,3 @@
+//! Changes to a replicate's table that keep its rows.
+
+pub trait Reshaping {}

@@ -1,0 +1,1 @@
+//! Makes an altered definition take effect at its place in the stream.
