@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{Stored, id, json, number};
 use crate::change::{Mark, Position};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::json::to_text;
 use crate::rcl::Condition;
 
@@ -16,7 +16,7 @@ pub(super) const CREATE_TABLES: &str = "
         subid integer primary key, subname text not null,
         objid integer not null references rs_objects deferrable initially deferred,
         dbid integer not null references rs_databases deferrable initially deferred,
-        filter text, start text not null
+        filter text, start text not null, status text not null
     );
     create table rs_feeds (
         feedid integer primary key,
@@ -38,6 +38,21 @@ pub struct Subscription {
 
     /// It takes the changes after this.
     pub start: Position,
+    pub status: SubscriptionStatus,
+}
+
+/// The last step that the DBA took with a subscription. Its feeds say how each table stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SubscriptionStatus {
+    /// It takes no rows and no changes until it is activated.
+    Defined,
+    /// Its changes flow, and its rows are being loaded by hand.
+    Active,
+    Valid,
+    /// All its tables are offline, and so is any that appears.
+    Suspended,
+    /// A drop with purge began. If the engine stopped meanwhile, its rows may be gone.
+    Purging,
 }
 
 /// One table flowing to one replicate. The subscriptions of one definition share their feeds.
@@ -63,7 +78,8 @@ pub struct Feed {
     /// The target holds only rows that were copied or applied for present subscriptions, so the
     /// engine may copy it afresh without being asked.
     pub is_replaceable: bool,
-    /// How changes were discarded on the DBA's orders. The table flows on, and needs a fresh copy.
+    /// How changes were discarded on the DBA's orders, in words that follow "because". The table
+    /// flows on, and needs a fresh copy.
     pub discarded: Option<String>,
 }
 
@@ -80,6 +96,16 @@ pub enum FeedState {
     Postponed(Break),
     /// Something was missed, for this reason, and only the DBA may order the copy.
     Stale(String),
+    /// Its subscriptions are only defined.
+    Defined,
+    /// The DBA took it out of service, and its changes are discarded.
+    Offline,
+    /// It was brought back, and its changes are discarded until the DBA orders the copy.
+    BaselineRequired,
+    /// To be copied in place of the rows that the table has, while the other tables flow.
+    Baseline,
+    /// That copy failed, and its changes are discarded until the DBA orders another.
+    BaselineFailed(Error),
 }
 
 /// The place in a primary's history after which a table cannot be kept current.
@@ -91,13 +117,37 @@ pub struct Break {
     pub noticed_at: i64,
 }
 
+impl Subscription {
+    pub fn takes_rows(&self) -> bool {
+        self.status != SubscriptionStatus::Defined
+    }
+}
+
 impl Feed {
     pub fn is_waiting_for_copy(&self) -> bool {
         !self.gone
             && matches!(
                 self.state,
-                FeedState::Copy | FeedState::Replace | FeedState::Adopt
+                FeedState::Copy | FeedState::Replace | FeedState::Adopt | FeedState::Baseline
             )
+    }
+
+    /// Whether its changes are being applied.
+    pub fn is_flowing(&self) -> bool {
+        !self.gone && matches!(self.state, FeedState::Live | FeedState::Postponed(_))
+    }
+
+    /// Whether it was taken offline, and no fresh copy is on its way.
+    pub fn is_out_of_service(&self) -> bool {
+        matches!(
+            self.state,
+            FeedState::Offline | FeedState::BaselineRequired | FeedState::BaselineFailed(_)
+        )
+    }
+
+    /// Whether its changes are neither queued nor applied, until a command says otherwise.
+    pub fn is_dormant(&self) -> bool {
+        self.is_out_of_service() || self.state == FeedState::Defined
     }
 
     pub fn shares_target_with(&self, other: &Feed) -> bool {
@@ -106,7 +156,10 @@ impl Feed {
 
     /// Gives it a new copy number, so that a copy already under way does not count.
     pub fn restart(&mut self, state: FeedState) {
-        if matches!(state, FeedState::Copy | FeedState::Replace) {
+        if matches!(
+            state,
+            FeedState::Copy | FeedState::Replace | FeedState::Baseline
+        ) {
             self.discarded = None;
         }
         self.state = state;
@@ -125,6 +178,7 @@ impl Stored for Subscription {
             number(self.replicate),
             self.filter.as_ref().map(ToString::to_string).into(),
             to_text(&self.start)?.into(),
+            to_text(&self.status)?.into(),
         ])
     }
 
@@ -139,6 +193,7 @@ impl Stored for Subscription {
                 .map(|text| text.parse())
                 .transpose()?,
             start: json(row, 5)?,
+            status: json(row, 6)?,
         })
     }
 }

@@ -6,7 +6,9 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Connection, Contents, Definition, Feed, FeedState, Subscription};
+use crate::catalog::{
+    Connection, Contents, Definition, Feed, FeedState, Subscription, SubscriptionStatus,
+};
 use crate::change::Table;
 use crate::db::{Arrangement, Listed, Replicate};
 use crate::engine::logins::permissions;
@@ -121,6 +123,7 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
         filter: command.filter.clone(),
 
         start: arrangement.head.position,
+        status: SubscriptionStatus::Valid,
     };
     call.pipeline
         .catalog
