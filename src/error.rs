@@ -44,6 +44,7 @@ codes! {
     Reached = 5304, 12, "A replicate has got as far as it was told to, and is suspended.";
     QueueDamaged = 6301, 20, "Acknowledged data in a stable queue is damaged or missing.";
     QueueRewound = 6302, 16, "A stable queue dropped unsynced data; the stage starts over by itself.";
+    NoRoom = 6303, 16, "The partitions are full, or too small for a transaction. Nothing is lost.";
     Unreachable = 13045, 16, "A database cannot be opened, or a server cannot be reached.";
     Busy = 13046, 16, "Another program holds a lock on a database.";
     Moved = 13047, 16, "A database was replaced or changed under a stage, which connects again by itself.";

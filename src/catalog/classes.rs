@@ -83,7 +83,12 @@ impl Contents {
         let treatment = self.treatment(replicate);
         let classes = [&treatment.server_error_class, &treatment.error_class]
             .map(|name| self.find_class(ClassKind::Error, name));
-        let assigned = |code: &String| classes.iter().flatten().find_map(|class| class.actions.get(code));
+        let assigned = |code: &String| {
+            classes
+                .iter()
+                .flatten()
+                .find_map(|class| class.actions.get(code))
+        };
         let found = codes_of(refusal).iter().find_map(assigned);
         found.copied().unwrap_or(Action::StopReplication)
     }

@@ -79,7 +79,8 @@ impl Catalog {
     pub fn log_exception(&self, heading: &Heading<'_>, commands: &[Command]) -> Result<i64> {
         self.with_rssd(|rssd| {
             let id = find_or_add(rssd, heading)?;
-            let mut insert = rssd.prepare_cached("insert or ignore into rs_exceptscmd values (?, ?, ?, ?)")?;
+            let mut insert =
+                rssd.prepare_cached("insert or ignore into rs_exceptscmd values (?, ?, ?, ?)")?;
             for command in commands {
                 insert.execute(params![id, command.line as i64, command.table, command.sql])?;
             }
@@ -101,7 +102,11 @@ impl Catalog {
     }
 
     /// Gives `show` the SQL of each command in turn, while the RSSD is not held.
-    pub fn each_excepted_command(&self, id: i64, mut show: impl FnMut(String) -> Result<()>) -> Result<()> {
+    pub fn each_excepted_command(
+        &self,
+        id: i64,
+        mut show: impl FnMut(String) -> Result<()>,
+    ) -> Result<()> {
         let mut after = (i64::MIN, String::new());
         loop {
             let page: Vec<(i64, String, String)> = self.with_rssd(|rssd| {
@@ -110,7 +115,10 @@ impl Catalog {
                      where sys_trans_id = ? and (src_cmd_line, tablename) > (?, ?)
                      order by 1, 2 limit ?",
                 )?;
-                let rows = query.query_map(params![id, after.0, after.1, PAGE_COMMANDS], |row| row.try_into())?;
+                let rows = query
+                    .query_map(params![id, after.0, after.1, PAGE_COMMANDS], |row| {
+                        row.try_into()
+                    })?;
                 Ok(rows.collect::<rusqlite::Result<_>>()?)
             })?;
             if page.is_empty() {
@@ -132,7 +140,12 @@ impl Catalog {
     }
 
     /// Takes back what was logged of a transaction that then was not committed.
-    pub fn withdraw_exceptions(&self, replicate: &Connection, origin: u64, position: Position) -> Result<()> {
+    pub fn withdraw_exceptions(
+        &self,
+        replicate: &Connection,
+        origin: u64,
+        position: Position,
+    ) -> Result<()> {
         for reason in [Reason::Error, Reason::Skipped] {
             let found = self.with_rssd(|rssd| find(rssd, replicate, origin, position, reason))?;
             found.map_or(Ok(()), |id| self.delete_exception(id))?;
@@ -141,23 +154,45 @@ impl Catalog {
     }
 }
 
-fn find(rssd: &Rssd, replicate: &Connection, origin: u64, position: Position, reason: Reason) -> Result<Option<i64>> {
+fn find(
+    rssd: &Rssd,
+    replicate: &Connection,
+    origin: u64,
+    position: Position,
+    reason: Reason,
+) -> Result<Option<i64>> {
     let mut query = rssd.prepare_cached(
         "select sys_trans_id from rs_exceptshdr
          where error_siteid = ? and orig_siteid = ? and orig_qid = ? and log_reason = ?",
     )?;
-    let key = params![replicate.identity as i64, origin as i64, position.to_bytes(), reason.letter()];
+    let key = params![
+        replicate.identity as i64,
+        origin as i64,
+        position.to_bytes(),
+        reason.letter()
+    ];
     Ok(query.query_row(key, |row| row.get(0)).optional()?)
 }
 
 fn find_or_add(rssd: &Rssd, heading: &Heading<'_>) -> Result<i64> {
-    let Heading { reason, commit, replicate, error, .. } = *heading;
+    let Heading {
+        reason,
+        commit,
+        replicate,
+        error,
+        ..
+    } = *heading;
     let position = commit.mark.position;
     if let Some(id) = find(rssd, replicate, commit.origin, position, reason)? {
         return Ok(id);
     }
 
-    let code_of = |error: &Error| error.native.as_ref().map_or(error.number.to_string(), ToString::to_string);
+    let code_of = |error: &Error| {
+        error
+            .native
+            .as_ref()
+            .map_or(error.number.to_string(), ToString::to_string)
+    };
     rssd.execute(
         "insert into rs_exceptshdr values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![

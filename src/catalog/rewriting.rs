@@ -28,7 +28,11 @@ struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     fn of(feed: &'a Feed) -> Self {
-        Flow { definition: feed.definition, replicate: feed.replicate, target: &feed.target }
+        Flow {
+            definition: feed.definition,
+            replicate: feed.replicate,
+            target: &feed.target,
+        }
     }
 }
 
@@ -58,7 +62,12 @@ impl Contents {
 }
 
 impl Catalog {
-    pub fn rewriting(&self, contents: &Contents, feed: &Feed, operation: Operation) -> Result<Rewriting> {
+    pub fn rewriting(
+        &self,
+        contents: &Contents,
+        feed: &Feed,
+        operation: Operation,
+    ) -> Result<Rewriting> {
         self.rewriting_of(contents, Flow::of(feed), operation)
     }
 
@@ -76,7 +85,9 @@ impl Catalog {
     pub fn is_rewritten(&self, feed: &Feed) -> Result<bool> {
         let contents = self.contents();
         for operation in Operation::ALL {
-            if let Rewriting::LeftOut | Rewriting::Template(_) = self.rewriting(&contents, feed, operation)? {
+            if let Rewriting::LeftOut | Rewriting::Template(_) =
+                self.rewriting(&contents, feed, operation)?
+            {
                 return Ok(true);
             }
         }
@@ -91,20 +102,33 @@ impl Catalog {
     /// The same for all of a definition's tables, which need have no feed yet.
     pub fn applies_whole_rows(&self, definition: &Definition, replicate: u64) -> Result<bool> {
         let contents = self.contents();
-        let ends = definition.table_scope().zip(contents.connections.get(&replicate));
+        let ends = definition
+            .table_scope()
+            .zip(contents.connections.get(&replicate));
         let target = ends.map(|(scope, replicate)| scope.target_at(replicate));
-        let flow = Flow { definition: definition.id, replicate, target: target.as_deref().unwrap_or_default() };
+        let flow = Flow {
+            definition: definition.id,
+            replicate,
+            target: target.as_deref().unwrap_or_default(),
+        };
         self.takes_whole_rows(&contents, flow)
     }
 
     fn takes_whole_rows(&self, contents: &Contents, flow: Flow<'_>) -> Result<bool> {
         let update = self.rewriting_of(contents, flow, Operation::Update)?;
         let delete = self.rewriting_of(contents, flow, Operation::Delete)?;
-        Ok(matches!(update, Rewriting::Corrected | Rewriting::Template(_))
-            || matches!(delete, Rewriting::Template(_)))
+        Ok(
+            matches!(update, Rewriting::Corrected | Rewriting::Template(_))
+                || matches!(delete, Rewriting::Template(_)),
+        )
     }
 
-    fn rewriting_of(&self, contents: &Contents, flow: Flow<'_>, operation: Operation) -> Result<Rewriting> {
+    fn rewriting_of(
+        &self,
+        contents: &Contents,
+        flow: Flow<'_>,
+        operation: Operation,
+    ) -> Result<Rewriting> {
         let treatment = contents.treatment(flow.replicate);
         let conversions = match treatment.conversions.get(&flow.target.to_ascii_lowercase()) {
             Some(own) => Arc::from(own.as_str()),
@@ -126,4 +150,3 @@ impl Catalog {
         })
     }
 }
-

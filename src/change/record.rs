@@ -153,6 +153,15 @@ impl Change {
 }
 
 impl Commit {
+    /// In `began_at`, this marks a bridge.
+    pub const BRIDGE: i64 = -1;
+
+    /// An empty transaction in place of those that were purged from a queue. It follows on from
+    /// any position between `previous` and its own.
+    pub fn is_bridge(&self) -> bool {
+        self.began_at == Self::BRIDGE
+    }
+
     fn encode(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.origin.to_le_bytes());
         wire::put_bytes(out, &self.mark.position.to_bytes());

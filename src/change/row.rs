@@ -77,6 +77,11 @@ impl fmt::Display for Value<'_> {
 pub struct Row(pub(super) Bytes);
 
 impl Row {
+    /// Takes what `as_bytes` gave.
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Row(Bytes::copy_from_slice(bytes))
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }

@@ -4,6 +4,7 @@
 
 pub mod postgres;
 pub mod reading;
+pub mod reshaping;
 pub mod sequences;
 pub mod sqlite;
 pub mod staging;
@@ -261,7 +262,7 @@ pub type Trace<'a> = &'a dyn Fn(&str);
 
 /// Everything from `begin` to `commit` is one transaction; dropping the replicate rolls it back.
 /// `begin` and `commit` may be called again after they fail as busy.
-pub trait Replicate: staging::Staging + Send {
+pub trait Replicate: staging::Staging + reshaping::Reshaping + Send {
     /// Fails if the user lacks a privilege that any subscription would need.
     fn check_can_write(&mut self) -> Result<()> {
         Ok(())
@@ -306,7 +307,14 @@ pub trait Replicate: staging::Staging + Send {
     ) -> Result<()>;
 
     /// Runs statements, in order, until one fails. They stand for changes that came by `route`.
-    fn run(&mut self, statements: &[Bound], route: &[u8], origin: u64, trace: Option<Trace<'_>>, results: &mut Results) -> Result<()>;
+    fn run(
+        &mut self,
+        statements: &[Bound],
+        route: &[u8],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()>;
 
     /// Off, `apply` goes on past a change that does not find exactly one row.
     fn check_row_counts(&mut self, is_on: bool);

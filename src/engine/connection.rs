@@ -17,6 +17,7 @@ const STOCK_CLASS_PREFIX: &str = "rs_";
 pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
     let contents = call.contents();
     let name = &command.name;
+    contents.check_not_logical(name)?;
     if let Some(existing) = contents.find_connection(name) {
         return Err(Error::new(
             Code::AlreadyExists,
@@ -179,6 +180,7 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
 }
 
 pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
+    call.contents().check_not_logical(name)?;
     standby::before_leaving(call, call.contents().connection(name)?, true)?;
     let contents = call.contents();
     let connection = contents.connection(name)?;

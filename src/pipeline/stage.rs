@@ -378,9 +378,14 @@ fn is_momentary(error: &Error) -> bool {
 
 fn may_pass(error: &Error) -> bool {
     is_momentary(error)
-        || [Code::Unreachable, Code::NotADatabase, Code::Io, Code::ApplyRetried]
-            .into_iter()
-            .any(|code| error.is(code))
+        || [
+            Code::Unreachable,
+            Code::NotADatabase,
+            Code::Io,
+            Code::ApplyRetried,
+        ]
+        .into_iter()
+        .any(|code| error.is(code))
 }
 
 pub(super) fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {

@@ -7,7 +7,8 @@ use crate::error::{Code, Error, Result};
 
 /// A statement that begins otherwise could end the transaction, or outlast it.
 const VERBS: &[&str] = &[
-    "insert", "update", "delete", "replace", "merge", "truncate", "select", "with", "call", "notify",
+    "insert", "update", "delete", "replace", "merge", "truncate", "select", "with", "call",
+    "notify",
 ];
 
 const DEFAULT_STATEMENT: &str = "rs_default_fs";
@@ -63,7 +64,12 @@ pub enum System {
 }
 
 pub fn parse(template: &str) -> Result<Vec<Statement>> {
-    let mut reader = Reader { rest: template, parts: Vec::new(), is_default: false, statements: Vec::new() };
+    let mut reader = Reader {
+        rest: template,
+        parts: Vec::new(),
+        is_default: false,
+        statements: Vec::new(),
+    };
     while !reader.rest.is_empty() {
         reader.read_next()?;
     }
@@ -107,7 +113,8 @@ impl<'a> Reader<'a> {
 
     fn read_variable(&mut self) -> Result<()> {
         let Some((name, modifier)) = self.take_variable() else {
-            return Err(bad("A '?' opens no variable.").with_hint("Write ?column!new?, or ?? for the character itself."));
+            return Err(bad("A '?' opens no variable.")
+                .with_hint("Write ?column!new?, or ?? for the character itself."));
         };
         match modifier.trim_end_matches("_raw") {
             "sys" if name.eq_ignore_ascii_case(DEFAULT_STATEMENT) => self.is_default = true,
@@ -135,7 +142,9 @@ impl<'a> Reader<'a> {
             } else if let Some((name, modifier)) = self.take_variable() {
                 if !modifier.ends_with("_raw") {
                     return Err(bad(&format!("?{name}!{modifier}? stands inside quotes."))
-                        .with_hint(format!("A value needs none. To join it to text, write ?{name}!{modifier}_raw?")));
+                        .with_hint(format!(
+                            "A value needs none. To join it to text, write ?{name}!{modifier}_raw?"
+                        )));
                 }
                 push_sql(&mut parts, "' || coalesce(cast(");
                 parts.push(Part::Value(variable(name, &modifier)?));
@@ -158,12 +167,15 @@ impl<'a> Reader<'a> {
 
     fn end_statement(&mut self) -> Result<()> {
         let parts = std::mem::take(&mut self.parts);
-        let is_blank = parts.iter().all(|part| matches!(part, Part::Sql(sql) if sql.trim().is_empty()));
+        let is_blank = parts
+            .iter()
+            .all(|part| matches!(part, Part::Sql(sql) if sql.trim().is_empty()));
         match (std::mem::take(&mut self.is_default), is_blank) {
             (false, true) => {}
             (true, true) => self.statements.push(Statement::Default),
             (true, false) => {
-                return Err(bad("?rs_default_fs!sys? is a whole statement.").with_hint("Put a ';' between it and the next."));
+                return Err(bad("?rs_default_fs!sys? is a whole statement.")
+                    .with_hint("Put a ';' between it and the next."));
             }
             (false, false) => {
                 check_verb(&parts)?;
@@ -178,7 +190,11 @@ impl<'a> Reader<'a> {
         let (inner, rest) = self.rest.strip_prefix('?')?.split_once('?')?;
         let (name, modifier) = inner.rsplit_once('!')?;
         let is_word = |character: char| character.is_ascii_alphabetic() || character == '_';
-        if name.is_empty() || name.contains('\'') || modifier.is_empty() || !modifier.chars().all(is_word) {
+        if name.is_empty()
+            || name.contains('\'')
+            || modifier.is_empty()
+            || !modifier.chars().all(is_word)
+        {
             return None;
         }
         self.rest = rest;
@@ -218,13 +234,18 @@ fn variable(name: &str, modifier: &str) -> Result<Variable> {
         "old" => Ok(Variable::Old(name.to_owned())),
         "new" => Ok(Variable::New(name.to_owned())),
         "sys" => system_variable(name).map(Variable::System),
-        _ => Err(bad(&format!("?{name}!{modifier}? has no value here."))
-            .with_hint("The modifiers are new, old and sys, each also with _raw. ?1!param? is the table.")),
+        _ => Err(
+            bad(&format!("?{name}!{modifier}? has no value here.")).with_hint(
+                "The modifiers are new, old and sys, each also with _raw. ?1!param? is the table.",
+            ),
+        ),
     }
 }
 
 fn system_variable(name: &str) -> Result<System> {
-    let found = SYSTEM_VARIABLES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+    let found = SYSTEM_VARIABLES
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(name));
     found.map(|&(_, variable)| variable).ok_or_else(|| {
         let names = Vec::from_iter(SYSTEM_VARIABLES.iter().map(|&(known, _)| known));
         let hint = match nearest(name, names.iter().copied()) {
@@ -240,7 +261,10 @@ fn check_verb(parts: &[Part]) -> Result<()> {
         Some(Part::Sql(sql)) => sql.trim_start(),
         _ => "",
     };
-    let verb = opening.split(|character: char| !character.is_alphabetic()).next().unwrap_or_default();
+    let verb = opening
+        .split(|character: char| !character.is_alphabetic())
+        .next()
+        .unwrap_or_default();
     if VERBS.iter().any(|known| known.eq_ignore_ascii_case(verb)) {
         return Ok(());
     }
@@ -249,7 +273,11 @@ fn check_verb(parts: &[Part]) -> Result<()> {
 }
 
 fn bad(fault: &str) -> Error {
-    Error::new(Code::BadValue, "The function string's template is not valid.").with_detail(fault)
+    Error::new(
+        Code::BadValue,
+        "The function string's template is not valid.",
+    )
+    .with_detail(fault)
 }
 
 #[cfg(test)]
@@ -264,7 +292,12 @@ mod tests {
         };
         let of_statement = |statement: &Statement| match statement {
             Statement::Default => "<default>".to_owned(),
-            Statement::Own(parts) => parts.iter().map(of_part).collect::<String>().trim().to_owned(),
+            Statement::Own(parts) => parts
+                .iter()
+                .map(of_part)
+                .collect::<String>()
+                .trim()
+                .to_owned(),
         };
         parse(template).unwrap().iter().map(of_statement).collect()
     }
@@ -272,8 +305,14 @@ mod tests {
     #[test]
     fn quotes_and_comments_end_no_statement_and_hide_no_value() {
         assert_eq!(
-            outline("?rs_default_fs!sys?; -- it's; so\n select 'a;b;;''c?? d?', \"e;?\" ?? ?größe!NEW?;; truncate ?1!param?"),
-            ["<default>", "select 'a;b;''c? d?', \"e;?\" ? <New(\"größe\")>", "truncate <table>"]
+            outline(
+                "?rs_default_fs!sys?; -- it's; so\n select 'a;b;;''c?? d?', \"e;?\" ?? ?größe!NEW?;; truncate ?1!param?"
+            ),
+            [
+                "<default>",
+                "select 'a;b;''c? d?', \"e;?\" ? <New(\"größe\")>",
+                "truncate <table>"
+            ]
         );
         assert_eq!(
             outline("select 'id ?id!old_raw?.'"),

@@ -252,8 +252,9 @@ pub fn sql_error(cause: &rusqlite::Error) -> Error {
     };
     let error = Error::new(code, format!("SQLite: {message}."));
     match cause {
-        rusqlite::Error::SqliteFailure(own, _) | rusqlite::Error::SqlInputError { error: own, .. } => {
-            error.with_native(Native::Sqlite(own.extended_code))
+        rusqlite::Error::SqliteFailure(own, _)
+        | rusqlite::Error::SqlInputError { error: own, .. } => {
+            error.with_native(Native::Sqlite(own.extended_code.get()))
         }
         _ => error,
     }

@@ -85,7 +85,9 @@ pub fn dsi_fields<'a>() -> Fields<Instance<'a, Dsi>> {
         (Column::int("Xacts_ignored"), |it| {
             it.part.outbound.scheduler_counters.duplicates.get().into()
         }),
-        (Column::int("Xacts_skipped"), |it| it.part.outbound.scheduler_counters.skipped.get().into()),
+        (Column::int("Xacts_skipped"), |it| {
+            it.part.outbound.scheduler_counters.skipped.get().into()
+        }),
         (Column::int("Xacts_succeeded"), |it| {
             it.part
                 .outbound

@@ -126,7 +126,11 @@ pub fn check(pipeline: &Pipeline, caller: &Caller, needed: &[Permission]) -> Res
 
 /// An error that stopped a replicate quotes the row, which only `sa` may see.
 pub fn without_rows(pipeline: &Pipeline, caller: &Caller, error: Error) -> Error {
-    let quotes_a_row = [Code::ApplyFailed, Code::RowCountMismatch, Code::ApplyRetried];
+    let quotes_a_row = [
+        Code::ApplyFailed,
+        Code::RowCountMismatch,
+        Code::ApplyRetried,
+    ];
     let code = quotes_a_row.into_iter().find(|&code| error.is(code));
     let Some(code) = code.filter(|_| check(pipeline, caller, SA).is_err()) else {
         return error;

@@ -22,7 +22,11 @@ pub struct Actions<'a> {
 
 impl<'a> Actions<'a> {
     pub fn new(run: &'a Run<'a>, id: u64) -> Self {
-        Actions { run, id, retried: None }
+        Actions {
+            run,
+            id,
+            retried: None,
+        }
     }
 
     /// Returns if the DSI is to read the queue again, and otherwise fails with the refusal.
@@ -31,7 +35,10 @@ impl<'a> Actions<'a> {
         self.remember(&commit, &error)?;
         let contents = catalog.contents();
         let has_been_skipped = contents.treatment(self.id).skip_of(&commit).is_some();
-        let retries = self.retried.filter(|(last, _)| *last == commit).map_or(0, |(_, count)| count);
+        let retries = self
+            .retried
+            .filter(|(last, _)| *last == commit)
+            .map_or(0, |(_, count)| count);
         let may_retry = retries < catalog.number(&COMMAND_RETRY, self.id)?;
 
         match contents.action_for(self.id, &error) {
@@ -53,14 +60,21 @@ impl<'a> Actions<'a> {
             catalog.withdraw_exceptions(replicate, origin, position)?;
         }
         catalog.change(|draft| {
-            let refused = Refused { origin, position, error: error.clone() };
+            let refused = Refused {
+                origin,
+                position,
+                error: error.clone(),
+            };
             draft.edit_treatment(self.id, |treatment| treatment.refused = Some(refused));
             Ok(())
         })
     }
 
     fn wait_to_retry(&self, error: &Error) -> Result<()> {
-        self.run.pipeline.log.warning(&format!("{} It is tried again.", error.text));
+        self.run
+            .pipeline
+            .log
+            .warning(&format!("{} It is tried again.", error.text));
         let began = Instant::now();
         while let Some(left) = RETRY_INTERVAL.checked_sub(began.elapsed()) {
             self.run.stop.check()?;

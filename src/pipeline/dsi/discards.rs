@@ -28,12 +28,17 @@ pub enum Outcome {
 
 impl Executor<'_> {
     pub(super) fn discard(&self, discards: &[Discard<'_>]) -> Result<()> {
-        let is_alike = |one: &Discard<'_>, next: &Discard<'_>| (one.commit, one.outcome) == (next.commit, next.outcome);
+        let is_alike = |one: &Discard<'_>, next: &Discard<'_>| {
+            (one.commit, one.outcome) == (next.commit, next.outcome)
+        };
         for run in discards.chunk_by(is_alike) {
             match run[0].outcome {
                 Outcome::Ignored => {}
                 Outcome::Warned => run.iter().for_each(|discard| {
-                    self.run.pipeline.log.warning(&format!("{} It is passed over.", discard.error.text));
+                    self.run
+                        .pipeline
+                        .log
+                        .warning(&format!("{} It is passed over.", discard.error.text));
                 }),
                 Outcome::Logged(reason) => self.log_part_of_cut(run, reason)?,
             }
@@ -41,21 +46,39 @@ impl Executor<'_> {
 
         let pipeline = self.run.pipeline;
         let contents = pipeline.catalog.contents();
-        let is_unmarked = |feed: &u64| contents.feeds.get(feed).is_some_and(|it| it.discarded.is_none());
-        let feeds = discards.iter().filter_map(|discard| discard.change.table.feed);
+        let is_unmarked = |feed: &u64| {
+            contents
+                .feeds
+                .get(feed)
+                .is_some_and(|it| it.discarded.is_none())
+        };
+        let feeds = discards
+            .iter()
+            .filter_map(|discard| discard.change.table.feed);
         let unmarked = BTreeSet::from_iter(feeds.filter(is_unmarked));
         if unmarked.is_empty() {
             return Ok(());
         }
-        let findings = pipeline.catalog.change(|draft| Ok(mark(draft, &unmarked, "a change that failed was passed over")))?;
-        findings.iter().for_each(|finding| pipeline.log.warning(finding));
+        let findings = pipeline.catalog.change(|draft| {
+            Ok(mark(
+                draft,
+                &unmarked,
+                "a change that failed was passed over",
+            ))
+        })?;
+        findings
+            .iter()
+            .for_each(|finding| pipeline.log.warning(finding));
         Ok(())
     }
 
     fn log_part_of_cut(&self, discards: &[Discard<'_>], reason: Reason) -> Result<()> {
         let pipeline = self.run.pipeline;
         let contents = pipeline.catalog.contents();
-        let replicate = contents.connections.get(&self.id).ok_or_else(Error::cancelled)?;
+        let replicate = contents
+            .connections
+            .get(&self.id)
+            .ok_or_else(Error::cancelled)?;
         let first = &discards[0];
         let heading = Heading {
             reason,
@@ -65,9 +88,17 @@ impl Executor<'_> {
             error: Some(&first.error),
         };
         let dialect = Dialect::of(&replicate.url);
-        let command = |discard: &Discard<'_>| command(discard.change, discard.change.sequence.unwrap_or_default(), dialect);
+        let command = |discard: &Discard<'_>| {
+            command(
+                discard.change,
+                discard.change.sequence.unwrap_or_default(),
+                dialect,
+            )
+        };
 
-        let id = pipeline.catalog.log_exception(&heading, &Vec::from_iter(discards.iter().map(command)))?;
+        let id = pipeline
+            .catalog
+            .log_exception(&heading, &Vec::from_iter(discards.iter().map(command)))?;
         pipeline.log.warning(&format!(
             "{} change(s) that {} refused are in the exceptions log: rs_helpexception {id}, v",
             discards.len(),
@@ -86,7 +117,11 @@ impl Executor<'_> {
 }
 
 pub fn command(change: &Change, line: u64, dialect: Dialect) -> Command {
-    Command { line, table: change.table.name.clone(), sql: statement::of(change, dialect) }
+    Command {
+        line,
+        table: change.table.name.clone(),
+        sql: statement::of(change, dialect),
+    }
 }
 
 /// Marks feeds as needing a fresh copy, and says so of each.

@@ -9,11 +9,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::applier::Applier;
-use super::{delay, refusal};
 use super::group::Group;
 use super::parallel::{self, Pool};
 use super::scheduler::Step;
 use super::session::Session;
+use super::{delay, refusal};
 use crate::catalog::parameters::DSI_TIMER;
 use crate::change::{Commit, Position};
 use crate::counters::DsiExecCounters;
@@ -187,7 +187,9 @@ impl<'a> Executor<'a> {
         }
         self.store_positions(group, applier, counters)?;
         self.trace("commit");
-        let committed = counters.commit_time.time(|| self.wait_for_lock(|| applier.replicate.commit()));
+        let committed = counters
+            .commit_time
+            .time(|| self.wait_for_lock(|| applier.replicate.commit()));
         if let Err(cause) = committed {
             let Some(last) = group.latest_commit().filter(|_| cause.is(Code::Database)) else {
                 return Err(cause);
@@ -200,7 +202,10 @@ impl<'a> Executor<'a> {
         group.work = std::mem::take(&mut applier.work);
         counters.rewritten.add(group.work.rewritten);
         counters.discarded.add(group.work.discarded);
-        self.outbound.scheduler_counters.skipped.add(group.work.skipped);
+        self.outbound
+            .scheduler_counters
+            .skipped
+            .add(group.work.skipped);
         Ok(())
     }
 

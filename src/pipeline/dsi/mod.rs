@@ -7,15 +7,14 @@
 //! and makes the copies that tables are waiting for.
 
 mod actions;
+mod alterations;
 mod applier;
-mod discards;
-mod skipping;
-mod until;
 mod baseline;
 mod catch_up;
 mod compile;
 mod copier;
 mod delay;
+mod discards;
 mod executor;
 mod forks;
 mod group;
@@ -25,17 +24,19 @@ mod parallel;
 mod refusal;
 mod scheduler;
 mod session;
+mod skipping;
 mod unreleased;
+mod until;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 pub use applier::Script;
-pub use skipping::Backlog;
 pub use delay::{due_at, time_left};
 pub use ledger::stale;
 pub use parallel::Tuning as ParallelTuning;
+pub use skipping::Backlog;
 
 use super::Outbound;
 use super::handover::ReadAhead;
@@ -67,7 +68,15 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
         let outcome = run.in_two_threads(
             consumer,
             |handover| Scheduler::new(run, id, outbound, handover)?.schedule(reader, ungrouped),
-            |batches| Executor { run, id, outbound, refused }.execute(batches, &mut setback),
+            |batches| {
+                Executor {
+                    run,
+                    id,
+                    outbound,
+                    refused,
+                }
+                .execute(batches, &mut setback)
+            },
         );
         outbound.sorter_counters.note_stopped();
         *outbound.held_until.lock() = None;
@@ -81,12 +90,16 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
         } else if setback.was_parallel && (is_refusal(&error) || error.is(Code::Moved)) {
             outbound.scheduler_counters.parallel_retries.increment();
             reader = queue.reader();
+        } else if is_refusal(&error) && alterations::add_missing_labels(run, id, &error) {
+            reader = queue.reader();
         } else if is_refusal(&error) && setback.separable > 1 {
             // One by one, so that all before the failing transaction is applied.
             outbound.scheduler_counters.retried.add(setback.separable);
             ungrouped = setback.separable;
             reader = queue.reader();
-        } else if is_refusal(&error) && let Some(commit) = refused.lock().take() {
+        } else if is_refusal(&error)
+            && let Some(commit) = refused.lock().take()
+        {
             let failed = &outbound.scheduler_counters.failed;
             let outcome = actions.take(commit, error);
             outcome.inspect_err(|error| failed.add(u64::from(is_refusal(error))))?;

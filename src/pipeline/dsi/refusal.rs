@@ -15,14 +15,24 @@ pub fn is_refusal(error: &Error) -> bool {
 }
 
 /// Names the table, the row, the statement and the cause. Trouble that may pass is left as it is.
-pub fn refusal(contents: &Contents, replicate: u64, change: &Change, commit: &Commit, cause: Error) -> Error {
+pub fn refusal(
+    contents: &Contents,
+    replicate: u64,
+    change: &Change,
+    commit: &Commit,
+    cause: Error,
+) -> Error {
     let code = match cause {
         _ if cause.is(Code::RowCountMismatch) => Code::RowCountMismatch,
         _ if cause.is(Code::Database) => Code::ApplyFailed,
         _ => return cause,
     };
     let (table, connection) = (&change.table, &contents.connections[&replicate]);
-    let image = if change.operation == Operation::Insert { &change.after } else { &change.before };
+    let image = if change.operation == Operation::Insert {
+        &change.after
+    } else {
+        &change.before
+    };
     let row = table.describe_row(&image.to_cells(table.columns.len()));
 
     let operation = change.operation.name();
@@ -50,7 +60,11 @@ pub fn refusal(contents: &Contents, replicate: u64, change: &Change, commit: &Co
         ));
     }
     let error = Error::new(code, text).with_hint(hint);
-    with_evidence(error, &cause, &format!("The change: {sql}\n{}", standing(contents, commit)))
+    with_evidence(
+        error,
+        &cause,
+        &format!("The change: {sql}\n{}", standing(contents, commit)),
+    )
 }
 
 /// For a constraint that is checked only then. `commit` is the group's last transaction.
@@ -95,7 +109,11 @@ fn ways_on(contents: &Contents, replicate: u64) -> String {
 
 fn as_arguments(contents: &Contents, replicate: u64) -> String {
     let name = &contents.connections[&replicate].name;
-    format!("{}, {}", rcl::identifier(&name.server), rcl::identifier(&name.database))
+    format!(
+        "{}, {}",
+        rcl::identifier(&name.server),
+        rcl::identifier(&name.database)
+    )
 }
 
 fn shortened(mut sql: String) -> String {

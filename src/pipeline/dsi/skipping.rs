@@ -51,7 +51,9 @@ impl<'a> Backlog<'a> {
         let outbound = pipeline.outbound(id).ok_or_else(Error::cancelled)?;
         let pin = outbound.spool.queue.pin();
 
-        let mut database = pipeline.url_of(&replicate).open_replicate(replicate.owner(), patience.clone())?;
+        let mut database = pipeline
+            .url_of(&replicate)
+            .open_replicate(replicate.owner(), patience.clone())?;
         let ledger = Ledger::new(Arc::clone(&contents), id, database.progress()?);
         let refused = contents.treatment(id).refused.clone();
         let refused = refused.filter(|it| it.position > ledger.applied(it.origin));
@@ -88,14 +90,24 @@ impl<'a> Backlog<'a> {
     }
 
     fn error_of(&self, commit: &Commit) -> Option<&Error> {
-        let is_it = |refused: &&Refused| (refused.origin, refused.position) == (commit.origin, commit.mark.position);
-        self.refused.as_ref().filter(is_it).map(|refused| &refused.error)
+        let is_it = |refused: &&Refused| {
+            (refused.origin, refused.position) == (commit.origin, commit.mark.position)
+        };
+        self.refused
+            .as_ref()
+            .filter(is_it)
+            .map(|refused| &refused.error)
     }
 
     /// `None` if none of its changes would be applied.
     fn log_transaction(&mut self, commit: Commit, reason: Reason) -> Result<Option<Pending>> {
         let dialect = Dialect::of(&self.replicate.url);
-        let mut pending = Pending { commit, is_cut: false, exception: None, feeds: BTreeSet::new() };
+        let mut pending = Pending {
+            commit,
+            is_cut: false,
+            exception: None,
+            feeds: BTreeSet::new(),
+        };
         let (mut parcel, mut parcel_bytes, mut line) = (Vec::new(), 0, 0);
 
         while let Some(Record::Change { change, .. }) = self.reader.next()? {
@@ -149,12 +161,21 @@ impl<'a> Backlog<'a> {
 
         self.pipeline.catalog.change(|draft| {
             draft.edit_treatment(self.replicate.id, |treatment| {
-                treatment.skips.retain(|&origin, skip| skip.last > self.ledger.applied(origin));
+                treatment
+                    .skips
+                    .retain(|&origin, skip| skip.last > self.ledger.applied(origin));
                 for Pending { commit, .. } in transactions {
                     let position = commit.mark.position;
-                    let new = Skip { first: position, last: position, is_by_command };
+                    let new = Skip {
+                        first: position,
+                        last: position,
+                        is_by_command,
+                    };
                     let skip = treatment.skips.entry(commit.origin).or_insert(new);
-                    *skip = Skip { first: skip.first.min(position), ..new };
+                    *skip = Skip {
+                        first: skip.first.min(position),
+                        ..new
+                    };
                 }
             });
             Ok(discards::mark(draft, &feeds, "a transaction was skipped"))

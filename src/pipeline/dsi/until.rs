@@ -13,7 +13,10 @@ pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Erro
         return None;
     }
     let name = &contents.connections.get(&id)?.name;
-    let text = format!("{name} has applied all that was committed before {}, and is suspended.", clock::exact_local_text(until.time));
+    let text = format!(
+        "{name} has applied all that was committed before {}, and is suspended.",
+        clock::exact_local_text(until.time)
+    );
 
     let origin = origin_name(contents, commit.origin);
     let committed_at = clock::exact_local_text(commit.committed_at);
@@ -25,6 +28,13 @@ pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Erro
             clock::exact_local_text(commit.began_at)
         ));
     }
-    let hint = format!("To apply it and go on, run: {}", Role::Dsi.resume_command(name));
-    Some(Error::new(Code::Reached, text).with_detail(detail).with_hint(hint))
+    let hint = format!(
+        "To apply it and go on, run: {}",
+        Role::Dsi.resume_command(name)
+    );
+    Some(
+        Error::new(Code::Reached, text)
+            .with_detail(detail)
+            .with_hint(hint),
+    )
 }

@@ -50,10 +50,7 @@ impl Report {
     }
 
     pub fn into_error_with(self, code: Code) -> Error {
-        let text = format!(
-            "PostgreSQL says: {} (SQLSTATE {}).",
-            self.text, self.state
-        );
+        let text = format!("PostgreSQL says: {} (SQLSTATE {}).", self.text, self.state);
         let mut error = Error::new(code, text).with_native(Native::State(self.state));
         let details = Vec::from_iter(self.detail.into_iter().chain(self.context));
         if !details.is_empty() {

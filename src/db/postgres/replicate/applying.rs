@@ -3,9 +3,9 @@
 use super::load::Load;
 use super::{PostgresReplicate, shape};
 use crate::change::{Change, Operation, Value};
+use crate::db::postgres::client::Format;
 use crate::db::postgres::values::Kind;
 use crate::db::postgres::{MESSAGE_PREFIX, sql};
-use crate::db::postgres::client::Format;
 use crate::db::{Bound, Results, Trace, wrong_count};
 use crate::error::Result;
 
@@ -79,15 +79,30 @@ impl PostgresReplicate {
     }
 
     /// Runs the statements of function strings, in one round trip.
-    pub(super) fn run_bound(&mut self, statements: &[Bound], trace: Option<Trace<'_>>, results: &mut Results) -> Result<()> {
+    pub(super) fn run_bound(
+        &mut self,
+        statements: &[Bound],
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
         let queued = statements.iter().try_for_each(|statement| {
-            let values = Vec::from_iter(statement.values.cells().take(statement.parameters).flatten());
+            let values = Vec::from_iter(
+                statement
+                    .values
+                    .cells()
+                    .take(statement.parameters)
+                    .flatten(),
+            );
             if let Some(trace) = trace {
                 let shown = sql::list(values.iter().map(Value::to_string));
                 trace(&format!("{} -- {shown}", statement.sql));
             }
             let texts = Vec::from_iter(values.into_iter().map(text_of));
-            self.client.queue(&statement.sql, Format::Text, texts.iter().map(Option::as_deref))
+            self.client.queue(
+                &statement.sql,
+                Format::Text,
+                texts.iter().map(Option::as_deref),
+            )
         });
 
         let (answers, outcome) = self.client.run_queued();

@@ -5,13 +5,14 @@
 
 mod applying;
 mod arrays;
-mod bookkeeping;
+pub(super) mod bookkeeping;
 mod copying;
 mod create;
 mod definition;
-mod fit;
+pub(super) mod fit;
 mod indexes;
 mod load;
+mod reshaping;
 mod rows;
 mod sets;
 mod shape;
@@ -27,8 +28,8 @@ use super::client::{Client, Purpose};
 use super::{Address, MESSAGE_PREFIX, captor_of, privileges, relation};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
 use crate::db::{
-    Bound, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
-    Trace,
+    Bound, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint,
+    Target, Trace,
 };
 use crate::error::{Code, Error, Result};
 use create::Unfinished;
@@ -240,7 +241,14 @@ impl Replicate for PostgresReplicate {
         Ok(())
     }
 
-    fn run(&mut self, statements: &[Bound], route: &[u8], origin: u64, trace: Option<Trace<'_>>, results: &mut Results) -> Result<()> {
+    fn run(
+        &mut self,
+        statements: &[Bound],
+        route: &[u8],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
         self.log_route(route, origin)?;
         self.run_bound(statements, trace, results)
     }
@@ -251,7 +259,9 @@ impl Replicate for PostgresReplicate {
 
     fn fire_triggers(&mut self, is_on: bool) -> Result<()> {
         let role = if is_on { "origin" } else { "replica" };
-        self.client.run(&format!("set local session_replication_role = {role}")).map(drop)
+        self.client
+            .run(&format!("set local session_replication_role = {role}"))
+            .map(drop)
     }
 
     fn latest_origin_time(&mut self) -> Result<Option<i64>> {

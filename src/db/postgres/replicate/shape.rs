@@ -39,17 +39,23 @@ pub struct Destination {
 
 impl Shape {
     pub fn read(client: &mut Client, table: &Table) -> Result<Self> {
-        let missing = |state: &str, text: String| Error::new(Code::Database, text).with_native(Native::State(state.to_owned()));
-        let relation = relation::find(client, &table.name)?
-            .ok_or_else(|| missing(UNDEFINED_TABLE, "The replicate has no such table.".to_owned()))?;
+        let missing = |state: &str, text: String| {
+            Error::new(Code::Database, text).with_native(Native::State(state.to_owned()))
+        };
+        let relation = relation::find(client, &table.name)?.ok_or_else(|| {
+            missing(
+                UNDEFINED_TABLE,
+                "The replicate has no such table.".to_owned(),
+            )
+        })?;
 
         let mut columns = Vec::new();
         for wanted in &table.columns {
             let column = relation.column(&wanted.name).ok_or_else(|| {
-                missing(UNDEFINED_COLUMN, format!(
-                    "The replicate's table has no column '{}'.",
-                    wanted.name
-                ))
+                missing(
+                    UNDEFINED_COLUMN,
+                    format!("The replicate's table has no column '{}'.", wanted.name),
+                )
             })?;
             columns.push(Destination {
                 quoted: quote(&column.name),

@@ -4,9 +4,10 @@
 //! primary arrive as changes of their own. If the replicate is itself a primary, temporary
 //! triggers log what we apply, with the route that it came by.
 
-mod bookkeeping;
+pub(super) mod bookkeeping;
 mod create;
-mod fit;
+pub(super) mod fit;
+mod reshaping;
 mod rows;
 mod runner;
 mod staging;
@@ -31,8 +32,8 @@ use super::{capture, own_tables};
 use crate::change::{Change, Commit, Operation, Position, Table, TableMap, Value};
 use crate::clock;
 use crate::db::{
-    Bound, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint, Target,
-    Trace,
+    Bound, CopyRecord, ExistingTable, Owner, Patience, Progress, Replicate, Results, Savepoint,
+    Target, Trace,
 };
 use crate::error::{Code, Error, Result};
 use rows::RowWriter;
@@ -124,7 +125,9 @@ impl SqliteReplicate {
             self.refresh_tables()?;
             // Otherwise a REPLACE in a function string would delete rows unlogged.
             let is_captured = self.tables.contains_key(capture::TABLES[0]);
-            self.database.connection.pragma_update(None, "recursive_triggers", is_captured)?;
+            self.database
+                .connection
+                .pragma_update(None, "recursive_triggers", is_captured)?;
         }
         self.onward = None;
         if self.tables.contains_key(capture::TABLES[0]) {
@@ -237,11 +240,22 @@ impl Replicate for SqliteReplicate {
         Ok(())
     }
 
-    fn run(&mut self, statements: &[Bound], route: &[u8], origin: u64, trace: Option<Trace<'_>>, results: &mut Results) -> Result<()> {
+    fn run(
+        &mut self,
+        statements: &[Bound],
+        route: &[u8],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()> {
         let mut writer = self.row_writer(trace);
         writer.set_route(route, origin);
         for statement in statements {
-            let values = statement.values.cells().take(statement.parameters).flatten();
+            let values = statement
+                .values
+                .cells()
+                .take(statement.parameters)
+                .flatten();
             writer.runner.run(&statement.sql, values)?;
             results.applied += 1;
         }
@@ -260,7 +274,9 @@ impl Replicate for SqliteReplicate {
                 .with_detail("Its capture triggers would fire too, and log each change twice.")
                 .with_hint("Set it to 'off' for this connection, and resume that."));
         }
-        self.database.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, is_on)?;
+        self.database
+            .connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, is_on)?;
         Ok(())
     }
 
@@ -272,7 +288,10 @@ impl Replicate for SqliteReplicate {
             }
             Ok(connection.query_row(query, [self.owner.identity as i64], |row| row.get(0))?)
         })?;
-        Ok(latest.as_deref().and_then(clock::parse_utc).map(|time| time.as_microsecond()))
+        Ok(latest
+            .as_deref()
+            .and_then(clock::parse_utc)
+            .map(|time| time.as_microsecond()))
     }
 
     /// An update or a delete costs the same however it is sent, since there is no round trip.

@@ -37,7 +37,11 @@ impl<'a> Runner<'a> {
     }
 
     /// For a statement that may give rows, which nobody wants.
-    pub fn run<'v>(&mut self, sql: &Arc<str>, values: impl Iterator<Item = Value<'v>>) -> Result<()> {
+    pub fn run<'v>(
+        &mut self,
+        sql: &Arc<str>,
+        values: impl Iterator<Item = Value<'v>>,
+    ) -> Result<()> {
         let mut rows = self.bound(sql, values)?.raw_query();
         while rows.next()?.is_some() {}
         Ok(())

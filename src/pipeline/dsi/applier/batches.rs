@@ -12,7 +12,12 @@ use crate::error::{Error, Result};
 pub type Failure = (Error, usize);
 
 impl<'a> Applier<'a> {
-    pub(super) fn send_in_batches(&mut self, changes: &[Change], is_bulk: bool, reason: &Events) -> std::result::Result<(), Failure> {
+    pub(super) fn send_in_batches(
+        &mut self,
+        changes: &[Change],
+        is_bulk: bool,
+        reason: &Events,
+    ) -> std::result::Result<(), Failure> {
         let mut start = 0;
         while start < changes.len() {
             // To a server, the whole point of bulk is to save round trips.
@@ -22,10 +27,13 @@ impl<'a> Applier<'a> {
             };
             cut_by.unwrap_or(reason).increment();
             let some = &changes[batch.clone()];
-            let sent = self.send(some.len(), |replicate, origin, trace, results| match is_bulk {
-                true => replicate.apply_in_bulk(some, origin, trace, results),
-                false => replicate.apply(some, origin, trace, results),
-            });
+            let sent = self.send(
+                some.len(),
+                |replicate, origin, trace, results| match is_bulk {
+                    true => replicate.apply_in_bulk(some, origin, trace, results),
+                    false => replicate.apply(some, origin, trace, results),
+                },
+            );
             sent.map_err(|(cause, applied)| (cause, start + applied))?;
             start = batch.end;
         }
@@ -33,7 +41,11 @@ impl<'a> Applier<'a> {
     }
 
     /// With the counter for the limit that ended it, if one did.
-    pub(super) fn next_batch(&self, changes: &[Change], start: usize) -> (Range<usize>, Option<&'a Events>) {
+    pub(super) fn next_batch(
+        &self,
+        changes: &[Change],
+        start: usize,
+    ) -> (Range<usize>, Option<&'a Events>) {
         let mut bytes = changes[start].data_bytes();
         for (end, change) in changes.iter().enumerate().skip(start + 1) {
             bytes += change.data_bytes();
@@ -55,17 +67,25 @@ impl<'a> Applier<'a> {
         let (executor, counters) = (self.executor, self.counters);
         let trace: Trace<'_> = &|sql| executor.trace(sql);
         let trace = executor.is_tracing().then_some(trace);
-        let origin = self.transactions.first().map_or(0, |(_, commit)| commit.origin);
+        let origin = self
+            .transactions
+            .first()
+            .map_or(0, |(_, commit)| commit.origin);
 
         let mut results = Results::default();
         executor.run.stop.check().map_err(|cause| (cause, 0))?;
         counters.batches.increment();
-        let applied = counters.send_time.time(|| apply(self.replicate.as_mut(), origin, trace, &mut results));
+        let applied = counters
+            .send_time
+            .time(|| apply(self.replicate.as_mut(), origin, trace, &mut results));
         applied.map_err(|cause| (cause, results.applied))?;
 
         counters.batch_commands.observe(commands as u64);
         counters.batch_statements.observe(results.statements);
-        counters.batch_time.stop(std::mem::replace(&mut self.begun, counters.batch_time.start()));
+        counters.batch_time.stop(std::mem::replace(
+            &mut self.begun,
+            counters.batch_time.start(),
+        ));
         Ok(results)
     }
 }

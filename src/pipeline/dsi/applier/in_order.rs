@@ -22,10 +22,17 @@ type Miscounts = Vec<(usize, Error)>;
 
 impl Applier<'_> {
     /// Returns the indexes of the changes that were passed over, in order.
-    pub(super) fn send_in_order(&mut self, window: &[Change], reason: &Events) -> Result<Vec<usize>> {
-        if !self.is_rewritten && !self.tuning.is_lenient {
+    pub(super) fn send_in_order(
+        &mut self,
+        window: &[Change],
+        reason: &Events,
+    ) -> Result<Vec<usize>> {
+        let is_lenient = self.is_lenient();
+        if !self.is_rewritten && !is_lenient {
             let sent = self.send_in_batches(window, false, reason);
-            return sent.map(|()| Vec::new()).map_err(|(cause, index)| self.give_up(window, index, cause));
+            return sent
+                .map(|()| Vec::new())
+                .map_err(|(cause, index)| self.give_up(window, index, cause));
         }
 
         let mut discards = Vec::new();
@@ -35,7 +42,7 @@ impl Applier<'_> {
             batch.end = batch.end.min(start.saturating_add(length_max));
             cut_by.unwrap_or(reason).increment();
 
-            match self.try_batch(window, batch.clone(), &mut discards)? {
+            match self.try_batch(window, batch.clone(), is_lenient, &mut discards)? {
                 // Where one fails many may, and each would have a whole batch sent twice.
                 Some(failed) => (start, length_max) = (failed + 1, 1),
                 None => (start, length_max) = (batch.end, length_max.saturating_mul(2)),
@@ -46,14 +53,23 @@ impl Applier<'_> {
         Ok(indexes)
     }
 
+    /// Whether any change of the window may be passed over.
+    fn is_lenient(&self) -> bool {
+        let treatment = self.rewriter.contents.treatment(self.executor.id);
+        let is_skipped = |(_, commit): &(usize, Commit)| treatment.skip_of(commit).is_some();
+        let has_skipped = self.tuning.has_skips && self.transactions.iter().any(is_skipped);
+        !self.is_in_pool
+            && (self.tuning.has_actions || !self.tuning.checks_row_counts || has_skipped)
+    }
+
     /// If a change may be passed over, applies those before it and returns its index.
     fn try_batch<'w>(
         &mut self,
         window: &'w [Change],
         batch: Range<usize>,
+        has_savepoint: bool,
         discards: &mut Vec<(usize, Discard<'w>)>,
     ) -> Result<Option<usize>> {
-        let has_savepoint = self.tuning.is_lenient;
         if has_savepoint {
             self.replicate.savepoint(Savepoint::Set)?;
         }
@@ -82,11 +98,24 @@ impl Applier<'_> {
         self.note_miscounts(window, miscounts, discards);
 
         let (change, commit) = (&window[index], self.commit_of(index));
-        discards.push((index, Discard { change, commit, error, outcome }));
+        discards.push((
+            index,
+            Discard {
+                change,
+                commit,
+                error,
+                outcome,
+            },
+        ));
         Ok(Some(index))
     }
 
-    fn note_miscounts<'w>(&self, window: &'w [Change], miscounts: Miscounts, discards: &mut Vec<(usize, Discard<'w>)>) {
+    fn note_miscounts<'w>(
+        &self,
+        window: &'w [Change],
+        miscounts: Miscounts,
+        discards: &mut Vec<(usize, Discard<'w>)>,
+    ) {
         for (index, cause) in miscounts {
             let discard = Discard {
                 change: &window[index],
@@ -107,7 +136,9 @@ impl Applier<'_> {
         let is_in_cut = change.sequence.is_some();
         let skip = contents.treatment(id).skip_of(commit);
         match contents.action_for(id, error) {
-            _ if skip.is_some_and(|skip| skip.is_by_command) => Some(Outcome::Logged(Reason::Skipped)),
+            _ if skip.is_some_and(|skip| skip.is_by_command) => {
+                Some(Outcome::Logged(Reason::Skipped))
+            }
             Action::Ignore => Some(Outcome::Ignored),
             Action::Warn => Some(Outcome::Warned),
             Action::Log if is_in_cut => Some(Outcome::Logged(Reason::Error)),
@@ -117,7 +148,11 @@ impl Applier<'_> {
     }
 
     /// Sends each run of like steps as a batch.
-    fn send_steps(&mut self, window: &[Change], batch: Range<usize>) -> std::result::Result<Miscounts, Failure> {
+    fn send_steps(
+        &mut self,
+        window: &[Change],
+        batch: Range<usize>,
+    ) -> std::result::Result<Miscounts, Failure> {
         let (mut steps, mut unwritable) = (Vec::new(), None);
         for index in batch {
             match self.rewriter.steps(&window[index], &self.commit_of(index)) {
@@ -135,7 +170,9 @@ impl Applier<'_> {
             let mut run = Run::default();
             let is_statement = matches!(first, Step::Statement(_));
             run.push(index, first);
-            while let Some((index, step)) = steps.next_if(|(_, step)| matches!(step, Step::Statement(_)) == is_statement) {
+            while let Some((index, step)) =
+                steps.next_if(|(_, step)| matches!(step, Step::Statement(_)) == is_statement)
+            {
                 run.push(index, step);
             }
             miscounts.extend(self.send_run(&run, &window[index].route)?);
@@ -165,11 +202,14 @@ impl Applier<'_> {
             miscounts.push((run.owners[step], cause));
         }
         let last = run.owners.len() - 1;
-        sent.map(|_| miscounts).map_err(|(cause, step)| (cause, run.owners[step.min(last)]))
+        sent.map(|_| miscounts)
+            .map_err(|(cause, step)| (cause, run.owners[step.min(last)]))
     }
 
     fn commit_of(&self, index: usize) -> Commit {
-        let begun = self.transactions.partition_point(|&(first, _)| first <= index);
+        let begun = self
+            .transactions
+            .partition_point(|&(first, _)| first <= index);
         let owner = self.transactions[..begun].last();
         owner.map(|&(_, commit)| commit).unwrap_or_default()
     }
@@ -179,7 +219,13 @@ impl Applier<'_> {
             return cause;
         };
         let contents = self.executor.run.pipeline.catalog.contents();
-        refusal(&contents, self.executor.id, change, &self.commit_of(index), cause)
+        refusal(
+            &contents,
+            self.executor.id,
+            change,
+            &self.commit_of(index),
+            cause,
+        )
     }
 
     fn give_up(&self, window: &[Change], index: usize, cause: Error) -> Error {

@@ -14,11 +14,11 @@ pub use script::Script;
 use super::compile::{Piece, compile};
 use super::executor::Executor;
 use super::refusal::is_refusal;
-use crate::catalog::{Catalog, Contents};
 use crate::catalog::parameters::{
     BATCH, DSI_BULK_COPY, DSI_BULK_THRESHOLD, DSI_CMD_BATCH_SIZE, DSI_COMPILE_ENABLE,
     DSI_COMPILE_MAX_CMDS, DSI_KEEP_TRIGGERS, DSI_MAX_CMDS_IN_BATCH, DSI_ROW_COUNT_VALIDATION,
 };
+use crate::catalog::{Catalog, Contents};
 use crate::change::{Change, Commit, Operation};
 use crate::counters::{DsiExecCounters, Events, Stopwatch};
 use crate::db::{Replicate, Savepoint};
@@ -58,8 +58,7 @@ struct Tuning {
     checks_row_counts: bool,
     keeps_triggers: bool,
     has_skips: bool,
-    /// Whether any change that fails may be passed over.
-    is_lenient: bool,
+    has_actions: bool,
 }
 
 pub struct Applier<'a> {
@@ -108,7 +107,10 @@ impl<'a> Applier<'a> {
 
     /// It then passes over no change, and leaves whatever fails to be tried again serially.
     pub fn in_pool(self) -> Self {
-        Applier { is_in_pool: true, ..self }
+        Applier {
+            is_in_pool: true,
+            ..self
+        }
     }
 
     pub fn tune(&mut self) -> Result<()> {
@@ -116,9 +118,7 @@ impl<'a> Applier<'a> {
         let (catalog, id) = (&self.executor.run.pipeline.catalog, self.executor.id);
         self.rewriter.follow(catalog)?;
         self.tuning = Tuning::read(catalog, &self.rewriter.contents, id)?;
-        if self.is_in_pool {
-            (self.tuning.is_lenient, self.tuning.checks_row_counts) = (false, true);
-        }
+        self.tuning.checks_row_counts |= self.is_in_pool;
         Ok(())
     }
 
@@ -369,7 +369,7 @@ impl Tuning {
             checks_row_counts,
             keeps_triggers: catalog.is_on(&DSI_KEEP_TRIGGERS, id)?,
             has_skips,
-            is_lenient: has_skips || !checks_row_counts || contents.has_actions(id),
+            has_actions: contents.has_actions(id),
             batch_bytes_max: number(&DSI_CMD_BATCH_SIZE)?,
             batch_commands_max: match batches {
                 true => number(&DSI_MAX_CMDS_IN_BATCH)?,

@@ -40,7 +40,13 @@ pub struct Rewriter {
 impl Rewriter {
     /// One with no rules.
     pub fn idle(contents: Arc<Contents>, replicate: u64) -> Self {
-        Rewriter { contents, replicate, is_in_use: false, rules: TableMap::default(), protected: BTreeSet::new() }
+        Rewriter {
+            contents,
+            replicate,
+            is_in_use: false,
+            rules: TableMap::default(),
+            protected: BTreeSet::new(),
+        }
     }
 
     pub fn follow(&mut self, catalog: &Catalog) -> Result<()> {
@@ -71,13 +77,20 @@ impl Rewriter {
 
     /// `rule_for` must have seen the change.
     pub fn steps(&self, change: &Change, commit: &Commit) -> Result<Vec<Step>> {
-        let rule = self.rules.get(&change.table).map(|rules| &rules[change.operation as usize]);
+        let rule = self
+            .rules
+            .get(&change.table)
+            .map(|rules| &rules[change.operation as usize]);
         match rule.unwrap_or(&Rule::AsItIs) {
             Rule::AsItIs => Ok(vec![Step::Change(change.clone())]),
             Rule::LeftOut => Ok(Vec::new()),
             Rule::Corrected => Ok(corrected(change)),
             Rule::Script(script) => {
-                let facts = Facts { contents: &self.contents, replicate: self.replicate, commit };
+                let facts = Facts {
+                    contents: &self.contents,
+                    replicate: self.replicate,
+                    commit,
+                };
                 script.steps(change, &facts)
             }
             Rule::Broken(error) => Err(error.clone()),
@@ -85,7 +98,12 @@ impl Rewriter {
     }
 }
 
-fn read_rule(catalog: &Catalog, contents: &Contents, table: &Table, operation: Operation) -> Result<Rule> {
+fn read_rule(
+    catalog: &Catalog,
+    contents: &Contents,
+    table: &Table,
+    operation: Operation,
+) -> Result<Rule> {
     let Some(feed) = table.feed.and_then(|feed| contents.feeds.get(&feed)) else {
         return Ok(Rule::AsItIs);
     };
@@ -96,7 +114,8 @@ fn read_rule(catalog: &Catalog, contents: &Contents, table: &Table, operation: O
         Rewriting::Template(template) => {
             let dialect = Dialect::of(&contents.connections[&feed.replicate].url);
             let definition = &contents.definitions[&feed.definition];
-            Script::new(&template, definition, table, dialect).map_or_else(Rule::Broken, Rule::Script)
+            Script::new(&template, definition, table, dialect)
+                .map_or_else(Rule::Broken, Rule::Script)
         }
     })
 }
@@ -105,12 +124,25 @@ fn read_rule(catalog: &Catalog, contents: &Contents, table: &Table, operation: O
 fn corrected(change: &Change) -> Vec<Step> {
     let table = &change.table;
     let old = change.before.to_cells(table.columns.len());
-    let new = Vec::from_iter(change.after.cells().zip(&old).map(|(new, &old)| new.or(old)));
-    let of_kind = |operation, before, after| Change { operation, before, after, ..change.clone() };
+    let new = Vec::from_iter(
+        change
+            .after
+            .cells()
+            .zip(&old)
+            .map(|(new, &old)| new.or(old)),
+    );
+    let of_kind = |operation, before, after| Change {
+        operation,
+        before,
+        after,
+        ..change.clone()
+    };
     let delete = |row: Row| Step::Lenient(of_kind(Operation::Delete, row, Row::default()));
     let key_of = |row: &[Option<Value<'_>>]| -> Row {
         let cells = row.iter().enumerate();
-        cells.map(|(index, cell)| cell.filter(|_| table.key.contains(&index))).collect()
+        cells
+            .map(|(index, cell)| cell.filter(|_| table.key.contains(&index)))
+            .collect()
     };
 
     if change.operation == Operation::Delete {
@@ -130,6 +162,10 @@ fn corrected(change: &Change) -> Vec<Step> {
         steps.push(delete(key_of(&new)));
     }
     let row = new.iter().copied().collect();
-    steps.push(Step::Change(of_kind(Operation::Insert, Row::default(), row)));
+    steps.push(Step::Change(of_kind(
+        Operation::Insert,
+        Row::default(),
+        row,
+    )));
     steps
 }

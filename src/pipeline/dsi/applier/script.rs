@@ -35,7 +35,12 @@ pub struct Facts<'a> {
 
 impl Script {
     /// `table` is the replicate's. Fails if the template names a column that it lacks.
-    pub fn new(template: &str, definition: &Definition, table: &Table, dialect: Dialect) -> Result<Self> {
+    pub fn new(
+        template: &str,
+        definition: &Definition,
+        table: &Table,
+        dialect: Dialect,
+    ) -> Result<Self> {
         let prepare = |statement| match statement {
             Statement::Default => Ok(None),
             Statement::Own(parts) => Prepared::new(&parts, definition, table, dialect).map(Some),
@@ -54,7 +59,12 @@ impl Script {
 }
 
 impl Prepared {
-    fn new(parts: &[Part], definition: &Definition, table: &Table, dialect: Dialect) -> Result<Self> {
+    fn new(
+        parts: &[Part],
+        definition: &Definition,
+        table: &Table,
+        dialect: Dialect,
+    ) -> Result<Self> {
         let (mut sql, mut sources) = (String::new(), Vec::new());
         for part in parts {
             match part {
@@ -65,14 +75,20 @@ impl Prepared {
                     sources.push(source);
                     let mark = dialect.parameter(sources.len());
                     // With no type, PostgreSQL could not tell what one value less another is.
-                    match source.column().and_then(|index| dialect.plain_type(&table.columns[index])) {
+                    match source
+                        .column()
+                        .and_then(|index| dialect.plain_type(&table.columns[index]))
+                    {
                         Some(own_type) => sql.push_str(&format!("cast({mark} as {own_type})")),
                         None => sql.push_str(&mark),
                     }
                 }
             }
         }
-        Ok(Prepared { sql: sql.trim().into(), sources })
+        Ok(Prepared {
+            sql: sql.trim().into(),
+            sources,
+        })
     }
 
     fn bind(&self, change: &Change, facts: &Facts<'_>) -> Result<Bound> {
@@ -98,11 +114,18 @@ impl Prepared {
                 }
                 Source::System(variable) => {
                     let text = facts.text_of(variable);
-                    values.push(Some(text.as_ref().map_or(Value::Null, |it| Value::Text(it.as_bytes()))));
+                    values.push(Some(
+                        text.as_ref()
+                            .map_or(Value::Null, |it| Value::Text(it.as_bytes())),
+                    ));
                 }
             }
         }
-        Ok(Bound { sql: Arc::clone(&self.sql), parameters: self.sources.len(), values: values.finish() })
+        Ok(Bound {
+            sql: Arc::clone(&self.sql),
+            parameters: self.sources.len(),
+            values: values.finish(),
+        })
     }
 }
 
@@ -125,20 +148,29 @@ impl Source {
 
 /// A column goes by its name at the primary, and failing that by its name at the replicate.
 fn column_index(name: &str, definition: &Definition, table: &Table) -> Result<usize> {
-    let mut listed = definition.table_scope().into_iter().flat_map(|scope| &scope.columns);
+    let mut listed = definition
+        .table_scope()
+        .into_iter()
+        .flat_map(|scope| &scope.columns);
     let renamed = listed.find(|(at_primary, _)| at_primary.eq_ignore_ascii_case(name));
     let at_replicate = renamed.map_or(name, |(_, at_replicate)| at_replicate);
     table.column_index(at_replicate).ok_or_else(|| {
         let text = format!("The function string names column '{name}', which is not replicated.");
         let columns = Vec::from_iter(table.columns.iter().map(|column| column.name.as_str()));
-        Error::new(Code::Database, text).with_detail(format!("The columns are: {}.", columns.join(", ")))
+        Error::new(Code::Database, text)
+            .with_detail(format!("The columns are: {}.", columns.join(", ")))
     })
 }
 
 impl Facts<'_> {
     fn text_of(&self, variable: System) -> Option<String> {
         let commit = self.commit;
-        let origin = || self.contents.connections.values().find(|it| it.identity == commit.origin);
+        let origin = || {
+            self.contents
+                .connections
+                .values()
+                .find(|it| it.identity == commit.origin)
+        };
         let destination = || self.contents.connections.get(&self.replicate);
         match variable {
             System::Origin => origin().map(|it| it.id.to_string()),

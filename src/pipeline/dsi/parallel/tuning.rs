@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::board::Milestone;
 use crate::catalog::parameters::{
-    DSI_COMMIT_CHECK_LOCKS_INTRVL, DSI_KEEP_TRIGGERS, DSI_LARGE_XACT_SIZE, DSI_NUM_LARGE_XACT_THREADS,
-    DSI_NUM_THREADS, DSI_PARTITIONING_RULE, DSI_SERIALIZATION_METHOD, PARALLEL_DSI,
+    DSI_COMMIT_CHECK_LOCKS_INTRVL, DSI_KEEP_TRIGGERS, DSI_LARGE_XACT_SIZE,
+    DSI_NUM_LARGE_XACT_THREADS, DSI_NUM_THREADS, DSI_PARTITIONING_RULE, DSI_SERIALIZATION_METHOD,
+    PARALLEL_DSI,
 };
 use crate::catalog::{Catalog, Connection};
 use crate::change::Commit;
@@ -47,7 +48,8 @@ impl Tuning {
             number(&DSI_NUM_LARGE_XACT_THREADS)?,
         );
         // A trigger or a template may touch any row, so nothing shows which groups conflict.
-        let is_unforeseeable = catalog.is_on(&DSI_KEEP_TRIGGERS, id)? || catalog.contents().sends_templates(id);
+        let is_unforeseeable =
+            catalog.is_on(&DSI_KEEP_TRIGGERS, id)? || catalog.contents().sends_templates(id);
         if !connection.url.is_server() || is_unforeseeable {
             threads = 1;
         } else if threads == 1 && catalog.is_on(&PARALLEL_DSI, id)? {
