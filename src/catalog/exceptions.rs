@@ -101,13 +101,15 @@ impl Catalog {
         })
     }
 
-    /// Gives `show` the SQL of each command in turn, while the RSSD is not held.
+    /// Gives `show` the SQL of the first commands in turn, while the RSSD is not held.
     pub fn each_excepted_command(
         &self,
         id: i64,
+        count_max: i64,
         mut show: impl FnMut(String) -> Result<()>,
     ) -> Result<()> {
         let mut after = (i64::MIN, String::new());
+        let mut left = count_max;
         loop {
             let page: Vec<(i64, String, String)> = self.with_rssd(|rssd| {
                 let mut query = rssd.prepare_cached(
@@ -115,15 +117,16 @@ impl Catalog {
                      where sys_trans_id = ? and (src_cmd_line, tablename) > (?, ?)
                      order by 1, 2 limit ?",
                 )?;
-                let rows = query
-                    .query_map(params![id, after.0, after.1, PAGE_COMMANDS], |row| {
-                        row.try_into()
-                    })?;
+                let rows = query.query_map(
+                    params![id, after.0, after.1, left.min(PAGE_COMMANDS)],
+                    |row| row.try_into(),
+                )?;
                 Ok(rows.collect::<rusqlite::Result<_>>()?)
             })?;
             if page.is_empty() {
                 return Ok(());
             }
+            left -= page.len() as i64;
             for (line, table, sql) in page {
                 after = (line, table);
                 show(sql)?;

@@ -1,7 +1,7 @@
 //! Setting parameters, for the server or for one connection or route.
 
-use super::Call;
-use crate::catalog::parameters::{self, SQM_WRITE_FLUSH};
+use super::{Call, classes};
+use crate::catalog::parameters::{self, DSI_COMMAND_CONVERT, SQM_WRITE_FLUSH};
 use crate::catalog::{Contents, SERVER};
 use crate::error::{Code, Error, Result};
 use crate::rcl::Setting;
@@ -27,6 +27,9 @@ pub fn set(
     let parameter = parameters::find(&setting.name)?;
     let name = parameter.stored_name(&setting.name);
     let value = parameter.check(&setting.value)?;
+    if parameter.name == DSI_COMMAND_CONVERT.name {
+        classes::check_conversions(&value)?;
+    }
     if !parameter.reach.includes(owner) {
         return Err(Error::new(
             Code::BadValue,

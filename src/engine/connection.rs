@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Call, configure, standby, switches};
+use super::{Call, classes, configure, standby, switches};
 use crate::catalog::{Connection, Contents, Role, Switch};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::rsi::Presence;
 use crate::pipeline::source;
 use crate::queue::Direction;
-use crate::rcl::{ConnectionChange, CreateConnection, DatabaseName};
-
-/// The classes that scripts name because RCL demands one. They all mean the default behaviour.
-const STOCK_CLASS_PREFIX: &str = "rs_";
+use crate::rcl::{ClassKind, ConnectionChange, CreateConnection, DatabaseName};
 
 pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
     let contents = call.contents();
@@ -85,7 +82,7 @@ pub fn create(call: &mut Call<'_>, command: &CreateConnection) -> Result<()> {
     }
     store_password(call, connection.identity, connection.url.take_password())?;
     call.pipeline.catalog.change(|draft| {
-        draft.new_settings = trial.new_settings;
+        keep_settings(draft, trial, connection.id);
         draft
             .connections
             .insert(connection.id, Arc::new(connection));
@@ -165,7 +162,7 @@ pub fn alter(call: &mut Call<'_>, name: &DatabaseName, change: &ConnectionChange
     }
     store_password(call, after.identity, after.url.take_password())?;
     call.pipeline.catalog.change(|draft| {
-        draft.new_settings = trial.new_settings;
+        keep_settings(draft, trial, id);
         draft.edit_connection(id, |connection| {
             connection.url = after.url;
             connection.username = after.username;
@@ -235,6 +232,20 @@ pub fn drop(call: &mut Call<'_>, name: &DatabaseName) -> Result<()> {
     })
 }
 
+/// Takes over the parameters and the classes that clauses have set in `trial`.
+fn keep_settings(draft: &mut Contents, trial: Contents, id: u64) {
+    if let Some(tried) = trial.treatments.get(&id) {
+        draft.edit_treatment(id, |treatment| {
+            treatment.error_class.clone_from(&tried.error_class);
+            treatment
+                .server_error_class
+                .clone_from(&tried.server_error_class);
+            treatment.function_class.clone_from(&tried.function_class);
+        });
+    }
+    draft.new_settings = trial.new_settings;
+}
+
 fn password_in(clause: &ConnectionChange) -> Option<&String> {
     match clause {
         ConnectionChange::Password(password) => Some(password),
@@ -282,16 +293,17 @@ fn apply(
         ConnectionChange::Password(_) => {
             caveat = Some("Nothing here logs in with the password, so it is not kept.".to_owned());
         }
-        ConnectionChange::ErrorClass(class) | ConnectionChange::FunctionStringClass(class) => {
-            if !class.to_ascii_lowercase().starts_with(STOCK_CLASS_PREFIX) {
-                let error = Error::new(
-                    Code::UnknownObject,
-                    format!("Class '{class}' doesn't exist."),
-                );
-                return Err(error.with_hint(
-                    "Leave the clause out, or name a stock class such as rs_sqlserver_error_class.",
-                ));
-            }
+        ConnectionChange::ErrorClass(class) => {
+            classes::check_exists(draft, ClassKind::Error, class)?;
+            draft.edit_treatment(connection.id, |it| it.error_class.clone_from(class));
+        }
+        ConnectionChange::ServerErrorClass(class) => {
+            classes::check_exists(draft, ClassKind::Error, class)?;
+            draft.edit_treatment(connection.id, |it| it.server_error_class.clone_from(class));
+        }
+        ConnectionChange::FunctionStringClass(class) => {
+            classes::check_exists(draft, ClassKind::FunctionString, class)?;
+            draft.edit_treatment(connection.id, |it| it.function_class.clone_from(class));
         }
         ConnectionChange::Parameter(setting) => {
             return configure::set(draft, connection.id, setting);

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::logins::{permissions, users};
 use super::{
-    Call, Caller, Engine, OpenSession, admin, compare, configure, connection, debug, definition,
-    ltl, not_supported, procedures, queues, routes, rssd, schedules, standby, statistics,
-    subscription, switches, wait,
+    Call, Caller, Engine, OpenSession, admin, classes, compare, configure, connection, debug,
+    definition, ltl, not_supported, procedures, queues, recovery, routes, rssd, schedules, standby,
+    statistics, subscription, switches, wait,
 };
 use crate::cancel::Cancel;
 use crate::db::Gateway;
@@ -243,19 +243,21 @@ impl Conversation {
             Command::TruncateStatistics(table) => rssd::truncate(call, table),
             Command::User(command) => users::run(call, &command),
             Command::Configure(setting) => {
-                call.reconfigure(|call| configure::server(call, &setting))
+                classes::following(call, |call| configure::server(call, &setting))
             }
             Command::CreateConnection(create) => {
                 call.reconfigure(|call| connection::create(call, &create))
             }
             Command::AlterConnection(name, change) => {
-                call.reconfigure(|call| connection::alter(call, &name, &change))
+                classes::following(call, |call| connection::alter(call, &name, &change))
             }
             Command::DropConnection(name) => call.reconfigure(|call| connection::drop(call, &name)),
             Command::Suspend(switch) => call.reconfigure(|call| switches::suspend(call, &switch)),
             Command::Resume(switch) => call.reconfigure(|call| switches::resume(call, &switch)),
             Command::Definition(command) => definition::run(call, &command),
             Command::Subscription(command) => subscription::run(call, &command),
+            Command::Class(command) => classes::run(call, &command),
+            Command::Recovery(command) => recovery::run(call, &command),
             Command::Queue(command) => queues::run(call, &command),
             Command::Compare(command) => compare::run(call, &command),
             Command::Standby(command) => standby::run(call, &command),

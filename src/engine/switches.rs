@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Call;
+use super::{Call, recovery};
 use crate::catalog::{Connection, Contents, Role, Switch};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
@@ -32,6 +32,9 @@ pub fn suspend(call: &mut Call<'_>, target: &rcl::Switch) -> Result<()> {
 pub fn resume(call: &mut Call<'_>, target: &rcl::Switch) -> Result<()> {
     let (role, connections) = resolve(&call.contents(), target)?;
     for connection in connections {
+        if role == Role::Dsi {
+            recovery::before_resuming(call, &connection)?;
+        }
         if *connection.switch(role) != Switch::Running {
             call.pipeline.pause(connection.id, role);
             set(call, connection.id, role, |_| true, Switch::Running)?;

@@ -6,8 +6,8 @@
 use std::fmt;
 
 use super::{
-    CacheDebug, Compare, CounterDetail, DefinitionCommand, Ltl, QueueCommand, RouteCommand,
-    StandbyCommand, Statistics, SubscriptionCommand, UserCommand,
+    CacheDebug, ClassCommand, Compare, CounterDetail, DefinitionCommand, Ltl, QueueCommand,
+    RecoveryCommand, RouteCommand, StandbyCommand, Statistics, SubscriptionCommand, UserCommand,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +33,8 @@ pub enum Command {
     Resume(Switch),
     Definition(DefinitionCommand),
     Subscription(SubscriptionCommand),
+    Class(ClassCommand),
+    Recovery(RecoveryCommand),
     Queue(QueueCommand),
     Compare(Compare),
     Standby(StandbyCommand),
@@ -142,8 +144,8 @@ pub enum ConnectionChange {
     LogTransfer(bool),
     Username(String),
     Password(String),
-    /// Also `replication server error class`.
     ErrorClass(String),
+    ServerErrorClass(String),
     FunctionStringClass(String),
     Parameter(Setting),
 }

@@ -22,6 +22,7 @@ mod lexer;
 mod parser;
 mod procedure_line;
 mod queues;
+mod recovery;
 mod redaction;
 mod routes;
 #[cfg(test)]
@@ -46,6 +47,7 @@ pub use definitions::*;
 pub use lexer::is_blank;
 pub use parser::Parser;
 pub use queues::*;
+pub use recovery::*;
 pub use redaction::conceal_secrets;
 pub use redaction::{CUT_MARK, cut_at_secret};
 pub use routes::*;

@@ -26,10 +26,12 @@ fn needed_by(command: &Command) -> &'static [Permission] {
         Command::Statistics(command) => needed_by_statistics(command),
 
         Command::Subscription(command) if command.only_looks() => NOTHING,
+        Command::Class(command) if command.only_looks() => NOTHING,
         Command::Queue(command) if command.only_looks() => NOTHING,
         Command::Standby(command) if command.only_looks() => NOTHING,
 
         Command::Definition(_) => TO_DEFINE,
+        Command::Class(command) if command.defines() => TO_DEFINE,
 
         Command::Subscription(_) => TO_SUBSCRIBE,
         // It reads every row at both ends, as a copy does.
@@ -51,6 +53,8 @@ fn needed_by(command: &Command) -> &'static [Permission] {
         | Command::DropSchedule(_)
         | Command::User(_)
         | Command::Route(_)
+        | Command::Class(_)
+        | Command::Recovery(_)
         | Command::Queue(_)
         | Command::Compare(_)
         | Command::Standby(_)

@@ -19,8 +19,8 @@ pub const ENTRIES: &[Entry] = &[
             "`with log transfer on` makes the database a primary, which must exist. A missing \
              SQLite replicate is created, and a relative path is fixed against the shell's \
              directory. A primary with no url takes LTL from a program.",
-            "`set username` and `set password` are the login at PostgreSQL. The stock error and \
-             function string classes are accepted, and have no effect.",
+            "`set username` and `set password` are the login at PostgreSQL. A class whose name \
+             begins with rs_ is a stock one, and needs no creating.",
         ],
         unsupported_clauses: &["use dump marker"],
         ..CARRIED_OUT
@@ -54,8 +54,8 @@ pub const ENTRIES: &[Entry] = &[
         notes: &[
             "CHANGE is as in `create connection`. It acts at once, with no suspend and resume. \
              `help parameters` lists the parameters.",
+            "Only dsi_command_convert can be set for one table, and 'default' takes that back.",
         ],
-        unsupported_clauses: &["for replicate table named"],
         ..CARRIED_OUT
     },
     Entry {
@@ -86,14 +86,17 @@ pub const ENTRIES: &[Entry] = &[
         meaning: "Applies a replicate's changes again, retrying one that failed.",
         syntax: &[
             "resume connection to DS.db",
-            "    [skip [N] transaction | execute transaction | skip to resync marker]",
+            "    [skip [N] transaction | execute transaction | until 'TIME'",
+            "    | skip to resync marker]",
         ],
         example: &["resume connection to SECOND_DS.pubs2"],
-        unsupported_clauses: &[
-            "skip transaction",
-            "execute transaction",
-            "skip to resync marker",
+        notes: &[
+            "`skip` moves transactions to the exceptions log, and marks their tables as needing a \
+             fresh copy. From SQLite, only the changes that fail are skipped.",
+            "`until` applies all that was committed before that time, whatever dsi_timer is, and \
+             returns once the connection is suspended again.",
         ],
+        unsupported_clauses: &["skip to resync marker"],
         ..CARRIED_OUT
     },
     Entry {

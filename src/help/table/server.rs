@@ -13,7 +13,7 @@ pub const ENTRIES: &[Entry] = &[
         ],
         example: &["admin config, 'connection', SECOND_DS, pubs2, dsi"],
         notes: &["NAME picks the parameters whose names contain it."],
-        unsupported_clauses: &["logical_connection", "table"],
+        unsupported_clauses: &["logical_connection"],
         ..CARRIED_OUT
     },
     Entry {

@@ -89,7 +89,8 @@ impl<'a> Actions<'a> {
         if backlog.refused.is_none() {
             return Err(error);
         }
-        let Some(pending) = backlog.log_next(Reason::Error)? else {
+        let transactions = backlog.log(1, Reason::Error)?;
+        let [pending] = transactions.as_slice() else {
             return Err(error);
         };
         if let Some(id) = pending.exception {
@@ -98,7 +99,7 @@ impl<'a> Actions<'a> {
                 error.text
             ));
         }
-        for finding in backlog.skip(&[pending], Reason::Error)? {
+        for finding in backlog.skip(&transactions, Reason::Error)? {
             pipeline.log.warning(&finding);
         }
         Ok(())

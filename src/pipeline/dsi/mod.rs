@@ -36,7 +36,7 @@ pub use applier::Script;
 pub use delay::{due_at, time_left};
 pub use ledger::stale;
 pub use parallel::Tuning as ParallelTuning;
-pub use skipping::Backlog;
+pub use skipping::{Backlog, Pending};
 
 use super::Outbound;
 use super::handover::ReadAhead;

@@ -51,7 +51,7 @@ pub fn refusal(
             hint.push_str(&format!(
                 "\nOr mend the rows that differ, and then resume: admin compare, {}, {}, repair",
                 as_arguments(contents, replicate),
-                rcl::string_literal(&feed.source)
+                rcl::string_literal(&feed.target)
             ));
         }
         hint.push_str(&format!(

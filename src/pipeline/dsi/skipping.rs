@@ -69,19 +69,49 @@ impl<'a> Backlog<'a> {
         })
     }
 
-    /// Reads the next transaction into the exceptions log. A cut that is to be skipped is left
-    /// out, since the DSI logs those of its changes that fail.
-    pub fn log_next(&mut self, reason: Reason) -> Result<Option<Pending>> {
-        while let Some(record) = self.reader.next()? {
+    /// Reads up to `count` transactions into the exceptions log, or on an error none. A cut that is
+    /// to be skipped is left out, since the DSI logs those of its changes that fail.
+    pub fn log(&mut self, count: u64, reason: Reason) -> Result<Vec<Pending>> {
+        let mut transactions = Vec::new();
+        let outcome = self.log_into(&mut transactions, count, reason);
+        if outcome.is_err() {
+            self.withdraw(&transactions)?;
+        }
+        outcome.map(|()| transactions)
+    }
+
+    /// Takes them out of the exceptions log again.
+    pub fn withdraw(&self, transactions: &[Pending]) -> Result<()> {
+        let mut ids = transactions.iter().filter_map(|pending| pending.exception);
+        ids.try_for_each(|id| self.pipeline.catalog.delete_exception(id))
+    }
+
+    fn log_into(
+        &mut self,
+        transactions: &mut Vec<Pending>,
+        count: u64,
+        reason: Reason,
+    ) -> Result<()> {
+        while (transactions.len() as u64) < count
+            && let Some(record) = self.reader.next()?
+        {
             self.patience.stop.check()?;
             if let Record::BeginSorted(commit) = record
                 && self.is_waiting(&commit)
-                && let Some(pending) = self.log_transaction(commit, reason)?
             {
-                return Ok(Some(pending));
+                let mut pending = Pending {
+                    commit,
+                    is_cut: false,
+                    exception: None,
+                    feeds: BTreeSet::new(),
+                };
+                let outcome = self.log_transaction(&mut pending, reason);
+                // It does not count if none of its changes would be applied.
+                transactions.extend((!pending.feeds.is_empty()).then_some(pending));
+                outcome?;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     fn is_waiting(&mut self, commit: &Commit) -> bool {
@@ -99,15 +129,8 @@ impl<'a> Backlog<'a> {
             .map(|refused| &refused.error)
     }
 
-    /// `None` if none of its changes would be applied.
-    fn log_transaction(&mut self, commit: Commit, reason: Reason) -> Result<Option<Pending>> {
-        let dialect = Dialect::of(&self.replicate.url);
-        let mut pending = Pending {
-            commit,
-            is_cut: false,
-            exception: None,
-            feeds: BTreeSet::new(),
-        };
+    fn log_transaction(&mut self, pending: &mut Pending, reason: Reason) -> Result<()> {
+        let (commit, dialect) = (pending.commit, Dialect::of(&self.replicate.url));
         let (mut parcel, mut parcel_bytes, mut line) = (Vec::new(), 0, 0);
 
         while let Some(Record::Change { change, .. }) = self.reader.next()? {
@@ -133,7 +156,7 @@ impl<'a> Backlog<'a> {
         if !parcel.is_empty() {
             pending.exception = Some(self.write(&commit, reason, &parcel)?);
         }
-        Ok((!pending.feeds.is_empty()).then_some(pending))
+        Ok(())
     }
 
     fn would_apply(&self, change: &Change, commit: &Commit) -> bool {

@@ -9,7 +9,7 @@ use crate::error::{Code, Error};
 /// The error that stops the DSI before this transaction, if it is the one.
 pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Error> {
     let until = contents.treatment(id).until?;
-    if commit.committed_at < until.time {
+    if commit.committed_at < until.time || commit.is_bridge() {
         return None;
     }
     let name = &contents.connections.get(&id)?.name;

@@ -8,7 +8,7 @@ use nom::sequence::preceded;
 
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{Rule, argument, comma, ignored, name, option, unsupported};
-use crate::rcl::{Admin, Command, ConfigOwner, DatabaseName, WhoModule};
+use crate::rcl::{Admin, ClassCommand, Command, ConfigOwner, DatabaseName, WhoModule};
 
 /// From `MIN` to `MAX` arguments, each behind a comma.
 pub fn arguments<const MIN: usize, const MAX: usize>(input: Input<'_>) -> Parsed<'_, ()> {
@@ -51,12 +51,18 @@ pub fn echo(input: Input<'_>) -> Parsed<'_, Command> {
 }
 
 pub fn config(input: Input<'_>) -> Parsed<'_, Command> {
+    let of_tables = preceded(
+        next(option("table")),
+        (next(database), argument_list::<0, 2>),
+    );
+    if let (input, Some((replicate, filter))) = opt(of_tables).parse(input)? {
+        return Ok((
+            input,
+            Command::Class(ClassCommand::TableConfig(replicate, filter)),
+        ));
+    }
+
     let logical = (option("logical_connection"), next(database));
-    let table = (option("table"), next(database), arguments::<0, 2>);
-    let other_scope = alt((
-        unsupported("admin config, logical_connection", logical),
-        unsupported("admin config, table", table),
-    ));
     let scope = alt((
         preceded(option("connection"), next(database))
             .map(ConfigOwner::Connection)
@@ -64,7 +70,7 @@ pub fn config(input: Input<'_>) -> Parsed<'_, Command> {
         preceded(option("route"), next(name(Slot::Route)))
             .map(ConfigOwner::Route)
             .map(Some),
-        other_scope.map(|()| None),
+        unsupported("admin config, logical_connection", logical).map(|()| None),
     ));
 
     let (input, owner) = opt(next(scope)).map(Option::flatten).parse(input)?;

@@ -6,14 +6,15 @@ use nom::combinator::{cut, opt};
 use nom::multi::many0;
 use nom::sequence::preceded;
 
-use super::{standby, starts_set_command};
+use super::{recovery, standby, starts_set_command};
 use crate::rcl::input::{Expected, Input, Parsed, Slot};
 use crate::rcl::tokens::{
     Rule, after, any_of, comma, database_name, flag, ignored, integer, list, name, on_or_off,
     password, signed_number, string, table_name, token, unsupported, words,
 };
 use crate::rcl::{
-    Command, ConnectionChange, CreateConnection, DatabaseName, Setting, StandbyCommand, Switch,
+    ClassCommand, Command, ConnectionChange, CreateConnection, DatabaseName, RecoveryCommand,
+    Setting, StandbyCommand, Switch,
 };
 
 pub fn configure_server(input: Input<'_>) -> Parsed<'_, Command> {
@@ -67,13 +68,18 @@ fn new_connection(
 }
 
 pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {
-    let one_table = unsupported(
-        "alter connection ... for replicate table named",
-        after("for replicate table named", table_name),
-    );
-    (to_database, opt(one_table), set(change))
-        .map(|(name, _, change)| Command::AlterConnection(name, change))
-        .parse(input)
+    let (input, name) = to_database(input)?;
+    if let (input, Some(table)) =
+        opt(after("for replicate table named", table_name)).parse(input)?
+    {
+        let (input, setting) = set(setting).parse(input)?;
+        return Ok((
+            input,
+            Command::Class(ClassCommand::SetForTable(name, table, setting)),
+        ));
+    }
+    let (input, change) = set(change).parse(input)?;
+    Ok((input, Command::AlterConnection(name, change)))
 }
 
 pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
@@ -86,16 +92,12 @@ pub fn suspend(input: Input<'_>) -> Parsed<'_, Command> {
 }
 
 pub fn resume(input: Input<'_>) -> Parsed<'_, Command> {
-    let skip = (words("skip"), opt(integer), transaction);
-    let execute = after("execute", transaction);
-    let resync = words("skip to resync marker");
-    let clause = alt((
-        unsupported("resume connection ... skip transaction", skip),
-        unsupported("resume connection ... execute transaction", execute),
-        unsupported("resume connection ... skip to resync marker", resync),
-    ));
-    let (input, (name, _)) = (to_database, opt(clause)).parse(input)?;
-    Ok((input, Command::Resume(Switch::Connection(name))))
+    let (input, (name, clause)) = (to_database, opt(recovery::resumption)).parse(input)?;
+    let command = match clause {
+        Some(clause) => Command::Recovery(RecoveryCommand::Resume(name, clause)),
+        None => Command::Resume(Switch::Connection(name)),
+    };
+    Ok((input, command))
 }
 
 pub fn suspend_distributor(input: Input<'_>) -> Parsed<'_, Command> {
@@ -166,7 +168,7 @@ fn change(input: Input<'_>) -> Parsed<'_, ConnectionChange> {
         assignment("username", name(Slot::User)).map(ConnectionChange::Username),
         assignment("password", password).map(ConnectionChange::Password),
         assignment("error class", class).map(ConnectionChange::ErrorClass),
-        assignment("replication server error class", class).map(ConnectionChange::ErrorClass),
+        assignment("replication server error class", class).map(ConnectionChange::ServerErrorClass),
         assignment("function string class", class).map(ConnectionChange::FunctionStringClass),
         setting.map(ConnectionChange::Parameter),
     ))
@@ -182,6 +184,6 @@ pub fn to_database(input: Input<'_>) -> Parsed<'_, DatabaseName> {
     after("to", database_name).parse(input)
 }
 
-fn transaction(input: Input<'_>) -> Parsed<'_, ()> {
+pub fn transaction(input: Input<'_>) -> Parsed<'_, ()> {
     ignored(any_of(&["transaction", "tran"])).parse(input)
 }

@@ -4,75 +4,190 @@ use nom::Parser as _;
 use nom::branch::alt;
 use nom::combinator::opt;
 use nom::multi::many_m_n;
+use nom::sequence::preceded;
 
 use super::connection::assignment;
+use super::rssd::first;
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
-    after, any_of, database_name, flag, ignored, integer, list, name, string, symbol, words,
+    after, any_of, argument, database_name, flag, ignored, integer, list, name, on_or_off, one_of,
+    string, symbol, unsupported, words,
+};
+use crate::rcl::{
+    ACTIONS, ClassCommand, ClassKind, Command, DatabaseName, FunctionName, FunctionScope,
+    StringChange, TableName,
 };
 
-const ACTIONS: &[&str] = &[
-    "ignore",
-    "warn",
-    "retry_log",
-    "log",
-    "retry_stop",
-    "retry_forever",
-    "stop_replication",
-];
-
-pub fn class(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(name(Slot::Class)).parse(input)
+pub fn create_class(input: Input<'_>) -> Parsed<'_, Command> {
+    new_class(input, ClassKind::FunctionString, "set parent")
 }
 
-pub fn create_class(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((class, opt(assignment("set parent", class)))).parse(input)
+pub fn create_error_class(input: Input<'_>) -> Parsed<'_, Command> {
+    new_class(input, ClassKind::Error, "set template")
 }
 
-pub fn create_error_class(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((class, opt(assignment("set template", class)))).parse(input)
+pub fn drop_class(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = class(input)?;
+    Ok((
+        input,
+        Command::Class(ClassCommand::Drop(ClassKind::FunctionString, name)),
+    ))
 }
 
-pub fn create(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((function_and_scope, flag("with overwrite"), templates)).parse(input)
+pub fn drop_error_class(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, name) = class(input)?;
+    Ok((
+        input,
+        Command::Class(ClassCommand::Drop(ClassKind::Error, name)),
+    ))
 }
 
-pub fn alter(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored((function_and_scope, templates)).parse(input)
+pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, (function, overwrites, template)) =
+        (function, flag("with overwrite"), template).parse(input)?;
+    let change = StringChange::Create {
+        template,
+        overwrites,
+    };
+    Ok((
+        input,
+        Command::Class(ClassCommand::String(function, change)),
+    ))
+}
+
+pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, (function, template)) = (function, template).parse(input)?;
+    Ok((
+        input,
+        Command::Class(ClassCommand::String(
+            function,
+            StringChange::Alter(template),
+        )),
+    ))
+}
+
+pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, function) = function(input)?;
+    Ok((
+        input,
+        Command::Class(ClassCommand::String(function, StringChange::Drop)),
+    ))
+}
+
+pub fn assign_action(input: Input<'_>) -> Parsed<'_, Command> {
+    let severity = opt(unsupported(
+        "assign action ... to severity",
+        words("severity"),
+    ));
+    let code = alt((
+        integer.map(|number| number.to_string()),
+        string(Slot::String),
+    ));
+
+    let (input, (action, class)) = (one_of(ACTIONS), after("for", class)).parse(input)?;
+    let (input, errors) = after("to", preceded(severity, list(code))).parse(input)?;
+    Ok((
+        input,
+        Command::Class(ClassCommand::Assign {
+            action,
+            class,
+            errors,
+        }),
+    ))
+}
+
+pub fn help_error(input: Input<'_>) -> Parsed<'_, Command> {
+    first(argument(Slot::Argument))
+        .map(ClassCommand::HelpError)
+        .map(Command::Class)
+        .parse(input)
+}
+
+pub fn help_strings(input: Input<'_>) -> Parsed<'_, Command> {
+    first(name(Slot::Definition))
+        .map(ClassCommand::HelpStrings)
+        .map(Command::Class)
+        .parse(input)
+}
+
+pub fn autocorrection(input: Input<'_>) -> Parsed<'_, Command> {
+    let (input, (is_on, definition, replicate)) = switch_for_replicate(input)?;
+    Ok((
+        input,
+        Command::Class(ClassCommand::Autocorrection {
+            is_on,
+            definition,
+            replicate,
+        }),
+    ))
+}
+
+pub fn dynamic_sql(input: Input<'_>) -> Parsed<'_, ()> {
+    ignored(switch_for_replicate).parse(input)
+}
+
+fn switch_for_replicate(input: Input<'_>) -> Parsed<'_, (bool, String, DatabaseName)> {
+    let definition = after("for", name(Slot::Definition));
+    (
+        on_or_off,
+        definition,
+        after("with replicate at", database_name),
+    )
+        .parse(input)
+}
+
+fn class(input: Input<'_>) -> Parsed<'_, String> {
+    name(Slot::Class)(input)
+}
+
+fn new_class<'a>(input: Input<'a>, kind: ClassKind, clause: &'static str) -> Parsed<'a, Command> {
+    let (input, (name, model)) = (class, opt(assignment(clause, class))).parse(input)?;
+    Ok((
+        input,
+        Command::Class(ClassCommand::Create { kind, name, model }),
+    ))
 }
 
 /// `[[owner.]table.]function[;name] for {class | DS.db}`
-pub fn function_and_scope(input: Input<'_>) -> Parsed<'_, ()> {
+fn function(input: Input<'_>) -> Parsed<'_, FunctionName> {
     let part = name(Slot::Function);
-    let function = (part, many_m_n(0, 2, (symbol("."), part)));
-    let string_name = opt((symbol(";"), part));
-    let scope = (class, opt((symbol("."), name(Slot::Database))));
-    ignored((function, string_name, after("for", scope))).parse(input)
-}
+    let string_name = unsupported("function;name", (symbol(";"), part));
+    let database = opt(preceded(symbol("."), name(Slot::Database)));
 
-pub fn assign_action(input: Input<'_>) -> Parsed<'_, ()> {
-    let errors = (words("to"), flag("severity"), list(integer));
-    ignored((any_of(ACTIONS), after("for", class), errors)).parse(input)
-}
+    let (input, (opening, further)) =
+        (part, many_m_n(0, 2, preceded(symbol("."), part))).parse(input)?;
+    let (input, (_, server, database)) =
+        (opt(string_name), after("for", class), database).parse(input)?;
 
-/// The rest of `set autocorrection` and `set dynamic_sql`.
-pub fn switch_for_replicate(input: Input<'_>) -> Parsed<'_, ()> {
-    let definition = after("for", name(Slot::Definition));
-    ignored((
-        any_of(&["on", "off"]),
-        definition,
-        after("with replicate at", database_name),
+    let mut parts = [vec![opening], further].concat();
+    let function = parts.pop().unwrap_or_default();
+    let subject = parts.pop().map(|name| TableName {
+        owner: parts.pop(),
+        name,
+    });
+    let scope = match database {
+        Some(database) => FunctionScope::Database(DatabaseName { server, database }),
+        None => FunctionScope::Class(server),
+    };
+    Ok((
+        input,
+        FunctionName {
+            subject,
+            function,
+            scope,
+        },
     ))
-    .parse(input)
 }
 
-fn templates(input: Input<'_>) -> Parsed<'_, ()> {
-    let template = string(Slot::String);
-    let logging = any_of(&["use primary log", "with log", "no log"]);
+fn template(input: Input<'_>) -> Parsed<'_, Option<String>> {
+    let text = string(Slot::String);
+    let logging = opt(any_of(&["use primary log", "with log", "no log"]));
     let output = alt((
-        ignored((any_of(&["language", "rpc"]), template)),
-        ignored(after("writetext", opt(logging))),
-        words("none"),
+        after("language", text),
+        words("none").map(|()| String::new()),
+        unsupported("output rpc", after("rpc", text)).map(|()| String::new()),
+        unsupported("output writetext", after("writetext", logging)).map(|()| String::new()),
     ));
-    ignored((opt(after("scan", template)), opt(after("output", output)))).parse(input)
+    let scan = opt(unsupported("function string ... scan", after("scan", text)));
+    preceded(scan, opt(after("output", output))).parse(input)
 }

@@ -10,6 +10,7 @@ mod database_definition;
 mod function_string;
 mod ltl;
 mod queues;
+mod recovery;
 mod route;
 mod rssd;
 mod schedule;
@@ -102,18 +103,18 @@ const COMMANDS: &[(&str, Body)] = &[
     ("validate subscription", Builds(subscription::validate)),
     ("suspend subscription", Builds(subscription::suspend)),
     ("resume subscription", Builds(subscription::resume)),
-    ("set autocorrection", Checks(function_string::switch_for_replicate)),
-    ("set dynamic_sql", Checks(function_string::switch_for_replicate)),
+    ("set autocorrection", Builds(function_string::autocorrection)),
+    ("set dynamic_sql", Checks(function_string::dynamic_sql)),
 
-    ("create function string class", Checks(function_string::create_class)),
-    ("drop function string class", Checks(function_string::class)),
-    ("create function string", Checks(function_string::create)),
-    ("alter function string", Checks(function_string::alter)),
-    ("drop function string", Checks(function_string::function_and_scope)),
-    ("create error class", Checks(function_string::create_error_class)),
-    ("create replication server error class", Checks(function_string::create_error_class)),
-    ("drop error class", Checks(function_string::class)),
-    ("assign action", Checks(function_string::assign_action)),
+    ("create function string class", Builds(function_string::create_class)),
+    ("drop function string class", Builds(function_string::drop_class)),
+    ("create function string", Builds(function_string::create)),
+    ("alter function string", Builds(function_string::alter)),
+    ("drop function string", Builds(function_string::drop)),
+    ("create error class", Builds(function_string::create_error_class)),
+    ("create replication server error class", Builds(function_string::create_error_class)),
+    ("drop error class", Builds(function_string::drop_error_class)),
+    ("assign action", Builds(function_string::assign_action)),
 
     ("create route", Builds(route::create)),
     ("alter route", Builds(route::alter)),
@@ -145,7 +146,7 @@ const COMMANDS: &[(&str, Body)] = &[
     ("sysadmin hibernate_off", Builds(queues::hibernate::<false>)),
     ("sysadmin hibernate_on", Builds(queues::hibernate::<true>)),
     ("sysadmin issue_ticket", Checks(admin::arguments::<2, 8>)),
-    ("sysadmin log_first_tran", Checks(admin::arguments::<2, 3>)),
+    ("sysadmin log_first_tran", Builds(recovery::log_first)),
     ("sysadmin purge_first_open", Checks(admin::arguments::<2, 2>)),
     ("sysadmin sqm_purge_queue", Builds(queues::purge)),
     ("sysadmin sqm_unzap_tran", Checks(admin::arguments::<5, 8>)),
@@ -162,14 +163,15 @@ const COMMANDS: &[(&str, Body)] = &[
     ("disc", Builds(server::disconnect)),
     ("shutdown", Builds(server::shutdown)),
 
-    ("rs_delexception", Checks(rssd::procedure_arguments)),
+    ("rs_delexception", Builds(recovery::delete)),
     ("rs_dump_stats", Builds(rssd::dump_stats)),
     ("rs_helpcounter", Builds(rssd::helpcounter)),
     ("rs_helpdb", Builds(rssd::helpdb)),
     ("rs_helpdbrep", Builds(rssd::helpdbrep)),
     ("rs_helpdbsub", Builds(rssd::helpdbsub)),
-    ("rs_helperror", Checks(rssd::procedure_arguments)),
-    ("rs_helpexception", Checks(rssd::procedure_arguments)),
+    ("rs_helperror", Builds(function_string::help_error)),
+    ("rs_helpexception", Builds(recovery::show)),
+    ("rs_helpfstring", Builds(function_string::help_strings)),
     ("rs_helppartition", Builds(queues::help_partition)),
     ("rs_helprep", Builds(rssd::helprep)),
     ("rs_helproute", Builds(rssd::helproute)),

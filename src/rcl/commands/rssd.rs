@@ -4,13 +4,12 @@
 
 use nom::Parser as _;
 use nom::combinator::{cond, opt};
-use nom::multi::many0;
 
 use super::admin::{database, next};
 use super::{is_at_boundary, starts_command};
 use crate::rcl::input::{Expected, Input, Parsed, Slot};
 use crate::rcl::lexer::{Kind, Token};
-use crate::rcl::tokens::{Rule, any_of, argument, comma, ignored, name, one_of};
+use crate::rcl::tokens::{Rule, any_of, argument, name, one_of};
 use crate::rcl::{Command, CounterDetail, Procedure, STATISTICS_TABLES, SubscriptionFilter};
 
 const COUNTER_DETAILS: &[(&str, CounterDetail)] = &[
@@ -73,15 +72,6 @@ pub fn helproute(input: Input<'_>) -> Parsed<'_, Command> {
 pub fn helpuser(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, name) = first(name(Slot::User)).parse(input)?;
     Ok((input, Command::Procedure(Procedure::Users(name))))
-}
-
-pub fn procedure_arguments(input: Input<'_>) -> Parsed<'_, ()> {
-    if input.peek().is_some_and(starts_command) {
-        return Ok((input, ()));
-    }
-    // A blank, not a comma, comes before the first argument of a procedure.
-    let others = many0((comma, argument(Slot::Argument)));
-    ignored(opt((argument(Slot::Argument), others))).parse(input)
 }
 
 pub fn helpcounter(input: Input<'_>) -> Parsed<'_, Command> {

@@ -176,6 +176,12 @@ fn backlog_and_refusal(moved: &mut Moved) {
     configure(&site, "dsi_timer", "00:00");
     site.await_halt(code::APPLY_FAILED);
     moved.look(&site);
+
+    site.run("resume connection to RDS.shop skip transaction");
+    configure(&site, "dsi_command_convert", "d2none");
+    primary.execute("delete from items where id = 1");
+    site.catch_up();
+    moved.look(&site);
 }
 
 fn interrupted_capture(moved: &mut Moved) {
