@@ -4,6 +4,7 @@
 
 mod admin;
 mod call;
+mod classes;
 mod compare;
 mod configure;
 mod connection;
@@ -16,6 +17,7 @@ mod ltl;
 mod names;
 mod procedures;
 mod queues;
+mod recovery;
 mod resync;
 mod routes;
 mod rssd;
