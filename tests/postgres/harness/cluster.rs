@@ -99,10 +99,15 @@ impl Cluster {
     /// Creates the database for the connection `SERVER.shop`. Its name is `server` in lower case.
     #[track_caller]
     pub fn create_database(&self, server: &str) -> Postgres {
-        let database = Postgres::at(self, server);
+        let database = self.database(server);
         let create = format!("create database {} strategy file_copy", database.name());
         Postgres::at(self, "POSTGRES").execute(&create);
         database
+    }
+
+    /// A database that `create_database` has made.
+    pub fn database(&self, server: &str) -> Postgres {
+        Postgres::at(self, server)
     }
 
     /// Copies a file into the data directory, where only the server can read it.
