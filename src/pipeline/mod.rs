@@ -12,7 +12,7 @@ mod breaks;
 pub mod declared;
 pub mod demands;
 mod dist;
-mod dsi;
+pub mod dsi;
 pub mod feeds;
 mod filter;
 mod handover;
