@@ -7,6 +7,7 @@ mod skipping;
 mod until;
 
 use crate::stage::Stage;
+use crate::support::Table;
 
 const ITEMS: &str = "
     create table items (id integer primary key, name text, stock integer);
@@ -27,7 +28,8 @@ impl Stage {
     /// The statements of one transaction in the exceptions log.
     fn logged_sql(&self, id: &str) -> Vec<String> {
         let output = self.site.unwrapped(&format!("rs_helpexception {id}, v"));
-        let lines = output.lines().map(str::trim);
+        let is_padding = |it: char| it == ' ' || Table::SEPARATOR.contains(it);
+        let lines = output.lines().map(|line| line.trim_matches(is_padding));
         lines
             .filter(|line| line.ends_with(';'))
             .map(str::to_owned)
