@@ -104,6 +104,14 @@ pub enum Captured {
     SchemaChanged,
 }
 
+/// A place in a SQLite primary's log at which a transaction was seen to end.
+#[derive(Clone, Copy)]
+pub struct Landmark {
+    pub mark: Mark,
+    /// Microseconds since 1970.
+    pub committed_by: i64,
+}
+
 pub trait CaptureSink {
     fn counters(&self) -> &RepAgentCounters;
 
@@ -111,6 +119,11 @@ pub trait CaptureSink {
 
     /// The primary leaves `origin` and `previous` of a commit for the sink to fill in.
     fn record(&mut self, record: Record) -> Result<()>;
+
+    /// The first place between the two at which a transaction is known to end.
+    fn next_landmark(&mut self, _after: Position, _before: Position) -> Option<Landmark> {
+        None
+    }
 
     /// The changes of `table` in this transaction cannot be trusted: it needs a fresh copy.
     fn missed(&mut self, table: &str, reason: &str) -> Result<()>;
@@ -155,6 +168,11 @@ pub trait Primary {
     /// Lets the database forget what precedes `safe`, and returns how many records we dropped.
     /// `None` if nothing was done: it may put that off, unless `leaving`.
     fn release(&mut self, safe: Mark, leaving: bool) -> Result<Option<u64>>;
+
+    /// Where its log ends now, for a database whose log does not show where transactions end.
+    fn landmark(&mut self, _generation: u32) -> Result<Option<Landmark>> {
+        Ok(None)
+    }
 
     /// How much of its log a server keeps for our sake.
     fn retained_bytes(&mut self) -> Result<Option<u64>> {
