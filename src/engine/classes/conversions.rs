@@ -11,11 +11,20 @@ use crate::reply::{Cell, Column};
 const INHERIT: &str = "default";
 const USUAL_OWNERS: &[&str] = &["dbo", "public", "main"];
 
-pub fn autocorrect(call: &mut Call<'_>, is_on: bool, name: &str, replicate: &DatabaseName) -> Result<()> {
+pub fn autocorrect(
+    call: &mut Call<'_>,
+    is_on: bool,
+    name: &str,
+    replicate: &DatabaseName,
+) -> Result<()> {
     let contents = call.contents();
     let replicate = switches::replicate(&contents, replicate)?;
     let definition = subscribed_database_definition(&contents, name, replicate).map_or_else(
-        || contents.definition(&DefinitionName::Table(name.to_owned())).map(|it| it.id),
+        || {
+            contents
+                .definition(&DefinitionName::Table(name.to_owned()))
+                .map(|it| it.id)
+        },
         Ok,
     )?;
 
@@ -27,33 +36,59 @@ pub fn autocorrect(call: &mut Call<'_>, is_on: bool, name: &str, replicate: &Dat
         Ok(())
     })?;
     let state = if is_on { "on" } else { "off" };
-    call.say(format!("Autocorrection is {state} for '{name}' at {}.", replicate.name));
+    call.say(format!(
+        "Autocorrection is {state} for '{name}' at {}.",
+        replicate.name
+    ));
     Ok(())
 }
 
 /// The command names no primary, so a database definition is known by its subscription.
-fn subscribed_database_definition(contents: &Contents, name: &str, replicate: &Connection) -> Option<u64> {
-    if contents.definition(&DefinitionName::Table(name.to_owned())).is_ok() {
+fn subscribed_database_definition(
+    contents: &Contents,
+    name: &str,
+    replicate: &Connection,
+) -> Option<u64> {
+    if contents
+        .definition(&DefinitionName::Table(name.to_owned()))
+        .is_ok()
+    {
         return None;
     }
-    let subscriptions = contents.subscriptions.values().filter(|it| it.replicate == replicate.id);
+    let subscriptions = contents
+        .subscriptions
+        .values()
+        .filter(|it| it.replicate == replicate.id);
     let mut definitions = subscriptions.map(|it| it.definition);
     definitions.find(|id| contents.definitions[id].name.eq_ignore_ascii_case(name))
 }
 
-pub fn set_for_table(call: &mut Call<'_>, name: &DatabaseName, table: &TableName, setting: &Setting) -> Result<()> {
+pub fn set_for_table(
+    call: &mut Call<'_>,
+    name: &DatabaseName,
+    table: &TableName,
+    setting: &Setting,
+) -> Result<()> {
     let contents = call.contents();
     let replicate = switches::replicate(&contents, name)?;
     let parameter = parameters::find(&setting.name)?;
     if parameter.name != DSI_COMMAND_CONVERT.name {
-        let text = format!("Parameter '{}' cannot be set for one table.", parameter.name);
+        let text = format!(
+            "Parameter '{}' cannot be set for one table.",
+            parameter.name
+        );
         return Err(Error::new(Code::BadValue, text).with_hint("Only dsi_command_convert can."));
     }
     let is_own = !setting.value.eq_ignore_ascii_case(INHERIT);
-    let value = is_own.then(|| parameter.check(&setting.value)).transpose()?;
+    let value = is_own
+        .then(|| parameter.check(&setting.value))
+        .transpose()?;
     value.as_deref().map_or(Ok(()), check)?;
 
-    call.say(format!("Config parameter '{}' is modified.", parameter.name));
+    call.say(format!(
+        "Config parameter '{}' is modified.",
+        parameter.name
+    ));
     let target = target_named(call, replicate, table);
     call.pipeline.catalog.change(|draft| {
         draft.edit_treatment(replicate.id, |treatment| match value {
@@ -78,16 +113,27 @@ pub fn check(conversions: &str) -> Result<()> {
 
 /// A replicate's table as its treatment names it. Says so if nothing goes there, since a mistyped
 /// name would otherwise let through the very changes that were to be kept out.
-pub(super) fn target_named(call: &mut Call<'_>, replicate: &Connection, table: &TableName) -> String {
-    let is_unusual = |owner: &&String| !USUAL_OWNERS.iter().any(|it| it.eq_ignore_ascii_case(owner));
+pub(super) fn target_named(
+    call: &mut Call<'_>,
+    replicate: &Connection,
+    table: &TableName,
+) -> String {
+    let is_unusual =
+        |owner: &&String| !USUAL_OWNERS.iter().any(|it| it.eq_ignore_ascii_case(owner));
     let target = match table.owner.as_ref().filter(is_unusual) {
         Some(owner) => format!("{owner}.{}", table.name),
         None => table.name.clone(),
     };
 
     let contents = call.contents();
-    if !contents.feeds_to(replicate.id).any(|feed| feed.target.eq_ignore_ascii_case(&target)) {
-        call.say(format!("Nothing is replicated to a table '{target}' at {} yet.", replicate.name));
+    if !contents
+        .feeds_to(replicate.id)
+        .any(|feed| feed.target.eq_ignore_ascii_case(&target))
+    {
+        call.say(format!(
+            "Nothing is replicated to a table '{target}' at {} yet.",
+            replicate.name
+        ));
     }
     target.to_ascii_lowercase()
 }
@@ -103,13 +149,32 @@ pub fn show(call: &mut Call<'_>, name: &DatabaseName, filter: &[String]) -> Resu
         let mut words = filter.iter().map(|word| word.to_ascii_lowercase());
         if words.all(|word| table.contains(&word) || parameter.name.contains(&word)) {
             let (legal, datatype) = (parameter.values.to_string(), parameter.values.datatype());
-            let row = [parameter.name, value, value, parameter.default, &legal, datatype, "dynamic", table];
+            let row = [
+                parameter.name,
+                value,
+                value,
+                parameter.default,
+                &legal,
+                datatype,
+                "dynamic",
+                table,
+            ];
             rows.push(row.map(Cell::from).to_vec());
         }
     }
     let headings = [
-        "Configuration", "Config Value", "Run Value", "Default Value", "Legal Values", "Datatype", "Status", "Table",
+        "Configuration",
+        "Config Value",
+        "Run Value",
+        "Default Value",
+        "Legal Values",
+        "Datatype",
+        "Status",
+        "Table",
     ];
-    call.fitted_table(headings.map(|heading| Column::text(heading, 0)).to_vec(), rows);
+    call.fitted_table(
+        headings.map(|heading| Column::text(heading, 0)).to_vec(),
+        rows,
+    );
     Ok(())
 }

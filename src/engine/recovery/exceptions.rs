@@ -25,7 +25,11 @@ pub fn log_first(call: &mut Call<'_>, name: &DatabaseName, count: u64) -> Result
     }
     if let Some(refused) = &backlog.refused {
         call.print(refused.error.text.clone());
-        refused.error.detail.iter().for_each(|detail| call.print(detail.clone()));
+        refused
+            .error
+            .detail
+            .iter()
+            .for_each(|detail| call.print(detail.clone()));
     }
 
     for id in transactions.iter().filter_map(|pending| pending.exception) {
@@ -33,10 +37,16 @@ pub fn log_first(call: &mut Call<'_>, name: &DatabaseName, count: u64) -> Result
         send_headings(call, std::slice::from_ref(&exception));
         send_commands(call, id, COMMANDS_SHOWN_MAX)?;
         if exception.commands > COMMANDS_SHOWN_MAX {
-            call.print(format!("See all {} commands with: rs_helpexception {id}, v", exception.commands));
+            call.print(format!(
+                "See all {} commands with: rs_helpexception {id}, v",
+                exception.commands
+            ));
         }
     }
-    call.say(format!("{} transaction(s) are copied to the exceptions log. None is skipped.", transactions.len()));
+    call.say(format!(
+        "{} transaction(s) are copied to the exceptions log. None is skipped.",
+        transactions.len()
+    ));
     Ok(())
 }
 
@@ -61,15 +71,24 @@ pub fn show(call: &mut Call<'_>, id: Option<u64>, is_verbose: bool) -> Result<()
 pub fn delete(call: &mut Call<'_>, id: u64) -> Result<()> {
     let exception = find(call, id as i64)?;
     call.pipeline.catalog.delete_exception(exception.id)?;
-    call.say(format!("Transaction {id} is deleted from the exceptions log."));
+    call.say(format!(
+        "Transaction {id} is deleted from the exceptions log."
+    ));
     Ok(())
 }
 
 fn find(call: &Call<'_>, id: i64) -> Result<Exception> {
-    call.pipeline.catalog.exceptions(Some(id))?.pop().ok_or_else(|| {
-        Error::new(Code::UnknownObject, format!("The exceptions log has no transaction {id}."))
+    call.pipeline
+        .catalog
+        .exceptions(Some(id))?
+        .pop()
+        .ok_or_else(|| {
+            Error::new(
+                Code::UnknownObject,
+                format!("The exceptions log has no transaction {id}."),
+            )
             .with_hint("List them with: rs_helpexception")
-    })
+        })
 }
 
 fn send_headings(call: &mut Call<'_>, exceptions: &[Exception]) {
@@ -99,11 +118,16 @@ fn send_headings(call: &mut Call<'_>, exceptions: &[Exception]) {
 }
 
 fn send_commands(call: &mut Call<'_>, id: i64, count_max: i64) -> Result<()> {
-    call.sink.send(Reply::Columns(vec![Column::text("Command", 7)]));
-    call.pipeline.catalog.each_excepted_command(id, count_max, |sql| {
-        call.sink.send(Reply::Row(vec![Cell::Text(sql + ";")]));
-        call.cancel.check()
-    })?;
-    call.sink.send(Reply::Done { rows_affected: None });
+    call.sink
+        .send(Reply::Columns(vec![Column::text("Command", 7)]));
+    call.pipeline
+        .catalog
+        .each_excepted_command(id, count_max, |sql| {
+            call.sink.send(Reply::Row(vec![Cell::Text(sql + ";")]));
+            call.cancel.check()
+        })?;
+    call.sink.send(Reply::Done {
+        rows_affected: None,
+    });
     Ok(())
 }

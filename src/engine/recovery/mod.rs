@@ -17,11 +17,15 @@ pub fn run(call: &mut Call<'_>, command: &RecoveryCommand) -> Result<()> {
         }
         RecoveryCommand::Resume(name, Resumption::Until(time)) => until::run(call, name, time),
         // No transaction's outcome is ever in doubt, so there is nothing more to allow.
-        RecoveryCommand::Resume(name, Resumption::Execute) => call.reconfigure(|call| {
-            switches::resume(call, &Switch::Connection(name.clone()))
-        }),
-        RecoveryCommand::LogFirst(name, count) => call.report(|call| exceptions::log_first(call, name, *count)),
-        RecoveryCommand::Show { id, is_verbose } => call.report(|call| exceptions::show(call, *id, *is_verbose)),
+        RecoveryCommand::Resume(name, Resumption::Execute) => {
+            call.reconfigure(|call| switches::resume(call, &Switch::Connection(name.clone())))
+        }
+        RecoveryCommand::LogFirst(name, count) => {
+            call.report(|call| exceptions::log_first(call, name, *count))
+        }
+        RecoveryCommand::Show { id, is_verbose } => {
+            call.report(|call| exceptions::show(call, *id, *is_verbose))
+        }
         RecoveryCommand::Delete(None) => exceptions::show(call, None, false),
         RecoveryCommand::Delete(Some(id)) => exceptions::delete(call, *id),
     }

@@ -37,7 +37,10 @@ pub fn run(call: &mut Call<'_>, name: &DatabaseName, count: u64) -> Result<()> {
 
 pub fn check_count(count: u64) -> Result<()> {
     if count == 0 {
-        return Err(Error::new(Code::BadValue, "The number of transactions must be 1 or more."));
+        return Err(Error::new(
+            Code::BadValue,
+            "The number of transactions must be 1 or more.",
+        ));
     }
     Ok(())
 }
@@ -57,26 +60,35 @@ fn check_is_stopped(call: &Call<'_>, replicate: &Connection) -> Result<()> {
         return Ok(());
     }
     let name = &replicate.name;
-    Err(Error::new(Code::BadValue, format!("Connection to '{name}' is not suspended, so nothing is skipped."))
-        .with_hint(format!("First run: suspend connection to {name}")))
+    Err(Error::new(
+        Code::BadValue,
+        format!("Connection to '{name}' is not suspended, so nothing is skipped."),
+    )
+    .with_hint(format!("First run: suspend connection to {name}")))
 }
 
 fn cut_would_be_applied(replicate: &Connection) -> Error {
     let name = &replicate.name;
-    Error::new(Code::BadValue, "The next transaction has not failed, and so cannot be skipped.")
-        .with_detail(
-            "It comes from SQLite, and may hold many of the primary's transactions. Only the changes \
+    Error::new(
+        Code::BadValue,
+        "The next transaction has not failed, and so cannot be skipped.",
+    )
+    .with_detail(
+        "It comes from SQLite, and may hold many of the primary's transactions. Only the changes \
              in it that fail can be skipped.",
-        )
-        .with_hint(format!(
-            "To leave out one table's deletes: alter connection to {name} for replicate table named \
+    )
+    .with_hint(format!(
+        "To leave out one table's deletes: alter connection to {name} for replicate table named \
              TABLE set dsi_command_convert to 'd2none'"
-        ))
+    ))
 }
 
 fn say_what_is_skipped(call: &mut Call<'_>, transactions: &[Pending], wanted: u64) {
     if (transactions.len() as u64) < wanted {
-        call.say(format!("Only {} transaction(s) are waiting.", transactions.len()));
+        call.say(format!(
+            "Only {} transaction(s) are waiting.",
+            transactions.len()
+        ));
     }
 
     let ids = Vec::from_iter(transactions.iter().filter_map(|pending| pending.exception));
@@ -86,7 +98,9 @@ fn say_what_is_skipped(call: &mut Call<'_>, transactions: &[Pending], wanted: u6
             ids.len()
         )),
         _ => ids.iter().for_each(|id| {
-            call.say(format!("A transaction is skipped, and is in the exceptions log: rs_helpexception {id}, v"));
+            call.say(format!(
+                "A transaction is skipped, and is in the exceptions log: rs_helpexception {id}, v"
+            ));
         }),
     }
 

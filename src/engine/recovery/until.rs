@@ -17,8 +17,9 @@ const UPSTREAM_WAIT_MAX: Duration = Duration::from_secs(5);
 
 pub fn run(call: &mut Call<'_>, name: &DatabaseName, time: &str) -> Result<()> {
     let time = clock::parse_local(time).ok_or_else(|| {
-        Error::new(Code::BadValue, format!("'{time}' is not a time."))
-            .with_hint("Write it as '2026-03-02 09:15:00', in this server's time zone or with an offset.")
+        Error::new(Code::BadValue, format!("'{time}' is not a time.")).with_hint(
+            "Write it as '2026-03-02 09:15:00', in this server's time zone or with an offset.",
+        )
     })?;
     let id = switches::replicate(&call.contents(), name)?.id;
     call.reconfigure(|call| order(call, name, time.as_microsecond()))?;
@@ -42,7 +43,9 @@ pub fn before_resuming(call: &mut Call<'_>, replicate: &Connection) -> Result<()
         Switch::Failed(error) if error.is(Code::Reached) => {}
         Switch::Running => call.say(format!("It will no longer stop at {time}.")),
         Switch::Failed(_) | Switch::Suspended => {
-            call.say(format!("It will still stop at {time}. To cancel that, resume it once more."));
+            call.say(format!(
+                "It will still stop at {time}. To cancel that, resume it once more."
+            ));
             return Ok(());
         }
     }
@@ -55,13 +58,20 @@ fn order(call: &mut Call<'_>, name: &DatabaseName, time: i64) -> Result<()> {
     call.pipeline.pause(replicate.id, Role::Dsi);
 
     let url = call.pipeline.url_of(replicate);
-    let latest = url.open_replicate(replicate.owner(), call.patience())?.latest_origin_time()?;
+    let latest = url
+        .open_replicate(replicate.owner(), call.patience())?
+        .latest_origin_time()?;
     if let Some(latest) = latest.filter(|&latest| latest >= time) {
         let text = format!("{} is already past that time.", replicate.name);
         let latest = clock::exact_local_text(latest);
         return Err(Error::new(Code::BadValue, text)
-            .with_detail(format!("It has applied a transaction that was committed at {latest}."))
-            .with_hint(format!("To keep it as it is, run: suspend connection to {}", replicate.name)));
+            .with_detail(format!(
+                "It has applied a transaction that was committed at {latest}."
+            ))
+            .with_hint(format!(
+                "To keep it as it is, run: suspend connection to {}",
+                replicate.name
+            )));
     }
 
     let ordered_at = clock::now().as_microsecond();
@@ -70,7 +80,11 @@ fn order(call: &mut Call<'_>, name: &DatabaseName, time: i64) -> Result<()> {
         draft.edit_connection(replicate.id, |connection| connection.dsi = Switch::Running);
         Ok(())
     })?;
-    call.say(format!("Connection to '{}' is resumed until {}.", replicate.name, clock::exact_local_text(time)));
+    call.say(format!(
+        "Connection to '{}' is resumed until {}.",
+        replicate.name,
+        clock::exact_local_text(time)
+    ));
     Ok(())
 }
 
@@ -84,7 +98,9 @@ fn set(call: &Call<'_>, replicate: u64, until: Option<Until>) -> Result<()> {
 /// The transaction to stop at may have been committed only a moment ago.
 fn await_upstream(call: &Call<'_>, replicate: u64) -> Result<()> {
     let contents = call.contents();
-    let primaries = contents.feeds_to(replicate).map(|feed| contents.primary_of(feed.definition).id);
+    let primaries = contents
+        .feeds_to(replicate)
+        .map(|feed| contents.primary_of(feed.definition).id);
     let began = Instant::now();
 
     for primary in BTreeSet::from_iter(primaries) {
@@ -94,7 +110,9 @@ fn await_upstream(call: &Call<'_>, replicate: u64) -> Result<()> {
                 continue;
             };
             let mut asked = None;
-            while stage.has_passed_on(&mut asked) == Ok(false) && began.elapsed() < UPSTREAM_WAIT_MAX {
+            while stage.has_passed_on(&mut asked) == Ok(false)
+                && began.elapsed() < UPSTREAM_WAIT_MAX
+            {
                 call.cancel.check()?;
                 std::thread::sleep(POLL_INTERVAL);
             }
@@ -109,7 +127,9 @@ fn await_stop(call: &mut Call<'_>, id: u64) -> Result<()> {
     loop {
         call.cancel.check()?;
         let contents = call.contents();
-        let (Some(replicate), Some(outbound)) = (contents.connections.get(&id), call.pipeline.outbound(id)) else {
+        let (Some(replicate), Some(outbound)) =
+            (contents.connections.get(&id), call.pipeline.outbound(id))
+        else {
             return Ok(());
         };
 

@@ -102,7 +102,13 @@ impl<'a> Executor<'a> {
             return Ok(());
         }
         let contents = self.run.pipeline.catalog.contents();
-        if contents.feeds_to(self.id).next().is_none() {
+        // An active database takes the writes that are made at its standby.
+        let is_replicate = contents.feeds_to(self.id).next().is_some()
+            || contents
+                .return_feeds()
+                .iter()
+                .any(|it| it.replicate == self.id);
+        if !is_replicate {
             return state
                 .session
                 .take()

@@ -68,8 +68,13 @@ impl Rewriter {
             return Ok(&Rule::AsItIs);
         }
         let (contents, table) = (&self.contents, &change.table);
+        // What comes back from a standby names the feed to it, and is applied as it is.
+        let feed = table.feed.and_then(|feed| contents.feeds.get(&feed));
+        let Some(feed) = feed.filter(|feed| feed.replicate == self.replicate) else {
+            return Ok(&Rule::AsItIs);
+        };
         let rules = self.rules.get_or_try_insert(table, || {
-            let rule = |operation| read_rule(catalog, contents, table, operation);
+            let rule = |operation| read_rule(catalog, contents, feed, table, operation);
             Operation::ALL.into_iter().map(rule).collect()
         })?;
         Ok(&rules[change.operation as usize])
@@ -101,12 +106,10 @@ impl Rewriter {
 fn read_rule(
     catalog: &Catalog,
     contents: &Contents,
+    feed: &Feed,
     table: &Table,
     operation: Operation,
 ) -> Result<Rule> {
-    let Some(feed) = table.feed.and_then(|feed| contents.feeds.get(&feed)) else {
-        return Ok(Rule::AsItIs);
-    };
     Ok(match catalog.rewriting(contents, feed, operation)? {
         Rewriting::None => Rule::AsItIs,
         Rewriting::LeftOut => Rule::LeftOut,
