@@ -31,7 +31,8 @@ impl Projection {
         target.feed = Some(feed.id);
 
         let mut subscriptions = Vec::new();
-        for subscription in contents.subscriptions_of(feed.definition, feed.replicate) {
+        let all = contents.subscriptions_of(feed.definition, feed.replicate);
+        for subscription in all.filter(|it| it.takes_rows()) {
             let filter = subscription
                 .filter
                 .as_ref()

@@ -60,7 +60,7 @@ impl Routing {
         let mut destinations = Vec::new();
         let mut targets = BTreeMap::<String, Vec<Target>>::new();
         for (replicate, its_feeds) in by_replicate {
-            for feed in its_feeds {
+            for feed in its_feeds.into_iter().filter(|it| !it.is_dormant()) {
                 let target = Target {
                     destination: destinations.len(),
                     feed: Arc::clone(feed),
