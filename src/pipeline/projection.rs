@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::filter::{Filter, find_column};
-use crate::catalog::{Contents, Definition, Feed};
+use crate::catalog::{Contents, Definition, Echoes, Feed};
 use crate::change::{Change, Operation, Position, Row, RowBuilder, Table, TableColumn, Value};
 use crate::error::{Code, Error, Result};
 
@@ -20,6 +20,7 @@ pub struct Projection {
     /// Whether an update or a delete goes on with all its columns. Off unless the caller sets it.
     pub whole_rows: bool,
     is_verbatim: bool,
+    echoes: Echoes,
 }
 
 impl Projection {
@@ -46,6 +47,7 @@ impl Projection {
             subscriptions,
             whole_rows: false,
             is_verbatim: false,
+            echoes: contents.echoes_for(feed),
         })
     }
 
@@ -58,6 +60,7 @@ impl Projection {
             is_identity: true,
             whole_rows: false,
             is_verbatim: true,
+            echoes: Echoes::None,
         }
     }
 
@@ -162,7 +165,7 @@ impl Projection {
                 route,
             }))
         };
-        if filters().next().is_none() {
+        if filters().next().is_none() || self.echoes.include(&change.route, position) {
             return Ok(None);
         }
         if self.is_verbatim {

@@ -52,8 +52,10 @@ struct Target {
 impl Routing {
     pub fn read(pipeline: &Pipeline, primary: u64) -> Result<Self> {
         let contents = pipeline.catalog.contents();
+        let mut returned = contents.return_feeds();
+        returned.retain(|feed| contents.primary_of(feed.definition).id == primary);
         let mut by_replicate = BTreeMap::<u64, Vec<&Arc<Feed>>>::new();
-        for feed in contents.feeds_from(primary) {
+        for feed in contents.feeds_from(primary).chain(&returned) {
             by_replicate.entry(feed.replicate).or_default().push(feed);
         }
 

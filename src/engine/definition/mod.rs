@@ -218,6 +218,7 @@ pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) ->
 pub fn drop(call: &mut Call<'_>, name: &DefinitionName) -> Result<()> {
     let contents = call.contents();
     let definition = contents.definition(name)?;
+    contents.check_not_a_pairs_own(definition.id)?;
     let label = format!("Replication definition '{}'", definition.name);
     if let Some(user) = contents
         .subscriptions

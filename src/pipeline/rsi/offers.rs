@@ -17,7 +17,7 @@ pub fn one(contents: &Contents, route: &Route, primary: &Connection) -> Option<O
     let its_own = contents
         .definitions
         .values()
-        .filter(|it| it.primary == primary.id);
+        .filter(|it| it.primary == primary.id && contents.pair_owning(it.id).is_none());
     let definitions: Vec<SharedDefinition> = its_own.map(|it| share(it)).collect();
     if definitions.is_empty() || !primary.log_transfer {
         return None;
@@ -66,7 +66,8 @@ pub fn own_wants(contents: &Contents, primary: u64, shared: &SharedWants) -> Wan
         ..Wants::default()
     };
     for (wanted, needs_whole_rows) in &shared.definitions {
-        let mut definitions = contents.definitions.values();
+        let all = contents.definitions.values();
+        let mut definitions = all.filter(|it| contents.pair_owning(it.id).is_none());
         if let Some(own) = definitions.find(|it| it.primary == primary && wanted.is(it)) {
             wants.add(own.id, *needs_whole_rows);
         }

@@ -171,7 +171,7 @@ impl Clerk<'_> {
         let its_own = contents
             .definitions
             .values()
-            .filter(|it| it.primary == primary.id);
+            .filter(|it| it.primary == primary.id && contents.pair_owning(it.id).is_none());
         let is_defined = demands::covered_by(&contents, its_own.map(|it| it.id));
         let mut tables = source::list_tables(self.pipeline, &primary, self.patience())?;
         tables.retain(|table| is_defined(&table.name));
