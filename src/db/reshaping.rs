@@ -1,3 +1,28 @@
 //! Changes to a replicate's table that keep its rows.
 
-pub trait Reshaping {}
+use super::{TableSchema, Target};
+use crate::error::{Error, Result};
+
+/// All but `add_missing_labels` are for an open transaction. A table that repsh created stays one.
+pub trait Reshaping {
+    fn has_created(&mut self, table: &str) -> Result<bool>;
+
+    fn rename_table(&mut self, from: &str, to: &str) -> Result<()>;
+
+    fn rename_column(&mut self, table: &str, from: &str, to: &str) -> Result<()>;
+
+    /// Each is added with its type alone, and is NULL in every row.
+    fn add_missing_columns(&mut self, target: &Target<'_>) -> Result<()>;
+
+    /// Gives the enum types here the labels that the table's have. Returns each in words.
+    fn add_missing_labels(&mut self, _source: &TableSchema) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
+
+/// Whether a replicate may have refused a value because its enum type lacks the label.
+pub fn is_about_a_label(refusal: &Error) -> bool {
+    const INVALID_TEXT: &str = "SQLSTATE 22P02";
+
+    refusal.text.contains(INVALID_TEXT)
+}

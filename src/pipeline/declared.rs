@@ -9,8 +9,6 @@ use crate::db::{Arrangement, CapturedTable, Listed, TableSchema, sqlite};
 use crate::error::{Code, Error, Result};
 use crate::rcl::ColumnType;
 
-/// A definition that subscriptions use cannot change, so neither can a table.
-const VERSION: u64 = 1;
 const DEFAULT_OWNER: &str = "dbo";
 
 pub struct Declared {
@@ -77,11 +75,12 @@ pub fn list(contents: &Contents, primary: u64) -> Vec<Listed> {
 }
 
 pub fn arrangement(contents: &Contents, primary: u64, head: Mark) -> Arrangement {
+    // Capture never breaks, and a feed that takes every column allows only more of them.
     let captured = |declared: Declared| CapturedTable {
+        version: declared.table.columns.len() as u64,
         description: Arc::new(declared.table),
-        version: VERSION,
-        unbroken_since: VERSION,
-        reason: "it was defined again".to_owned(),
+        unbroken_since: 0,
+        reason: "its definition changed".to_owned(),
     };
     Arrangement {
         head,

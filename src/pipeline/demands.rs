@@ -44,7 +44,7 @@ pub fn add_subscription(
     Ok(())
 }
 
-/// Tells whether any of these definitions takes a table.
+/// Tells whether any of these definitions takes a table, or still has changes of it on their way.
 pub fn covered_by<I>(contents: &Contents, ids: I) -> impl Fn(&str) -> bool + use<I>
 where
     I: IntoIterator<Item = u64>,
@@ -53,7 +53,10 @@ where
         .into_iter()
         .filter_map(|id| contents.definitions.get(&id));
     let definitions: Vec<Arc<Definition>> = known.cloned().collect();
-    move |table| definitions.iter().any(|it| it.covers(table))
+    move |table| {
+        let mut outgoing = definitions.iter().flat_map(|it| it.outgoing_scopes());
+        definitions.iter().any(|it| it.covers(table)) || outgoing.any(|it| it.covers(table))
+    }
 }
 
 /// The tables, in lower case, that some route must carry whole.

@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
+use super::alterations::Watch;
 use super::handover::Parcel;
 use super::resolve::{self, Resolved};
 use super::routing::{Destination, Routing};
 use super::sqt::{Batch, BatchEnd, Item, Sorter};
 use super::stage::{Activity, Consumer, Run};
 use super::{Inbound, feeds};
+use crate::catalog::Backlog;
 use crate::change::{Change, Commit, Operation, Position, Record, RowBuilder};
 use crate::counters::DistCounters;
 use crate::error::{Error, Result};
@@ -30,10 +32,11 @@ pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
         waits: &inbound.handover_waits,
         read_ahead: None,
     };
+    let watch = Watch::new(run, id, Backlog::Inbound);
     let outcome = run.in_two_threads(
         consumer,
         |handover| Sorter::new(run, id, inbound, handover).sort(),
-        |batches| Distributor::new(run, id, inbound)?.distribute(batches),
+        |batches| Distributor::new(run, id, inbound, watch)?.distribute(batches),
     );
     inbound.sorter_counters.note_stopped();
     inbound.distributor_counters.pending_commands.observe(0);
@@ -94,10 +97,11 @@ struct Distributor<'a> {
     commit: Commit,
     builder: RowBuilder,
     counts: Counts,
+    watch: Watch,
 }
 
 impl<'a> Distributor<'a> {
-    fn new(run: &'a Run<'a>, primary: u64, inbound: &'a Inbound) -> Result<Self> {
+    fn new(run: &'a Run<'a>, primary: u64, inbound: &'a Inbound, watch: Watch) -> Result<Self> {
         Ok(Distributor {
             run,
             primary,
@@ -108,6 +112,7 @@ impl<'a> Distributor<'a> {
             commit: Commit::default(),
             builder: RowBuilder::default(),
             counts: Counts::default(),
+            watch,
         })
     }
 
@@ -168,7 +173,7 @@ impl<'a> Distributor<'a> {
             });
         }
         // Holding the writers keeps any queue from being rewound between this check and the writes.
-        self.check_not_rewound()?;
+        check_not_rewound(&self.pending, &self.routing)?;
 
         let counters = &self.inbound.distributor_counters;
         let (mut transactions, mut commands) = (0, 0);
@@ -210,8 +215,12 @@ impl<'a> Distributor<'a> {
         });
         self.pending_commands += commands;
         counters.pending_commands.observe(self.pending_commands);
-        self.run.answer(question);
-        Ok(())
+        self.watch.answer(self.run, question, || {
+            for destination in self.routing.destinations.iter() {
+                destination.queue.checkpoint()?;
+            }
+            check_not_rewound(&self.pending, &self.routing)
+        })
     }
 
     fn take(
@@ -326,7 +335,7 @@ impl<'a> Distributor<'a> {
             parts.all(|(destination, &end)| destination.queue.acknowledged().end >= end)
         };
         let count = self.pending.iter().take_while(is_acknowledged).count();
-        self.check_not_rewound()?;
+        check_not_rewound(&self.pending, &self.routing)?;
         for release in self.pending.drain(..count) {
             self.inbound.spool.queue.release(release.resume);
             self.inbound
@@ -340,17 +349,17 @@ impl<'a> Distributor<'a> {
         }
         Ok(())
     }
+}
 
-    /// A queue that lost what we wrote gets it again, when this stage starts over.
-    fn check_not_rewound(&self) -> Result<()> {
-        let oldest = self.pending.front().map(|release| &release.destinations);
-        for destination in oldest
-            .into_iter()
-            .chain([&self.routing.destinations])
-            .flat_map(|all| all.iter())
-        {
-            destination.queue.check_not_rewound(destination.rewinds)?;
-        }
-        Ok(())
+/// A queue that lost what we wrote gets it again, when this stage starts over.
+fn check_not_rewound(pending: &VecDeque<PendingRelease>, routing: &Routing) -> Result<()> {
+    let oldest = pending.front().map(|release| &release.destinations);
+    for destination in oldest
+        .into_iter()
+        .chain([&routing.destinations])
+        .flat_map(|all| all.iter())
+    {
+        destination.queue.check_not_rewound(destination.rewinds)?;
     }
+    Ok(())
 }

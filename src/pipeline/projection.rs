@@ -9,6 +9,19 @@ use crate::error::{Code, Error, Result};
 
 type Cells<'a> = Vec<Option<Value<'a>>>;
 
+/// The changes after one position, up to another or for ever.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub after: Position,
+    pub until: Option<Position>,
+}
+
+impl Span {
+    fn contains(self, position: Position) -> bool {
+        self.after < position && self.until.is_none_or(|until| position <= until)
+    }
+}
+
 pub struct Projection {
     pub target: Arc<Table>,
     /// For each column of the target, its index in the source.
@@ -19,6 +32,8 @@ pub struct Projection {
     is_identity: bool,
     /// Whether an update or a delete goes on with all its columns. Off unless the caller sets it.
     pub whole_rows: bool,
+    /// The changes that it is for. All of them, unless the caller sets it.
+    pub span: Span,
     is_verbatim: bool,
     echoes: Echoes,
 }
@@ -26,9 +41,20 @@ pub struct Projection {
 impl Projection {
     /// Fails if the definition or a filter names a column that the table lacks.
     pub fn new(contents: &Contents, feed: &Feed, source: &Table) -> Result<Self> {
-        let (mut target, source_columns) =
-            Self::layout(&contents.definitions[&feed.definition], source)?;
-        target.name = feed.target.clone();
+        let definition = &contents.definitions[&feed.definition];
+        Self::under(definition, &feed.target, contents, feed, source)
+    }
+
+    /// The same, for the feed's definition and its target's name as they were at some time.
+    pub fn under(
+        definition: &Definition,
+        name: &str,
+        contents: &Contents,
+        feed: &Feed,
+        source: &Table,
+    ) -> Result<Self> {
+        let (mut target, source_columns) = Self::layout(definition, source)?;
+        name.clone_into(&mut target.name);
         target.feed = Some(feed.id);
 
         let mut subscriptions = Vec::new();
@@ -46,19 +72,21 @@ impl Projection {
             source_columns,
             subscriptions,
             whole_rows: false,
+            span: Span::default(),
             is_verbatim: false,
             echoes: contents.echoes_for(feed),
         })
     }
 
     /// For a route, which takes every change after `start` as it is.
-    pub fn verbatim(source: &Arc<Table>, start: Position) -> Self {
+    pub fn verbatim(source: &Arc<Table>, start: Position, span: Span) -> Self {
         Projection {
             target: Arc::clone(source),
             source_columns: (0..source.columns.len()).collect(),
             subscriptions: vec![(start, None)],
             is_identity: true,
             whole_rows: false,
+            span,
             is_verbatim: true,
             echoes: Echoes::None,
         }
@@ -121,8 +149,15 @@ impl Projection {
         Ok((table, source_columns))
     }
 
-    /// Whether the replicate finds rows by the same columns as the primary's own key.
+    /// Whether the replicate finds rows by the same columns as the primary's own key, also for
+    /// the changes that are on their way under an earlier scope.
     pub fn uses_own_key(definition: &Definition, source: &Table) -> bool {
+        let outgoing = definition.outgoing_scopes();
+        let mut earlier = outgoing.map(|scope| definition.with_scope(scope.clone()));
+        Self::has_own_key(definition, source) && earlier.all(|it| Self::has_own_key(&it, source))
+    }
+
+    fn has_own_key(definition: &Definition, source: &Table) -> bool {
         Self::layout(definition, source).is_ok_and(|(table, source_columns)| {
             table.key.len() == source.key.len()
                 && table
@@ -147,6 +182,9 @@ impl Projection {
         position: Position,
         builder: &mut RowBuilder,
     ) -> Result<Option<Change>> {
+        if !self.span.contains(position) {
+            return Ok(None);
+        }
         let filters = || {
             self.subscriptions
                 .iter()

@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::alterations::{self, Watch};
 use super::intake::Intake;
 use super::stage::Run;
 use super::{Delays, Inbound, Pipeline, feeds};
 use crate::catalog::parameters::POLL_SLEEP_TIMER;
-use crate::catalog::{Connection, Contents};
+use crate::catalog::{Backlog, Connection, Contents};
 use crate::change::{Mark, Record};
 use crate::counters::RepAgentCounters;
 use crate::db::{Bookmark, CaptureSink, Captured, Primary, Wanted};
@@ -39,7 +40,7 @@ pub fn run(run: &Run<'_>, id: u64, inbound: &Inbound) -> Result<()> {
         // Made before the bookmark is read, so that it notices any rewind that the bookmark missed.
         intake: Intake::new(run, id, inbound)?,
         bookmark: bookmark(&contents, &connection, &inbound.spool.queue.published()),
-        whole_row_tables: feeds::whole_row_tables(&run.pipeline.catalog, &contents, id)?,
+        whole_row_tables: alterations::whole_row_tables(&run.pipeline.catalog, &contents, id)?,
         contents,
         connection,
         last_findings: Vec::new(),
@@ -90,6 +91,7 @@ pub fn bookmark(contents: &Contents, connection: &Connection, queued: &Tail) -> 
                 .demands_on(connection.id)
                 .map(|it| it.terms.witness),
         )
+        .chain(contents.waypoints_from(connection.id).map(|it| it.mark))
         .filter(|witness| witness.position >= taken.position)
         .collect();
     Bookmark {
@@ -130,9 +132,10 @@ impl Agent<'_> {
         let mut interval = Duration::ZERO;
         // The question for which the primary has its goal.
         let mut question = 0;
+        let mut watch = Watch::new(run, id, Backlog::AtSource);
         loop {
             run.stop.check()?;
-            if !run.is_open(question) {
+            if watch.ask(run).is_some_and(|own| own > question) || !run.is_open(question) {
                 question = run.question();
                 if run.is_open(question) {
                     primary.set_goal()?;
@@ -150,7 +153,10 @@ impl Agent<'_> {
             run.note_success();
             let held_for = self.intake.publish_if_due()?;
             if held_for.is_none() && primary.has_reached_goal() {
-                run.answer(question);
+                watch.answer(run, question, || {
+                    self.inbound.spool.queue.checkpoint()?;
+                    self.intake.refresh()
+                })?;
             }
             release(self.inbound, &self.connection, primary, false)?;
 
@@ -181,19 +187,25 @@ impl Agent<'_> {
         }
     }
 
-    /// Says whether other tables need whole rows now.
+    /// Says whether capture must be arranged again, for whole rows or for an alter that has passed.
     fn refresh(&mut self) -> Result<bool> {
         let catalog = &self.run.pipeline.catalog;
         let mut needs_more = false;
         if !catalog.is_current(&self.contents) {
+            let outgoing = self.outgoing_scopes();
             self.contents = catalog.contents();
-            let tables = feeds::whole_row_tables(catalog, &self.contents, self.connection.id)?;
-            needs_more = tables != self.whole_row_tables;
+            let tables = alterations::whole_row_tables(catalog, &self.contents, self.connection.id)?;
+            needs_more = tables != self.whole_row_tables || outgoing != self.outgoing_scopes();
             self.whole_row_tables = tables;
             let queued = self.inbound.spool.queue.published();
             self.bookmark.witnesses = bookmark(&self.contents, &self.connection, &queued).witnesses;
         }
         self.intake.refresh().map(|()| needs_more)
+    }
+
+    fn outgoing_scopes(&self) -> usize {
+        let waypoints = self.contents.waypoints_from(self.connection.id);
+        waypoints.filter(|it| it.alteration.is_some()).count()
     }
 
     /// Mends the primary's capture, and orders a fresh copy of whatever may have missed a change.
@@ -207,7 +219,7 @@ impl Agent<'_> {
             is_for_command: false,
         };
         let arrangement = primary.arrange(self.connection.generation(), &wanted)?;
-        self.revise_feeds(|draft, delays| feeds::reconcile(draft, id, &arrangement, delays))?;
+        self.revise_feeds(|draft, delays| alterations::reconcile(draft, id, &arrangement, delays))?;
         if self.refresh()? {
             return self.arrange(primary);
         }

@@ -1,12 +1,13 @@
 //! Where the distributor sends each table's changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Pipeline, Projection, Spool, demands, feeds};
+use super::projection::Span;
+use super::{Pipeline, Projection, Spool, feeds};
 use crate::catalog::parameters::PARALLEL_DIST;
-use crate::catalog::{Contents, Demand, Feed};
-use crate::change::{Change, TableMap};
+use crate::catalog::{Catalog, Contents, Definition, Demand, Feed, Scope};
+use crate::change::{Change, Position, Table, TableMap};
 use crate::counters::DistCounters;
 use crate::error::{Code, Error, Result};
 use crate::queue::Queue;
@@ -42,11 +43,86 @@ impl Destination {
     }
 }
 
+/// A feed, for as long as its definition had one scope.
 struct Target {
     /// An index into the destinations.
     destination: usize,
     feed: Arc<Feed>,
+    span: Span,
+    definition: Arc<Definition>,
+    /// The table's name at the replicate.
+    name: String,
     whole_rows: bool,
+}
+
+impl Target {
+    fn all_of(
+        catalog: &Catalog,
+        contents: &Contents,
+        feed: &Arc<Feed>,
+        destination: usize,
+    ) -> Result<Vec<Self>> {
+        let present = &contents.definitions[&feed.definition];
+        let mut targets = Vec::new();
+        for span in spans(&[present]) {
+            let scope = scope_during(present, span);
+            if !scope.covers(&feed.source) {
+                continue;
+            }
+            let (definition, name) = match scope {
+                Scope::Table(table) if span.until.is_some() => (
+                    Arc::new(present.with_scope(scope.clone())),
+                    table.target_at(&contents.connections[&feed.replicate]),
+                ),
+                _ => (Arc::clone(present), feed.target.clone()),
+            };
+            targets.push(Target {
+                destination,
+                feed: Arc::clone(feed),
+                span,
+                whole_rows: feeds::sends_whole_rows(catalog, &definition, feed.replicate)?,
+                definition,
+                name,
+            });
+        }
+        Ok(targets)
+    }
+
+    /// A feed that does not fit this form of the table is stale, or began after it.
+    fn project(&self, contents: &Contents, table: &Table) -> Option<(usize, Projection)> {
+        let mut projection =
+            Projection::under(&self.definition, &self.name, contents, &self.feed, table).ok()?;
+        (projection.whole_rows, projection.span) = (self.whole_rows, self.span);
+        Some((self.destination, projection))
+    }
+}
+
+/// The stretches of the stream in which none of these definitions changes.
+fn spans(definitions: &[&Arc<Definition>]) -> Vec<Span> {
+    let alterations = definitions.iter().flat_map(|it| &it.history.alterations);
+    let ends = BTreeSet::from_iter(alterations.filter_map(|it| Some(it.end?.position)));
+    let starts = [Position::default()].into_iter().chain(ends.iter().copied());
+    let untils = ends.iter().copied().map(Some).chain([None]);
+    let span = |(after, until)| Span { after, until };
+    starts.zip(untils).map(span).collect()
+}
+
+fn scope_during(definition: &Definition, span: Span) -> &Scope {
+    let earlier = span.until.map(|until| definition.scope_at(until));
+    earlier.unwrap_or(&definition.scope)
+}
+
+/// One for each stretch of the stream in which the route carries the table.
+fn project_for_route(contents: &Contents, demand: &Demand, table: &Arc<Table>) -> Vec<Projection> {
+    let ids = demand.terms.wants.definitions.keys();
+    let wanted = Vec::from_iter(ids.filter_map(|id| contents.definitions.get(id)));
+    let is_carried = |span: &Span| {
+        let mut scopes = wanted.iter().map(|it| scope_during(it, *span));
+        scopes.any(|scope| scope.covers(&table.name))
+    };
+    let verbatim = |span| Projection::verbatim(table, demand.terms.start.position, span);
+    let carried = spans(&wanted).into_iter().filter(is_carried);
+    carried.map(verbatim).collect()
 }
 
 impl Routing {
@@ -63,17 +139,10 @@ impl Routing {
         let mut targets = BTreeMap::<String, Vec<Target>>::new();
         for (replicate, its_feeds) in by_replicate {
             for feed in its_feeds.into_iter().filter(|it| !it.is_dormant()) {
-                let target = Target {
-                    destination: destinations.len(),
-                    feed: Arc::clone(feed),
-                    whole_rows: feeds::sends_whole_rows(
-                        &pipeline.catalog,
-                        &contents.definitions[&feed.definition],
-                        replicate,
-                    )?,
-                };
+                let its_own =
+                    Target::all_of(&pipeline.catalog, &contents, feed, destinations.len())?;
                 let table = feed.source.to_ascii_lowercase();
-                targets.entry(table).or_default().push(target);
+                targets.entry(table).or_default().extend(its_own);
             }
             let outbound = pipeline.outbound(replicate);
             destinations.push(Destination::at(outbound.map(|it| it.spool.clone()))?);
@@ -115,21 +184,11 @@ impl Routing {
         let projections = self.projections.get_or_try_insert(table, || {
             counters.resolutions_built.increment();
             let targets = self.targets.get(&table.name.to_ascii_lowercase());
-            // A feed that does not fit this form of the table is stale, or began after it.
-            let fitting = targets.into_iter().flatten().filter_map(|target| {
-                let mut projection = Projection::new(&self.contents, &target.feed, table).ok()?;
-                projection.whole_rows = target.whole_rows;
-                Some((target.destination, projection))
-            });
-            let demanded = self.demands.iter().filter_map(|(destination, demand)| {
-                let wanted = demand.terms.wants.definitions.keys().copied();
-                let is_wanted = demands::covered_by(&self.contents, wanted)(&table.name);
-                is_wanted.then(|| {
-                    (
-                        *destination,
-                        Projection::verbatim(table, demand.terms.start.position),
-                    )
-                })
+            let targets = targets.into_iter().flatten();
+            let fitting = targets.filter_map(|target| target.project(&self.contents, table));
+            let demanded = self.demands.iter().flat_map(|(destination, demand)| {
+                let projections = project_for_route(&self.contents, demand, table);
+                projections.into_iter().map(|it| (*destination, it))
             });
             Ok::<_, Error>(fitting.chain(demanded).collect())
         })?;

@@ -6,6 +6,8 @@ use super::{DatabaseName, SendStandby, TableName};
 pub enum DefinitionCommand {
     CreateForTable(TableDefinition),
     CreateForDatabase(DatabaseDefinition),
+    AlterForTable(TableAlteration),
+    AlterForDatabase(DatabaseAlteration),
     Drop(DefinitionName),
 }
 
@@ -23,6 +25,31 @@ pub struct TableDefinition {
     /// `replicate all columns` is `Some(false)`.
     pub minimal_columns: Option<bool>,
     pub send_standby: SendStandby,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableAlteration {
+    pub name: String,
+    pub change: TableChange,
+    /// `with dsi_suspended`
+    pub suspends: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TableChange {
+    ReplicateTable(TableName),
+    Owner { from: String, to: String },
+    AddColumns(Vec<ColumnMapping>),
+    DropColumns(Vec<String>),
+    AlterColumns(Vec<ColumnMapping>),
+    AddKey(Vec<String>),
+    DropKey(Vec<String>),
+    /// Added or dropped. Any column can be searched, so they need only exist.
+    Searchable(Vec<String>),
+    MinimalColumns(bool),
+    SendStandby(SendStandby),
+    /// Tunes how changes travel in other servers, never which changes arrive.
+    Tuning,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +78,23 @@ pub struct DatabaseDefinition {
     pub tables: TableList,
     /// The `replicate` clauses about anything but tables, as words: "replicate DDL".
     pub other_clauses: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DatabaseAlteration {
+    pub name: String,
+    pub primary: DatabaseName,
+    pub change: DatabaseChange,
+    /// `with dsi_suspended`
+    pub suspends: bool,
+}
+
+/// One `replicate` clause.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DatabaseChange {
+    Tables(TableList),
+    /// About anything else, as words: "replicate DDL".
+    Other(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! What it takes to make a primary's table at a replicate, of either kind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,9 @@ pub struct UserType {
     pub name: String,
     /// Absent for one that comes with another, as an array does.
     pub statement: Option<String>,
+    /// Those of an enum, in their order.
+    #[serde(default)]
+    pub labels: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +55,10 @@ pub struct ColumnPlan {
 struct TypeEntry {
     oid: u32,
     made_of: Vec<u32>,
+    /// For an enum, the number of each label.
+    label_ids: Vec<u32>,
+    /// For a composite, the number of each attribute.
+    attributes: Vec<i16>,
     #[serde(flatten)]
     user_type: UserType,
 }
@@ -63,6 +70,26 @@ impl Types {
     pub fn read(client: &mut Client) -> Result<Self> {
         let entries: Vec<TypeEntry> = client.records(TYPES_QUERY)?;
         Ok(Types(entries.into_iter().map(|it| (it.oid, it)).collect()))
+    }
+
+    /// What decides how the values of a table's own types are printed, by the number of each
+    /// label or composite. A change to one changes those values, and the log does not show it.
+    pub fn spellings(&self, table: &Relation) -> BTreeMap<u32, String> {
+        let mut spellings = BTreeMap::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = Vec::from_iter(table.sent_columns().map(|it| it.type_id));
+        while let Some(oid) = pending.pop() {
+            let Some(entry) = self.0.get(&oid).filter(|_| seen.insert(oid)) else {
+                continue;
+            };
+            pending.extend(&entry.made_of);
+            let labels = entry.user_type.labels.iter().cloned();
+            spellings.extend(entry.label_ids.iter().copied().zip(labels));
+            if !entry.attributes.is_empty() {
+                spellings.insert(oid, format!("{:?}", entry.attributes));
+            }
+        }
+        spellings
     }
 
     fn gather(&self, oid: u32, needed: &mut Vec<UserType>) {

@@ -14,7 +14,7 @@ use crate::error::Result;
 
 const QUERY: &str = include_str!("relations.sql");
 
-/// Changes with any table, column, index, trigger or publication that is not temporary.
+/// Changes with any table, column, index, trigger, enum label or publication that is not temporary.
 const FINGERPRINT: &str = "
     with tables as (select oid, xmin from pg_class where oid >= 16384 and relpersistence <> 't')
     select count(*) || ' ' || coalesce(sum(xmin::text::int8), 0) from (
@@ -25,6 +25,7 @@ const FINGERPRINT: &str = "
         union all select xmin from pg_trigger where tgrelid in (select oid from tables)
         union all select xmin from pg_namespace where nspname !~ '^pg_'
         union all select xmin from pg_inherits where inhrelid in (select oid from tables)
+        union all select xmin from pg_enum
         union all select xmin from pg_publication
         union all select xmin from pg_publication_rel
     ) as entries";

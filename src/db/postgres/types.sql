@@ -6,6 +6,9 @@ select
     array_remove(
         array[t.typelem, t.typbasetype, r.rngsubtype, m.rngtypid]::int8[] || a.types, null
     ) as made_of,
+    coalesce(e.labels, '{}') as labels,
+    coalesce(e.ids, '{}') as label_ids,
+    coalesce(a.numbers, '{}') as attributes,
     case
         when t.typcategory = 'A' and t.typtype = 'b' then null
         when x.extname is not null then
@@ -41,9 +44,16 @@ from pg_type as t
     lateral (
         select
             array_agg(atttypid::int8) as types,
+            array_agg(attnum order by attnum) as numbers,
             string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', '
                 order by attnum) as list
         from pg_attribute
         where attrelid = t.typrelid and c.relkind = 'c' and attnum > 0 and not attisdropped
-    ) as a
+    ) as a,
+    lateral (
+        select
+            array_agg(enumlabel::text order by enumsortorder) as labels,
+            array_agg(oid::int8 order by enumsortorder) as ids
+        from pg_enum where enumtypid = t.oid
+    ) as e
 where t.oid >= 16384 and (c.oid is null or c.relkind = 'c')

@@ -2,6 +2,10 @@
 //!
 //! Each is checked against the primary as it is made, so that a mistyped name fails now.
 
+mod alter;
+mod edit;
+mod program;
+
 use std::sync::Arc;
 
 use super::{Call, subscription, switches};
@@ -17,6 +21,8 @@ pub fn run(call: &mut Call<'_>, command: &DefinitionCommand) -> Result<()> {
     call.reconfigure(|call| match command {
         DefinitionCommand::CreateForTable(create) => create_for_table(call, create),
         DefinitionCommand::CreateForDatabase(create) => create_for_database(call, create),
+        DefinitionCommand::AlterForTable(alteration) => alter::table(call, alteration),
+        DefinitionCommand::AlterForDatabase(alteration) => alter::database(call, alteration),
         DefinitionCommand::Drop(name) => drop(call, name),
     })
 }
@@ -60,17 +66,10 @@ pub fn create_for_table(call: &mut Call<'_>, command: &TableDefinition) -> Resul
         all_columns: command.minimal_columns == Some(false),
         send_standby: command.send_standby,
     };
-    check_no_repeats(scope.columns.iter().map(|(name, _)| name))?;
-    check_no_repeats(
-        scope
-            .columns
-            .iter()
-            .map(|(_, replicate_name)| replicate_name),
-    )?;
-    check_no_repeats(scope.key.iter())?;
+    check_no_repeats_in(&scope)?;
 
     let tables = match primary.url {
-        Url::Program => declared_tables(&contents, primary, &scope)?,
+        Url::Program => program::declared_tables(&contents, primary, &scope)?,
         _ => list_tables(call, primary)?,
     };
     if let Some(named) = &command.primary_table {
@@ -115,55 +114,6 @@ fn full_name(table: &TableName, primary: &Connection) -> String {
     }
 }
 
-/// A program's tables as they will be with this definition.
-fn declared_tables(
-    contents: &Contents,
-    primary: &Connection,
-    scope: &TableScope,
-) -> Result<Vec<Listed>> {
-    let table = &scope.primary_table;
-    if scope.columns.is_empty() {
-        let text = format!(
-            "{} takes LTL, so the columns of '{table}' cannot be read from it.",
-            primary.name
-        );
-        return Err(Error::new(Code::BadValue, text)
-            .with_hint("List them, as in: (id int, name varchar(40)) primary key (id)"));
-    }
-    let known = declared::tables(contents, primary.id).remove(&table.to_ascii_lowercase());
-    if let Some(known) = known {
-        declared::check_owner(table, &known.owner, declared::owner_of(scope))?;
-    }
-    let mut trial = contents.clone();
-    let definition = new_definition(contents, table, primary, Scope::Table(scope.clone()));
-    trial
-        .definitions
-        .insert(definition.id, Arc::new(definition));
-    check_keeps_its_shape(contents, &trial, primary, table)?;
-    Ok(declared::list(&trial, primary.id))
-}
-
-/// A program's table must stay as it is while anything subscribes to it, since no copy could follow.
-fn check_keeps_its_shape(
-    before: &Contents,
-    after: &Contents,
-    primary: &Connection,
-    table: &str,
-) -> Result<()> {
-    let shape = |contents| {
-        declared::tables(contents, primary.id)
-            .remove(&table.to_ascii_lowercase())
-            .map(|it| it.table)
-    };
-    let old = shape(before);
-    if old.is_none() || old == shape(after) || !feeds::wanted_tables(before, primary.id)(table) {
-        return Ok(());
-    }
-    let text =
-        format!("That would change the columns of table '{table}', which has a subscription.");
-    Err(Error::new(Code::InUse, text).with_hint("First drop the subscriptions that take it."))
-}
-
 pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) -> Result<()> {
     let contents = call.contents();
     let primary = switches::own_primary(&contents, &command.primary)?;
@@ -176,13 +126,28 @@ pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) ->
     )?;
 
     let tables = list_tables(call, primary)?;
+    let scope = scope_of_list(&command.tables, &tables, primary)?;
+    call.say(format!(
+        "Database replication definition {} for {} is created.",
+        command.name, primary.name
+    ));
+    for clause in &command.other_clauses {
+        call.say(has_no_effect(clause));
+    }
+    store(
+        call,
+        new_definition(&contents, &command.name, primary, scope),
+    )
+}
+
+fn scope_of_list(list: &TableList, tables: &[Listed], primary: &Connection) -> Result<Scope> {
     let is_wildcard = |table: &TableName| table.name == "*";
-    let scope = match &command.tables {
+    Ok(match list {
         TableList::Only(list) if list.iter().any(is_wildcard) => Scope::AllBut(Vec::new()),
         TableList::AllBut(list) if list.iter().any(is_wildcard) => Scope::Only(Vec::new()),
         TableList::Only(list) => {
             let found = list.iter().map(|table| {
-                Ok(find_table(&tables, &full_name(table, primary), primary)?
+                Ok(find_table(tables, &full_name(table, primary), primary)?
                     .description
                     .name
                     .clone())
@@ -192,26 +157,19 @@ pub fn create_for_database(call: &mut Call<'_>, command: &DatabaseDefinition) ->
         // A mistyped name here would replicate the very table that was to be kept back.
         TableList::AllBut(list) => {
             let found = list.iter().map(|table| {
-                Ok(find_listed(&tables, &full_name(table, primary), primary)?
+                Ok(find_listed(tables, &full_name(table, primary), primary)?
                     .name
                     .clone())
             });
             Scope::AllBut(found.collect::<Result<_>>()?)
         }
-    };
-    call.say(format!(
-        "Database replication definition {} for {} is created.",
-        command.name, primary.name
-    ));
-    for clause in &command.other_clauses {
-        call.say(format!(
-            "'{clause}' has no effect here: rows are replicated, and tables and \
-             their columns are followed."
-        ));
-    }
-    store(
-        call,
-        new_definition(&contents, &command.name, primary, scope),
+    })
+}
+
+fn has_no_effect(clause: &str) -> String {
+    format!(
+        "'{clause}' has no effect here: rows are replicated, and tables and their columns are \
+         followed."
     )
 }
 
@@ -237,7 +195,7 @@ pub fn drop(call: &mut Call<'_>, name: &DefinitionName) -> Result<()> {
     if let (Url::Program, Some(scope)) = (&primary.url, definition.table_scope()) {
         let mut trial = Contents::clone(&contents);
         trial.definitions.remove(&definition.id);
-        check_keeps_its_shape(&contents, &trial, primary, &scope.primary_table)?;
+        program::check_keeps_its_shape(&contents, &trial, primary, &scope.primary_table)?;
     }
     call.say(format!("{label} is dropped."));
     call.pipeline.catalog.change(|draft| {
@@ -297,6 +255,17 @@ fn check_name_is_free(contents: &Contents, name: &DefinitionName) -> Result<()> 
     }
 }
 
+fn check_no_repeats_in(scope: &TableScope) -> Result<()> {
+    check_no_repeats(scope.columns.iter().map(|(name, _)| name))?;
+    check_no_repeats(
+        scope
+            .columns
+            .iter()
+            .map(|(_, replicate_name)| replicate_name),
+    )?;
+    check_no_repeats(scope.key.iter())
+}
+
 fn check_no_repeats<'a>(names: impl Iterator<Item = &'a String>) -> Result<()> {
     let mut seen = std::collections::BTreeSet::new();
     for name in names {
@@ -316,12 +285,8 @@ fn new_definition(
     primary: &Connection,
     scope: Scope,
 ) -> Definition {
-    Definition {
-        id: Contents::next_id(&contents.definitions),
-        name: name.to_owned(),
-        primary: primary.id,
-        scope,
-    }
+    let id = Contents::next_id(&contents.definitions);
+    Definition::new(id, name.to_owned(), primary.id, scope)
 }
 
 fn store(call: &Call<'_>, definition: Definition) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The commands that say what a primary offers for replication.
 
-use super::{CARRIED_OUT, Entry, ONLY_PARSED};
+use super::{CARRIED_OUT, Entry};
 
 pub const ENTRIES: &[Entry] = &[
     Entry {
@@ -24,9 +24,9 @@ pub const ENTRIES: &[Entry] = &[
         notes: &[
             "Table names default to the definition's name, and columns and key to the primary's \
              own. An owner and declared types count only for a primary that takes LTL.",
-            "Searchable columns must exist, but a subscription may filter on any column. `send \
-             standby`, `replicate_if_changed`, `always_replicate`, `dynamic sql`, `quoted`, \
-             `computed` and `references` are accepted, and have no effect.",
+            "Searchable columns must exist, but a subscription may filter on any column. \
+             `replicate_if_changed`, `always_replicate`, `dynamic sql`, `quoted`, `computed` and \
+             `references` are accepted, and have no effect.",
         ],
         unsupported_clauses: &["map to", "replicate SQLDML"],
         ..CARRIED_OUT
@@ -47,8 +47,18 @@ pub const ENTRIES: &[Entry] = &[
             "    | replicate {{minimal | all} columns | SQLDML ['off'] | 'UDIS'}",
             "    | {with | without} dynamic sql",
         ],
-        example: &["alter replication definition customer_names add balance int"],
-        ..ONLY_PARSED
+        example: &[
+            "create replication definition customer with primary at pds01.tpcc (id, name)",
+            "alter replication definition customer add balance int",
+        ],
+        notes: &[
+            "Transactions that committed before it are applied in the old shape, and later ones \
+             in the new. `with dsi_suspended` suspends each replicate between the two.",
+            "A table that repsh created is altered there by itself. The rows that a replicate has \
+             get their values in an added column, or the answer says what is needed.",
+        ],
+        unsupported_clauses: &["map to", "replicate SQLDML"],
+        ..CARRIED_OUT
     },
     Entry {
         name: "drop replication definition",
@@ -98,7 +108,17 @@ pub const ENTRIES: &[Entry] = &[
             "alter database replication definition tpcc with primary at pds01.tpcc",
             "    not replicate tables in (history)",
         ],
-        ..ONLY_PARSED
+        notes: &[
+            "A list of tables replaces the earlier one. A table that it brings in is copied at \
+             once. One that it leaves out gets what was committed before, and keeps its rows.",
+        ],
+        unsupported_clauses: &[
+            "not replicate transactions",
+            "replicate transactions in",
+            "replicate SQLDML",
+            "tables in (owner.*)",
+        ],
+        ..CARRIED_OUT
     },
     Entry {
         name: "drop database replication definition",

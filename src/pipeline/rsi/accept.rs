@@ -10,7 +10,7 @@ use super::offers;
 use crate::catalog::{Connection, Contents, Definition, Scope, Upstream};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Delays, Pipeline, feeds, source};
+use crate::pipeline::{Delays, Pipeline, alterations, source};
 use crate::queue::Direction;
 
 /// The route by which an offer came, and the server at its other end.
@@ -57,7 +57,7 @@ pub fn accept(pipeline: &Pipeline, sender: Sender<'_>, offer: &Offer) -> Result<
         follow_grant(draft, id, sender, offer);
         draft.drop_void_demands();
         if let Some(grant) = &offer.grant {
-            findings.extend(feeds::reconcile(
+            findings.extend(alterations::reconcile(
                 draft,
                 id,
                 &offer.arrangement(grant.start),
@@ -158,7 +158,7 @@ fn copy_definitions(draft: &mut Contents, primary: u64, offer: &Offer) -> Vec<St
         .map(|it| it.definition)
         .collect();
     draft.definitions.retain(|id, definition| {
-        let is_offered = offer.definitions.iter().any(|it| it.is(definition));
+        let is_offered = offer.definitions.iter().any(|it| is_form_of(definition, it));
         definition.primary != primary || is_offered || used.contains(id)
     });
 
@@ -166,23 +166,36 @@ fn copy_definitions(draft: &mut Contents, primary: u64, offer: &Offer) -> Vec<St
     for shared in &offer.definitions {
         let mut definitions = draft.definitions.values();
         match definitions.find(|other| has_same_name(shared, primary, other)) {
-            Some(same) if same.primary == primary && shared.is(same) => {}
+            Some(same) if same.primary == primary && is_form_of(same, shared) => {
+                let id = same.id;
+                follow_alterations(draft, id, shared);
+            }
             Some(_) => findings.push(format!(
                 "Replication definition '{}' of server '{}' cannot be used here, where another has that name.",
                 shared.name, offer.server
             )),
             None => {
-                let definition = Definition {
-                    id: Contents::next_id(&draft.definitions),
-                    name: shared.name.clone(),
-                    primary,
-                    scope: shared.scope.clone(),
-                };
+                let (id, name) = (Contents::next_id(&draft.definitions), shared.name.clone());
+                let mut definition = Definition::new(id, name, primary, shared.scope.clone());
+                definition.history.alterations = shared.alterations.clone();
                 draft.definitions.insert(definition.id, Arc::new(definition));
             }
         }
     }
     findings
+}
+
+fn is_form_of(definition: &Definition, shared: &SharedDefinition) -> bool {
+    offers::share(definition).leads_to(shared)
+}
+
+/// An offer comes ahead of the rows, so the distributor has had none from after these.
+fn follow_alterations(draft: &mut Contents, id: u64, shared: &SharedDefinition) {
+    let known = draft.definitions[&id].history.alterations.len();
+    for (index, alteration) in shared.alterations.iter().enumerate().skip(known) {
+        let scope = shared.scope_after(index + 1).clone();
+        alterations::record(draft, id, alteration.clone(), scope);
+    }
 }
 
 /// Table definitions share one name space, and database definitions have one for each primary.

@@ -6,8 +6,9 @@
 use std::time::Duration;
 
 use super::remote;
-use crate::catalog::{Connection, Wants};
+use crate::catalog::{Backlog, Connection, Wants};
 use crate::error::Result;
+use crate::pipeline::alterations::Watch;
 use crate::pipeline::stage::Run;
 use crate::pipeline::{demands, source};
 
@@ -15,7 +16,9 @@ const IDLE_WAIT: Duration = Duration::from_secs(60);
 
 pub fn run(run: &Run<'_>, id: u64) -> Result<()> {
     let pipeline = run.pipeline;
+    let mut watch = Watch::new(run, id, Backlog::AtSource);
     while !run.stop.is_requested() {
+        watch.ask(run);
         let question = run.question();
         let contents = pipeline.catalog.contents();
         let primary = &contents.connections[&id];
@@ -32,7 +35,10 @@ pub fn run(run: &Run<'_>, id: u64) -> Result<()> {
             remote::pass_on(pipeline, primary, run.stop)?;
         }
         run.note_success();
-        run.answer(question);
+        watch.answer(run, question, || {
+            let inbound = pipeline.inbound(id);
+            inbound.map_or(Ok(()), |it| it.spool.queue.checkpoint())
+        })?;
         run.sleep(IDLE_WAIT);
     }
     Ok(())

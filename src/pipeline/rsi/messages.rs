@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Scope;
+use crate::catalog::{Alteration, Scope};
 use crate::change::{Mark, Position};
 use crate::db::{CapturedTable, Listed};
 use crate::rcl::DatabaseName;
@@ -88,6 +88,8 @@ pub struct Offer {
 pub struct SharedDefinition {
     pub name: String,
     pub scope: Scope,
+    #[serde(default)]
+    pub alterations: Vec<Alteration>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

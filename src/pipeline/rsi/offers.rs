@@ -1,7 +1,7 @@
 //! Says what a route carries, in terms that mean the same at both of its ends.
 
 use super::messages::{Grant, Offer, SharedDefinition, SharedWants};
-use crate::catalog::{Connection, Contents, Definition, Route, Terms, Wants};
+use crate::catalog::{Connection, Contents, Definition, Route, Scope, Terms, Wants};
 use crate::change::Mark;
 use crate::db::Arrangement;
 
@@ -48,6 +48,7 @@ pub fn share(definition: &Definition) -> SharedDefinition {
     SharedDefinition {
         name: definition.name.clone(),
         scope: definition.scope.clone(),
+        alterations: definition.history.alterations.clone(),
     }
 }
 
@@ -59,7 +60,7 @@ pub fn share_wants(contents: &Contents, wants: &Wants) -> SharedWants {
     }
 }
 
-/// Leaves out the definitions that this server does not have in just that form.
+/// Leaves out the definitions that this server does not have, in that form or altered since.
 pub fn own_wants(contents: &Contents, primary: u64, shared: &SharedWants) -> Wants {
     let mut wants = Wants {
         servers: shared.servers.clone(),
@@ -68,7 +69,7 @@ pub fn own_wants(contents: &Contents, primary: u64, shared: &SharedWants) -> Wan
     for (wanted, needs_whole_rows) in &shared.definitions {
         let all = contents.definitions.values();
         let mut definitions = all.filter(|it| contents.pair_owning(it.id).is_none());
-        if let Some(own) = definitions.find(|it| it.primary == primary && wanted.is(it)) {
+        if let Some(own) = definitions.find(|it| it.primary == primary && wanted.leads_to(&share(it))) {
             wants.add(own.id, *needs_whole_rows);
         }
     }
@@ -76,8 +77,17 @@ pub fn own_wants(contents: &Contents, primary: u64, shared: &SharedWants) -> Wan
 }
 
 impl SharedDefinition {
-    pub fn is(&self, definition: &Definition) -> bool {
-        self.name == definition.name && self.scope == definition.scope
+    /// Whether `later` is this definition, as it is or after further alters.
+    pub fn leads_to(&self, later: &SharedDefinition) -> bool {
+        self.name == later.name
+            && later.alterations.starts_with(&self.alterations)
+            && *later.scope_after(self.alterations.len()) == self.scope
+    }
+
+    /// Its scope after that many of its alterations.
+    pub fn scope_after(&self, count: usize) -> &Scope {
+        let next = self.alterations.get(count);
+        next.map_or(&self.scope, |next| &next.before)
     }
 }
 

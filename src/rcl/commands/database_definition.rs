@@ -8,20 +8,15 @@ use nom::sequence::terminated;
 
 use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{
-    after, any_of, database_name, flag, ignored, list, name, parenthesized, string, symbol, words,
+    after, any_of, database_name, flag, list, name, parenthesized, string, symbol, words,
 };
 use crate::rcl::{
-    Command, DatabaseDefinition, DatabaseName, DefinitionCommand, DefinitionName, TableList,
+    Command, DatabaseAlteration, DatabaseChange, DatabaseDefinition, DatabaseName, DefinitionCommand, DefinitionName, TableList,
     TableName,
 };
 
 /// Anyone, RCL's default owner, and SQLite's own schema.
 const OWNERS_OF_EVERY_TABLE: &[&str] = &["*", "dbo", "main"];
-
-enum Clause {
-    Tables(TableList),
-    Other(String),
-}
 
 pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, (name, primary)) = name_and_primary(input)?;
@@ -31,11 +26,11 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
     let mut other_clauses = Vec::new();
     for clause in clauses {
         match clause {
-            Clause::Tables(_) if tables.is_some() => {
+            DatabaseChange::Tables(_) if tables.is_some() => {
                 input = input.mark_unsupported("more than one replicate tables clause");
             }
-            Clause::Tables(list) => tables = Some(list),
-            Clause::Other(words) => other_clauses.push(words),
+            DatabaseChange::Tables(list) => tables = Some(list),
+            DatabaseChange::Other(words) => other_clauses.push(words),
         }
     }
     let definition = DatabaseDefinition {
@@ -51,9 +46,18 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
 }
 
 pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {
-    ignored((name_and_primary, clause, flag("with dsi_suspended")))
-        .map(|()| Command::Unsupported("alter database replication definition".to_owned()))
-        .parse(input)
+    let (input, (name, primary)) = name_and_primary(input)?;
+    let (input, (change, suspends)) = (clause, flag("with dsi_suspended")).parse(input)?;
+    let alteration = DatabaseAlteration {
+        name,
+        primary,
+        change,
+        suspends,
+    };
+    Ok((
+        input,
+        Command::Definition(DefinitionCommand::AlterForDatabase(alteration)),
+    ))
 }
 
 pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
@@ -89,7 +93,7 @@ fn name_and_primary(input: Input<'_>) -> Parsed<'_, (String, DatabaseName)> {
     (name(Slot::DatabaseDefinition), primary_at).parse(input)
 }
 
-fn clause(input: Input<'_>) -> Parsed<'_, Clause> {
+fn clause(input: Input<'_>) -> Parsed<'_, DatabaseChange> {
     let (input, negated) = terminated(flag("not"), words("replicate")).parse(input)?;
     let (input, subject) = alt((
         any_of(&["tables", "functions", "transactions", "system procedures"]),
@@ -114,14 +118,14 @@ fn clause(input: Input<'_>) -> Parsed<'_, Clause> {
     }
 
     let clause = match (subject, negated, names) {
-        ("tables", false, Some(names)) => Clause::Tables(TableList::Only(names)),
-        ("tables", false, None) => Clause::Tables(TableList::AllBut(Vec::new())),
-        ("tables", true, Some(names)) => Clause::Tables(TableList::AllBut(names)),
-        ("tables", true, None) => Clause::Tables(TableList::Only(Vec::new())),
+        ("tables", false, Some(names)) => DatabaseChange::Tables(TableList::Only(names)),
+        ("tables", false, None) => DatabaseChange::Tables(TableList::AllBut(Vec::new())),
+        ("tables", true, Some(names)) => DatabaseChange::Tables(TableList::AllBut(names)),
+        ("tables", true, None) => DatabaseChange::Tables(TableList::Only(Vec::new())),
         (_, _, names) => {
             let not = if negated { "not " } else { "" };
             let only = if names.is_some() { " in (...)" } else { "" };
-            Clause::Other(format!("{not}replicate {subject}{only}"))
+            DatabaseChange::Other(format!("{not}replicate {subject}{only}"))
         }
     };
     Ok((input, clause))

@@ -14,7 +14,7 @@ use crate::rcl::tokens::{
 };
 use crate::rcl::{
     ColumnMapping, ColumnType, Command, DefinitionCommand, DefinitionName, SendStandby,
-    TableDefinition, TableName,
+    TableAlteration, TableChange, TableDefinition, TableName,
 };
 
 #[rustfmt::skip]
@@ -30,15 +30,6 @@ const PLAIN_TYPES: &[&str] = &[
 const SIZED_TYPES: &[&str] = &[
     "char", "varchar", "unichar", "univarchar", "binary", "varbinary", "float",
 ];
-
-/// A clause after the primary key.
-enum Clause {
-    Searchable(Vec<String>),
-    MinimalColumns(bool),
-    SendStandby(SendStandby),
-    /// Tunes how changes travel in other servers, never which changes arrive.
-    Tuning,
-}
 
 pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, name) = name(Slot::Definition)(input)?;
@@ -61,10 +52,10 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
     };
     for clause in clauses {
         match clause {
-            Clause::Searchable(columns) => definition.searchable.extend(columns),
-            Clause::MinimalColumns(minimal) => definition.minimal_columns = Some(minimal),
-            Clause::SendStandby(columns) => definition.send_standby = columns,
-            Clause::Tuning => {}
+            TableChange::Searchable(columns) => definition.searchable.extend(columns),
+            TableChange::MinimalColumns(minimal) => definition.minimal_columns = Some(minimal),
+            TableChange::SendStandby(columns) => definition.send_standby = columns,
+            _ => {}
         }
     }
     Ok((
@@ -74,28 +65,17 @@ pub fn create(input: Input<'_>) -> Parsed<'_, Command> {
 }
 
 pub fn alter(input: Input<'_>) -> Parsed<'_, Command> {
-    let user = name(Slot::User);
-    let owner = (
-        flag("primary"),
-        after("owner from", user),
-        after("to", user),
-    );
-    let column_set = any_of(&["primary key", "searchable columns"]);
-    let change = alt((
-        ignored(after("with replicate table named", table_name)),
-        after("alter replicate table name", quoting),
-        ignored(after("alter", owner)),
-        ignored(after("alter columns", (flag("with"), list(column)))),
-        ignored((any_of(&["add", "drop"]), column_set, column_names)),
-        ignored(after("add", list(column))),
-        ignored(after("drop", column_names)),
-        ignored((large_object_rule, column_names)),
-        ignored(shared_clause),
-    ));
-    let suspension = flag("with dsi_suspended");
-    ignored((name(Slot::Definition), change, suspension))
-        .map(|()| Command::Unsupported("alter replication definition".to_owned()))
-        .parse(input)
+    let (input, name) = name(Slot::Definition)(input)?;
+    let (input, (change, suspends)) = (alter_clause, flag("with dsi_suspended")).parse(input)?;
+    let alteration = TableAlteration {
+        name,
+        change,
+        suspends,
+    };
+    Ok((
+        input,
+        Command::Definition(DefinitionCommand::AlterForTable(alteration)),
+    ))
 }
 
 pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
@@ -118,17 +98,49 @@ fn table_names(input: Input<'_>) -> Parsed<'_, (Option<TableName>, Option<TableN
     Ok((input, (primary, replicate)))
 }
 
-fn create_clause(input: Input<'_>) -> Parsed<'_, Clause> {
+/// A clause after the primary key.
+fn create_clause(input: Input<'_>) -> Parsed<'_, TableChange> {
     alt((
-        after("searchable columns", parenthesized(column_names)).map(Clause::Searchable),
-        (large_object_rule, parenthesized(column_names)).map(|_| Clause::Tuning),
+        after("searchable columns", parenthesized(column_names)).map(TableChange::Searchable),
+        (large_object_rule, parenthesized(column_names)).map(|_| TableChange::Tuning),
+        shared_clause,
+    ))
+    .parse(input)
+}
+
+fn alter_clause(input: Input<'_>) -> Parsed<'_, TableChange> {
+    let user = name(Slot::User);
+    let owner = (
+        flag("primary"),
+        after("owner from", user),
+        after("to", user),
+    );
+    let column_set = (
+        any_of(&["add", "drop"]),
+        any_of(&["primary key", "searchable columns"]),
+        column_names,
+    );
+    alt((
+        after("with replicate table named", table_name).map(TableChange::ReplicateTable),
+        after("alter replicate table name", quoting).map(|()| TableChange::Tuning),
+        after("alter", owner).map(|(_, from, to)| TableChange::Owner { from, to }),
+        after("alter columns", (flag("with"), list(column)))
+            .map(|(_, columns)| TableChange::AlterColumns(columns)),
+        column_set.map(|(verb, set, names)| match (verb, set) {
+            ("add", "primary key") => TableChange::AddKey(names),
+            (_, "primary key") => TableChange::DropKey(names),
+            _ => TableChange::Searchable(names),
+        }),
+        after("add", list(column)).map(TableChange::AddColumns),
+        after("drop", column_names).map(TableChange::DropColumns),
+        (large_object_rule, column_names).map(|_| TableChange::Tuning),
         shared_clause,
     ))
     .parse(input)
 }
 
 /// A clause that `create` and `alter` spell alike.
-fn shared_clause(input: Input<'_>) -> Parsed<'_, Clause> {
+fn shared_clause(input: Input<'_>) -> Parsed<'_, TableChange> {
     let standby_columns = alt((
         words("all columns").map(|()| SendStandby::AllColumns),
         words("replication definition columns").map(|()| SendStandby::DefinitionColumns),
@@ -136,13 +148,13 @@ fn shared_clause(input: Input<'_>) -> Parsed<'_, Clause> {
     ));
     let statements = || after("replicate", sql_statements);
     alt((
-        words("replicate minimal columns").map(|()| Clause::MinimalColumns(true)),
-        words("replicate all columns").map(|()| Clause::MinimalColumns(false)),
+        words("replicate minimal columns").map(|()| TableChange::MinimalColumns(true)),
+        words("replicate all columns").map(|()| TableChange::MinimalColumns(false)),
         after("send standby", opt(standby_columns))
-            .map(|columns| Clause::SendStandby(columns.unwrap_or(SendStandby::AllColumns))),
-        any_of(&["with dynamic sql", "without dynamic sql"]).map(|_| Clause::Tuning),
-        (statements(), option("off")).map(|_| Clause::Tuning),
-        unsupported("replicate SQLDML", statements()).map(|()| Clause::Tuning),
+            .map(|columns| TableChange::SendStandby(columns.unwrap_or(SendStandby::AllColumns))),
+        any_of(&["with dynamic sql", "without dynamic sql"]).map(|_| TableChange::Tuning),
+        (statements(), option("off")).map(|_| TableChange::Tuning),
+        unsupported("replicate SQLDML", statements()).map(|()| TableChange::Tuning),
     ))
     .parse(input)
 }

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::state::{Difference, Outline, State, Tracked};
 use super::survey::Published;
 use super::{admission, identity, locks, slot, versions, writers};
+use crate::db::postgres::blueprint::Types;
 use crate::db::postgres::client::Client;
 use crate::db::postgres::relation::{self, Relation};
 use crate::db::postgres::{privileges, sql};
@@ -86,11 +87,12 @@ impl Publication<'_> {
             added,
             is_incomplete,
         };
+        let types = Types::read(self.client)?;
         let mut now = None;
         for table in &tables {
             let name = table.table_name().to_ascii_lowercase();
             let own_entries = members(table).filter_map(|it| entries.get(&it.oid));
-            let outline = Outline::of(table, own_entries.copied().collect());
+            let outline = Outline::of(table, &types, own_entries.copied().collect());
             let known = stored.tables.get(&name);
             let difference = match known {
                 None => Difference::Broken("its capture began afresh"),

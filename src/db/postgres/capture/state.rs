@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::db::postgres::blueprint::Types;
 use crate::db::postgres::client::Client;
 use crate::db::postgres::relation::Relation;
 use crate::db::postgres::sql::literal;
@@ -52,6 +53,8 @@ pub struct Outline {
     revisions: Vec<String>,
     pub files: BTreeMap<u32, u32>,
     attachments: BTreeMap<u32, u64>,
+    /// As `Types::spellings` gives them.
+    spellings: BTreeMap<u32, String>,
     /// Its entries in the publication. One that is taken out and put back has a new number.
     pub entries: BTreeSet<u32>,
 }
@@ -64,7 +67,7 @@ pub enum Difference {
 }
 
 impl Outline {
-    pub fn of(relation: &Relation, entries: BTreeSet<u32>) -> Self {
+    pub fn of(relation: &Relation, types: &Types, entries: BTreeSet<u32>) -> Self {
         let columns = || relation.sent_columns();
         Outline {
             oid: relation.oid,
@@ -83,6 +86,7 @@ impl Outline {
                 .iter()
                 .map(|part| (part.oid, part.attachment))
                 .collect(),
+            spellings: types.spellings(relation),
             entries,
         }
     }
@@ -90,10 +94,13 @@ impl Outline {
     /// New partitions are for the caller to judge.
     pub fn since(&self, old: &Outline) -> Difference {
         let has_new_file = |(part, file)| self.files.get(part).is_some_and(|now| now != file);
+        let is_respelled = |(id, then)| self.spellings.get(id) != Some(then);
         if self.oid != old.oid {
             Difference::Broken("it was replaced by another table")
         } else if !self.columns.starts_with(&old.columns) {
             Difference::Broken("its columns changed")
+        } else if old.spellings.iter().any(is_respelled) {
+            Difference::Broken("the type of one of its columns was altered")
         } else if self.key != old.key {
             Difference::Broken("its key changed")
         } else if old

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
+use super::reshaping::add_labels;
 use crate::db::postgres::blueprint::ColumnPlan;
 use crate::db::postgres::client::{Client, state_of};
 use crate::db::postgres::privileges;
@@ -18,10 +19,31 @@ const NO_PRIVILEGE: &str = "42501";
 
 /// What `rs_created` holds for a table.
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    definition: Definition,
+pub struct Stored {
+    pub definition: Definition,
     /// The statements that drop the keys and indexes that we made.
-    undoing: Vec<String>,
+    pub undoing: Vec<String>,
+}
+
+impl Stored {
+    pub fn read(client: &mut Client, table: &Relation) -> Result<Option<Self>> {
+        let name = literal(&table.quoted());
+        let rows = client.run(&format!(
+            "select definition from repsh.rs_created where table_name = {name}"
+        ))?;
+        let text = rows.first().map(|row| row.text(0));
+        text.map(json::from_text).transpose()
+    }
+
+    pub fn write(&self, client: &mut Client, quoted: &str) -> Result<()> {
+        let statement = format!(
+            "insert into repsh.rs_created values ({}, {})
+             on conflict (table_name) do update set definition = excluded.definition",
+            literal(quoted),
+            literal(&json::to_text(self)?)
+        );
+        client.run(&statement).map(drop)
+    }
 }
 
 /// A table whose keys and indexes wait for its rows.
@@ -50,6 +72,7 @@ pub fn make_prerequisites(
                 statement,
             )?;
         }
+        add_labels(client, user_type)?;
     }
     Ok(())
 }
@@ -81,15 +104,7 @@ pub fn outdated(
     table: &Relation,
     wanted: &Definition,
 ) -> Result<Option<Outdated>> {
-    let name = literal(&table.quoted());
-    let rows = client.run(&format!(
-        "select definition from repsh.rs_created where table_name = {name}"
-    ))?;
-    let stored: Option<Stored> = rows
-        .first()
-        .map(|row| json::from_text(row.text(0)))
-        .transpose()?;
-    Ok(stored
+    Ok(Stored::read(client, table)?
         .filter(|stored| stored.definition != *wanted)
         .map(Outdated))
 }
@@ -111,6 +126,7 @@ impl Outdated {
         for statement in &undoing {
             run_if_possible(client, statement)?;
         }
+        follow_hand_edits(&mut old.columns, table, &definition.columns);
         let is_plain = |column: &ColumnPlan| {
             !column.is_generated && !column.is_serial && column.identity.is_none()
         };
@@ -144,6 +160,22 @@ impl Outdated {
             run_one(client, &format!("alter table {quoted} {action}"))?;
         }
         Ok(Unfinished { quoted, definition })
+    }
+}
+
+/// The DBA may have dropped, renamed or added a column ahead of us.
+fn follow_hand_edits(old: &mut Vec<ColumnPlan>, table: &Relation, new: &[ColumnPlan]) {
+    old.retain(|column| table.column(&column.name).is_some());
+    for column in table.columns.iter().filter(|it| !it.is_generated) {
+        let is_it = |plan: &ColumnPlan| plan.name == column.name;
+        if new.iter().any(is_it) && !old.iter().any(is_it) {
+            old.push(ColumnPlan {
+                name: column.name.clone(),
+                full_type: column.full_type.clone(),
+                is_required: column.is_required,
+                ..ColumnPlan::default()
+            });
+        }
     }
 }
 
@@ -205,34 +237,31 @@ impl Unfinished {
 
         let mut undoing = drop_statements(client, &quoted)?;
         undoing.retain(|statement| !those_of_others.contains(statement));
-        let stored = literal(&json::to_text(&Stored {
+        client.run(&format!("analyze {quoted}"))?;
+        let stored = Stored {
             definition,
             undoing,
-        })?);
-        let record = format!(
-            "analyze {quoted}; insert into repsh.rs_created values ({}, {stored})
-             on conflict (table_name) do update set definition = excluded.definition",
-            literal(&quoted)
-        );
-        client.run(&record).map(drop)
+        };
+        stored.write(client, &quoted)
     }
 }
 
-fn drop_statements(client: &mut Client, table: &str) -> Result<Vec<String>> {
+/// One for each of the table's keys and indexes, oldest first.
+pub fn drop_statements(client: &mut Client, table: &str) -> Result<Vec<String>> {
     let rows = client.run(&format!(
         "select case when k.oid is null then format('drop index %I.%I', nspname, relname)
              else format('alter table %s drop constraint %I', {0}, conname) end
          from pg_index as i
              join pg_class as c on c.oid = indexrelid join pg_namespace as n on n.oid = relnamespace
              left join pg_constraint as k on conindid = indexrelid and contype <> 'f'
-         where indrelid = {0}::regclass",
+         where indrelid = {0}::regclass order by indexrelid",
         literal(table)
     ))?;
     Ok(rows.iter().map(|row| row.text(0).to_owned()).collect())
 }
 
 /// The text may have come from another server, and is run in a way that allows one statement only.
-fn run_one(client: &mut Client, statement: &str) -> Result<()> {
+pub fn run_one(client: &mut Client, statement: &str) -> Result<()> {
     client.queue_plain(statement)?;
     client.answers().map(drop)
 }

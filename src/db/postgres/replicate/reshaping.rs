@@ -1,3 +1,158 @@
 //! Alters a table in place.
 
-impl crate::db::reshaping::Reshaping for super::PostgresReplicate {}
+use super::PostgresReplicate;
+use super::create::{self, Stored, run_one};
+use super::definition::Definition;
+use crate::db::postgres::blueprint::{ColumnPlan, UserType};
+use crate::db::postgres::client::{Client, Purpose};
+use crate::db::postgres::relation::{self, Relation};
+use crate::db::postgres::sql::{self, literal, quote};
+use crate::db::reshaping::Reshaping;
+use crate::db::{TableSchema, Target};
+use crate::error::{Code, Error, Result};
+
+impl PostgresReplicate {
+    fn table_to_alter(&mut self, table: &str) -> Result<Relation> {
+        self.shapes.clear();
+        let missing = || Error::new(Code::Database, "The replicate has no such table.");
+        relation::find(&mut self.client, table)?.ok_or_else(missing)
+    }
+
+    fn edit_record(&mut self, table: &Relation, edit: impl FnOnce(&mut Stored)) -> Result<()> {
+        let Some(mut stored) = Stored::read(&mut self.client, table)? else {
+            return Ok(());
+        };
+        edit(&mut stored);
+        stored.write(&mut self.client, &table.quoted())
+    }
+}
+
+impl Reshaping for PostgresReplicate {
+    fn has_created(&mut self, table: &str) -> Result<bool> {
+        match relation::find(&mut self.client, table)? {
+            Some(table) => Ok(Stored::read(&mut self.client, &table)?.is_some()),
+            None => Ok(false),
+        }
+    }
+
+    fn rename_table(&mut self, from: &str, to: &str) -> Result<()> {
+        let table = self.table_to_alter(from)?;
+        let client = &mut self.client;
+        let stored = Stored::read(client, &table)?;
+        let drops_before = create::drop_statements(client, &table.quoted())?;
+
+        let (schema, name) = sql::split_name(to);
+        if name != table.name {
+            let (old, new) = (table.quoted(), quote(name));
+            run_one(client, &format!("alter table {old} rename to {new}"))?;
+        }
+        if schema != table.schema {
+            let (old, new) = (sql::qualified(&table.schema, name), quote(schema));
+            let probe = format!("to_regnamespace({})", literal(&new));
+            if client.row(&format!("select {probe} is null"))?.is_true(0) {
+                run_one(client, &format!("create schema {new}"))?;
+            }
+            run_one(client, &format!("alter table {old} set schema {new}"))?;
+        }
+
+        let Some(mut stored) = stored else {
+            return Ok(());
+        };
+        let quoted = sql::qualified(schema, name);
+        let drops = drops_before
+            .into_iter()
+            .zip(create::drop_statements(client, &quoted)?);
+        let ours = drops.filter(|(before, _)| stored.undoing.contains(before));
+        stored.undoing = ours.map(|(_, after)| after).collect();
+        client.run(&format!(
+            "delete from repsh.rs_created where table_name = {}",
+            literal(&table.quoted())
+        ))?;
+        stored.write(client, &quoted)
+    }
+
+    fn rename_column(&mut self, table: &str, from: &str, to: &str) -> Result<()> {
+        let table = self.table_to_alter(table)?;
+        let from = table.column(from).map_or(from, |column| &column.name);
+        let statement = format!(
+            "alter table {} rename column {} to {}",
+            table.quoted(),
+            quote(from),
+            quote(to)
+        );
+        run_one(&mut self.client, &statement)?;
+        self.edit_record(&table, |stored| {
+            let mut columns = stored.definition.columns.iter_mut();
+            if let Some(column) = columns.find(|it| it.name == from) {
+                to.clone_into(&mut column.name);
+            }
+        })
+    }
+
+    fn add_missing_columns(&mut self, target: &Target<'_>) -> Result<()> {
+        let table = self.table_to_alter(&target.table.name)?;
+        let definition = Definition::of(target)?;
+        let is_missing = |it: &&ColumnPlan| !it.is_generated && table.column(&it.name).is_none();
+        let plain = |column: &ColumnPlan| ColumnPlan {
+            name: column.name.clone(),
+            full_type: column.full_type.clone(),
+            collation: column.collation.clone(),
+            ..ColumnPlan::default()
+        };
+        let missing = Vec::from_iter(definition.columns.iter().filter(is_missing).map(plain));
+        if missing.is_empty() {
+            return Ok(());
+        }
+
+        let stop = self.client.socket.stop.clone();
+        let mut outside = Client::connect(&self.address, Purpose::Writing, stop)?;
+        create::make_prerequisites(&mut outside, &table.schema, &definition)?;
+        for column in &missing {
+            let statement = format!("alter table {} add {}", table.quoted(), column.declaration());
+            run_one(&mut self.client, &statement)?;
+        }
+        self.edit_record(&table, |stored| {
+            let columns = &mut stored.definition.columns;
+            columns.retain(|old| missing.iter().all(|new| new.name != old.name));
+            columns.extend(missing);
+        })
+    }
+
+    fn add_missing_labels(&mut self, source: &TableSchema) -> Result<Vec<String>> {
+        let mut additions = Vec::new();
+        for user_type in source.blueprint.iter().flat_map(|it| &it.types) {
+            for label in add_labels(&mut self.client, user_type)? {
+                additions.push(format!("the label '{label}' of type {}", user_type.name));
+            }
+        }
+        Ok(additions)
+    }
+}
+
+/// Puts each in its place in the order. None is removed, since other tables may hold it.
+pub fn add_labels<'a>(client: &mut Client, user_type: &'a UserType) -> Result<Vec<&'a String>> {
+    let (name, wanted) = (&user_type.name, &user_type.labels);
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = client.run(&format!(
+        "select enumlabel from pg_enum where enumtypid = to_regtype({}) order by enumsortorder",
+        literal(name)
+    ))?;
+    let Some(first) = rows.first().map(|row| row.text(0)) else {
+        return Ok(Vec::new());
+    };
+
+    let mut added = Vec::new();
+    let mut place = format!("before {}", literal(first));
+    for label in wanted {
+        let text = literal(label);
+        if rows.iter().all(|row| row.text(0) != label) {
+            let statement = format!("alter type {name} add value if not exists {text} {place}");
+            run_one(client, &statement)?;
+            added.push(label);
+        }
+        place = format!("after {text}");
+    }
+    Ok(added)
+}

@@ -141,8 +141,16 @@ impl Primary for SqlitePrimary {
         }
         let (database, sources) = (&self.database, &self.sources);
         let committed_by = database.written_by();
-        let bytes = cut::send(database, sources, bookmark.taken, head, committed_by, sink)?;
-        self.trimmer.note_activity(bytes);
+        // A replicate may have to stop at a witness, so no transaction of ours runs across one.
+        let is_between = |it: &&Mark| {
+            (bookmark.taken.position..head.position).contains(&it.position) && **it != bookmark.taken
+        };
+        let mut after = bookmark.taken;
+        for &last in bookmark.witnesses.iter().filter(is_between).chain([&head]) {
+            let bytes = cut::send(database, sources, after, last, committed_by, sink)?;
+            self.trimmer.note_activity(bytes);
+            after = last;
+        }
         Ok(Captured::Changes)
     }
 

@@ -1,8 +1,12 @@
 //! Replication definitions. A scope is stored as JSON, so its names are part of the RSSD's format.
 
+mod history;
+
 use rusqlite::Row;
 use rusqlite::types::Value as Sql;
 use serde::{Deserialize, Serialize};
+
+pub use history::{Alteration, Backlog, Chore, Difference, FedColumn, History, Task, Waypoint};
 
 use super::Connection;
 use super::rows::{Stored, id, json, number};
@@ -14,7 +18,7 @@ pub(super) const CREATE_TABLES: &str = "
     create table rs_objects (
         objid integer primary key, objname text not null,
         dbid integer not null references rs_databases deferrable initially deferred,
-        scope text not null
+        scope text not null, history text not null
     );";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +27,7 @@ pub struct Definition {
     pub name: String,
     pub primary: u64,
     pub scope: Scope,
+    pub history: History,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +57,16 @@ pub struct TableScope {
 }
 
 impl Definition {
+    pub fn new(id: u64, name: String, primary: u64, scope: Scope) -> Self {
+        Definition {
+            id,
+            name,
+            primary,
+            scope,
+            history: History::default(),
+        }
+    }
+
     pub fn table_scope(&self) -> Option<&TableScope> {
         match &self.scope {
             Scope::Table(scope) => Some(scope),
@@ -60,8 +75,14 @@ impl Definition {
     }
 
     pub fn covers(&self, table: &str) -> bool {
+        self.scope.covers(table)
+    }
+}
+
+impl Scope {
+    pub fn covers(&self, table: &str) -> bool {
         let is_table = |name: &String| name.eq_ignore_ascii_case(table);
-        match &self.scope {
+        match self {
             Scope::Table(scope) => is_table(&scope.primary_table),
             Scope::Only(tables) => tables.iter().any(is_table),
             Scope::AllBut(tables) => !tables.iter().any(is_table),
@@ -92,6 +113,7 @@ impl Stored for Definition {
             self.name.clone().into(),
             number(self.primary),
             to_text(&self.scope)?.into(),
+            to_text(&self.history)?.into(),
         ])
     }
 
@@ -101,6 +123,7 @@ impl Stored for Definition {
             name: row.get(1)?,
             primary: id(row, 2)?,
             scope: json(row, 3)?,
+            history: json(row, 4)?,
         })
     }
 }
