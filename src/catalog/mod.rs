@@ -4,14 +4,17 @@
 //! is durable before any reader sees it.
 
 mod cache;
+mod classes;
 mod connections;
 mod contents;
 mod definitions;
+pub mod exceptions;
 pub mod history;
 mod lookups;
 mod pairs;
 pub mod parameters;
 mod partitions;
+mod rewriting;
 mod routes;
 mod rows;
 mod rssd;
@@ -27,15 +30,18 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
+pub use classes::*;
 pub use connections::*;
 pub use contents::{Contents, DEFAULT_SERVER_NAME, SERVER, unknown};
 pub use definitions::*;
 pub use lookups::{Outcome, SystemTable};
 pub use pairs::*;
 pub use partitions::*;
+pub use rewriting::Rewriting;
 pub use routes::*;
 pub use rssd::stored_server_name;
 pub use subscriptions::*;
+pub use treatments::*;
 
 use crate::bell::Bell;
 use crate::counters::{Label, Registry, StsCounters};
@@ -93,6 +99,11 @@ impl Catalog {
         let before = self.contents();
         let mut draft = Contents::clone(&before);
         let outcome = edit(&mut draft)?;
+        if draft.connections.len() < before.connections.len()
+            || draft.definitions.len() < before.definitions.len()
+        {
+            draft.drop_void_treatments();
+        }
         if !rssd.store_difference(&before, &draft)? {
             return Ok(outcome);
         }

@@ -4,9 +4,11 @@
 
 pub mod postgres;
 pub mod reading;
+pub mod reshaping;
 pub mod sequences;
 pub mod sqlite;
 pub mod staging;
+pub mod statement;
 mod url;
 
 use std::collections::BTreeMap;
@@ -19,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use url::Url;
 
 use crate::cancel::Cancel;
-use crate::change::{Change, Commit, Mark, Operation, Position, Record, Table, Value};
+use crate::change::{Change, Commit, Mark, Operation, Position, Record, Row, Table, Value};
 use crate::counters::RepAgentCounters;
 use crate::error::{Code, Error, Result};
 use crate::reply::Sink;
@@ -243,6 +245,16 @@ pub struct Results {
     pub applied: usize,
     /// How many statements were run for them.
     pub statements: u64,
+    /// While counts are not checked: the index of each change that did not find one row.
+    pub miscounted: Vec<(usize, Error)>,
+}
+
+/// A statement of a function string.
+pub struct Bound {
+    pub sql: Arc<str>,
+    /// How many of `values` it takes.
+    pub parameters: usize,
+    pub values: Row,
 }
 
 /// Takes the text of each statement before it is run.
@@ -250,7 +262,7 @@ pub type Trace<'a> = &'a dyn Fn(&str);
 
 /// Everything from `begin` to `commit` is one transaction; dropping the replicate rolls it back.
 /// `begin` and `commit` may be called again after they fail as busy.
-pub trait Replicate: staging::Staging + Send {
+pub trait Replicate: staging::Staging + reshaping::Reshaping + Send {
     /// Fails if the user lacks a privilege that any subscription would need.
     fn check_can_write(&mut self) -> Result<()> {
         Ok(())
@@ -293,6 +305,25 @@ pub trait Replicate: staging::Staging + Send {
         trace: Option<Trace<'_>>,
         results: &mut Results,
     ) -> Result<()>;
+
+    /// Runs statements, in order, until one fails. They stand for changes that came by `route`.
+    fn run(
+        &mut self,
+        statements: &[Bound],
+        route: &[u8],
+        origin: u64,
+        trace: Option<Trace<'_>>,
+        results: &mut Results,
+    ) -> Result<()>;
+
+    /// Off, `apply` goes on past a change that does not find exactly one row.
+    fn check_row_counts(&mut self, is_on: bool);
+
+    /// In a transaction: lets the database's triggers fire for our writes, or stops them again.
+    fn fire_triggers(&mut self, is_on: bool) -> Result<()>;
+
+    /// The latest commit time of what has been applied, in microseconds since 1970.
+    fn latest_origin_time(&mut self) -> Result<Option<i64>>;
 
     /// Whether `apply_in_bulk` takes such changes.
     fn has_bulk(&self, operation: Operation) -> bool;

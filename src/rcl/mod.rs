@@ -6,6 +6,7 @@
 //! `draft` reads text that is still being typed, for `completion` and `highlight`.
 
 mod ast;
+mod classes;
 mod commands;
 mod compare;
 pub mod completion;
@@ -21,6 +22,7 @@ mod lexer;
 mod parser;
 mod procedure_line;
 mod queues;
+mod recovery;
 mod redaction;
 mod routes;
 #[cfg(test)]
@@ -31,6 +33,7 @@ mod spelling;
 mod standby;
 mod statistics;
 mod subscriptions;
+pub mod template;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -38,11 +41,13 @@ mod typography;
 mod users;
 
 pub use ast::*;
+pub use classes::*;
 pub use compare::*;
 pub use definitions::*;
 pub use lexer::is_blank;
 pub use parser::Parser;
 pub use queues::*;
+pub use recovery::*;
 pub use redaction::conceal_secrets;
 pub use redaction::{CUT_MARK, cut_at_secret};
 pub use routes::*;
