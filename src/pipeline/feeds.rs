@@ -60,6 +60,7 @@ pub fn whole_row_tables(
     for feed in contents.feeds_from(primary) {
         if filtered.contains(&feed.definition)
             || !feed.uses_own_key
+            || catalog.needs_whole_rows(contents, feed)?
             || sends_whole_rows(
                 catalog,
                 &contents.definitions[&feed.definition],
