@@ -25,7 +25,7 @@ pub(super) const CREATE_TABLES: &str = "
         primary_table text not null, replicate_table text not null, state text not null,
         copy_number integer not null, table_version integer not null, witness text not null,
         gone integer not null, uses_own_key integer not null, is_replaceable integer not null,
-        discarded text
+        discarded text, table_width integer not null
     );";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +69,8 @@ pub struct Feed {
     pub copy_number: u64,
     /// The version of the primary's table that the feed is in step with.
     pub table_version: u64,
+    /// How many columns that version of the table has.
+    pub table_width: usize,
     /// The record of the primary's log at which the replicate's rows were taken.
     pub witness: Mark,
     /// The primary has no such table at present.
@@ -216,6 +218,7 @@ impl Stored for Feed {
             self.uses_own_key.into(),
             self.is_replaceable.into(),
             self.discarded.clone().into(),
+            number(self.table_width as u64),
         ])
     }
 
@@ -234,6 +237,7 @@ impl Stored for Feed {
             uses_own_key: row.get(10)?,
             is_replaceable: row.get(11)?,
             discarded: row.get(12)?,
+            table_width: id(row, 13)? as usize,
         })
     }
 }

@@ -93,6 +93,7 @@ pub fn new_feed(
         state,
         copy_number: 1,
         table_version: table.version,
+        table_width: table.description.columns.len(),
         witness: head,
         gone: false,
         discarded: None,
@@ -247,6 +248,7 @@ fn follow_table(
     let definition = Arc::clone(&draft.definitions[&feed.definition]);
     draft.edit_feed(feed.id, |feed| {
         feed.table_version = table.version;
+        feed.table_width = table.description.columns.len();
         feed.gone = false;
         feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
     });
