@@ -151,6 +151,7 @@ fn paths_leading_to(
     }
     while let Some(&earlier) = all.iter().find(|&&path| {
         !chosen.contains(&path)
+            && contents.active_beside(path.0) != Some(path.1)
             && chosen
                 .iter()
                 .any(|&later| feeds_into(contents, path, later))

@@ -70,6 +70,10 @@ pub fn whole_row_tables(
             tables.insert(feed.source.to_ascii_lowercase());
         }
     }
+    // A standby may take over at any change, so it logs whatever the active database does.
+    if let Some(active) = contents.active_beside(primary) {
+        tables.extend(whole_row_tables(catalog, contents, active)?);
+    }
     Ok(tables)
 }
 
@@ -328,6 +332,10 @@ fn add_new_tables(
     let mut findings = Vec::new();
     for subscription in subscriptions {
         let definition = Arc::clone(&draft.definitions[&subscription.definition]);
+        if draft.is_return_path(definition.id) {
+            findings.extend(draft.tables_only_at_standby(primary, arrangement));
+            continue;
+        }
         if definition.table_scope().is_some() {
             continue;
         }

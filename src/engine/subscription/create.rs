@@ -44,6 +44,7 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     let definition = Arc::clone(contents.definition(&name.definition)?);
     let replicate = switches::replicate(&contents, &name.replicate)?;
     let primary = switches::primary(&contents, &contents.primary_of(definition.id).name)?;
+    contents.check_not_a_pairs_own(definition.id)?;
     check_request(&contents, command, &definition)?;
     connection::check_distinct(primary, replicate)?;
 

@@ -79,6 +79,7 @@ pub fn is_being_copied(feed: &Feed) -> bool {
 pub fn drop(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
     let contents = call.contents();
     let subscription = contents.subscription(name)?;
+    contents.check_not_a_pairs_own(subscription.definition)?;
     let primary = contents.primary_of(subscription.definition);
 
     source::hold(call.pipeline, primary);

@@ -50,6 +50,12 @@ impl Ledger {
                 oldest_copies.insert(origin, (copy.position, Arc::clone(feed)));
             }
         }
+        // The way back from a standby has no copy.
+        for feed in contents.return_feeds() {
+            if feed.replicate == replicate {
+                copied_at.insert(feed.id, Position::default());
+            }
+        }
         let has_breaks_ahead = contents
             .feeds_to(replicate)
             .any(|feed| matches!(feed.state, FeedState::Postponed(_)));
