@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::alterations;
 use super::executor::Executor;
 use crate::catalog::{Connection, Contents, Feed, FeedState, Role};
 use crate::db::{self, CopyRecord, Replicate, Snapshot, TableSchema, Target};
@@ -169,6 +170,7 @@ impl<'a> Copier<'a> {
             expected_rows,
         };
         self.replicate.prepare_table(&target, replaces)?;
+        alterations::widen_for_copy(self.contents, feed, self.replicate, &target)?;
         Ok(projection)
     }
 

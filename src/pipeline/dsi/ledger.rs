@@ -20,6 +20,8 @@ pub struct Ledger {
     pub progress: Progress,
     /// Whether any feed has a break that the replicate is still to reach.
     pub has_breaks_ahead: bool,
+    /// Whether any definition was altered at a place that the replicate is still to reach.
+    pub has_alterations_ahead: bool,
     replicate: u64,
     /// The position of each feed's copy.
     copied_at: HashMap<u64, Position>,
@@ -61,6 +63,7 @@ impl Ledger {
             .any(|feed| matches!(feed.state, FeedState::Postponed(_)));
         Ledger {
             has_breaks_ahead,
+            has_alterations_ahead: super::alterations::are_ahead(&contents, replicate),
             contents,
             progress,
             replicate,

@@ -14,7 +14,7 @@ use super::ledger::Ledger;
 use super::parallel::Pool;
 use super::scheduler::Step;
 use super::unreleased::Unreleased;
-use super::{catch_up, forks, materialize};
+use super::{alterations, catch_up, forks, materialize};
 use crate::catalog::{Contents, Feed};
 use crate::change::{Change, Commit, Mark, Operation, Position};
 use crate::db::Progress;
@@ -200,6 +200,21 @@ impl<'a> Session<'a> {
         self.refresh()
     }
 
+    /// Does what an altered definition asks of the replicate, once it has got that far.
+    fn follow_alterations(&mut self, next: Option<&Commit>) -> Result<()> {
+        while self.ledger.has_alterations_ahead
+            && alterations::is_due(self.executor, &self.ledger, next)?
+        {
+            // A copy that is still catching up cannot wait beyond this place.
+            self.group.must_reach.clear();
+            self.settle()?;
+            let replicate = self.applier.replicate.as_mut();
+            alterations::attend(self.executor, &self.ledger, replicate, next)?;
+            self.refresh()?;
+        }
+        Ok(())
+    }
+
     pub fn take(&mut self, step: Step) -> Result<()> {
         match step {
             Step::Begin(commit) => self.begin(commit),
@@ -225,6 +240,7 @@ impl<'a> Session<'a> {
     }
 
     fn begin(&mut self, commit: Commit) -> Result<()> {
+        self.follow_alterations(Some(&commit))?;
         self.stop_at_breaks(Some(&commit))?;
         let counters = &self.executor.outbound.scheduler_counters;
         let position = commit.mark.position;
@@ -392,6 +408,7 @@ impl<'a> Session<'a> {
         for (&origin, mark) in commits {
             self.ledger.check_has(origin, mark.position)?;
         }
+        self.follow_alterations(None)?;
         self.settle()?;
         if self.is_catching_up() {
             // The question is asked again when the copies have gone live.
