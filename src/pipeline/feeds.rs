@@ -60,6 +60,7 @@ pub fn whole_row_tables(
     for feed in contents.feeds_from(primary) {
         if filtered.contains(&feed.definition)
             || !feed.uses_own_key
+            || catalog.needs_whole_rows(contents, feed)?
             || sends_whole_rows(
                 catalog,
                 &contents.definitions[&feed.definition],
@@ -68,6 +69,10 @@ pub fn whole_row_tables(
         {
             tables.insert(feed.source.to_ascii_lowercase());
         }
+    }
+    // A standby may take over at any change, so it logs whatever the active database does.
+    if let Some(active) = contents.active_beside(primary) {
+        tables.extend(whole_row_tables(catalog, contents, active)?);
     }
     Ok(tables)
 }
@@ -92,6 +97,7 @@ pub fn new_feed(
         state,
         copy_number: 1,
         table_version: table.version,
+        table_width: table.description.columns.len(),
         witness: head,
         gone: false,
         discarded: None,
@@ -246,6 +252,7 @@ fn follow_table(
     let definition = Arc::clone(&draft.definitions[&feed.definition]);
     draft.edit_feed(feed.id, |feed| {
         feed.table_version = table.version;
+        feed.table_width = table.description.columns.len();
         feed.gone = false;
         feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
     });
@@ -325,6 +332,10 @@ fn add_new_tables(
     let mut findings = Vec::new();
     for subscription in subscriptions {
         let definition = Arc::clone(&draft.definitions[&subscription.definition]);
+        if draft.is_return_path(definition.id) {
+            findings.extend(draft.tables_only_at_standby(primary, arrangement));
+            continue;
+        }
         if definition.table_scope().is_some() {
             continue;
         }
