@@ -8,6 +8,7 @@
 //! Each stage lets go of a change only when the next holder has it durably, and drops what it is
 //! sent twice. So any of them can be stopped, or killed, at any point and simply started again.
 
+pub mod alterations;
 mod breaks;
 pub mod declared;
 pub mod demands;
