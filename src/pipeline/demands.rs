@@ -39,7 +39,12 @@ pub fn add_subscription(
 ) -> Result<()> {
     let is_for_table = contents.definitions[&definition].table_scope().is_some();
     let is_minimal = catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, replicate)?;
-    wants.add(definition, is_for_table || !is_minimal);
+    let mut is_rewritten =
+        catalog.applies_whole_rows(&contents.definitions[&definition], replicate)?;
+    for feed in contents.feeds_of(definition, replicate) {
+        is_rewritten |= catalog.needs_whole_rows(contents, feed)?;
+    }
+    wants.add(definition, is_for_table || !is_minimal || is_rewritten);
     wants.servers.insert(contents.server_name().to_lowercase());
     Ok(())
 }

@@ -80,7 +80,8 @@ impl Target {
                 destination,
                 feed: Arc::clone(feed),
                 span,
-                whole_rows: feeds::sends_whole_rows(catalog, &definition, feed.replicate)?,
+                whole_rows: feeds::sends_whole_rows(catalog, &definition, feed.replicate)?
+                    || catalog.needs_whole_rows(contents, feed)?,
                 definition,
                 name,
             });

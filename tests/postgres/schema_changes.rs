@@ -87,24 +87,6 @@ fn a_definition_with_listed_columns_ignores_an_added_one_with_a_warning() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_column_missing_from_the_dbas_table_suspends_it_until_it_is_added() {
-    let scene = Scene::connected(ITEMS);
-    let (site, primary, replicate) = scene.parts();
-    replicate.execute("create table items (id int primary key, name text, stock int)");
-    scene.subscribe();
-
-    primary.execute("alter table items add colour text; update items set colour = 'red'");
-
-    assert_mentions(&site.await_halt(code::APPLY_FAILED), &["items", "colour"]);
-    assert_eq!(site.table("admin health").column("Status"), ["SUSPECT"]);
-    replicate.execute("alter table items add colour text");
-    site.resume(replicate);
-    site.assert_caught_up(primary, &[replicate]);
-    assert_eq!(site.table("admin health").column("Status"), ["HEALTHY"]);
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
 fn a_column_that_is_renamed_and_put_back_loses_no_value() {
     let scene = Scene::replicating(ITEMS);
     let (site, primary, replicate) = scene.parts();

@@ -38,8 +38,13 @@ impl Due<'_> {
     pub(super) fn widen(&self, replicate: &mut dyn Replicate) -> Result<()> {
         let definition = &self.contents().definitions[&self.feed.definition];
         // An alter that has come since applies to later changes only.
-        let scope = definition.outgoing_scopes().next();
-        let then = definition.with_scope(scope.unwrap_or(&definition.scope).clone());
+        let mut tasks = self.contents().tasks_of(self.feed);
+        let next = tasks.find(|(_, task)| matches!(task, Task::Reshape { .. }));
+        let scope = match next.and_then(|(waypoint, _)| waypoint.alteration) {
+            Some(index) => &definition.history.alterations[index].before,
+            None => &definition.scope,
+        };
+        let then = definition.with_scope(scope.clone());
         self.in_transaction(replicate, |replicate| self.add_columns(replicate, &then))?;
         self.finish(|_, _| None)
     }
