@@ -1,7 +1,9 @@
 //! Changes to a replicate's table that keep its rows.
 
-use super::{TableSchema, Target};
+use super::{CapturedTable, TableSchema, Target};
 use crate::error::{Error, Result};
+
+const RENAMED_FROM: &str = "it was renamed from ";
 
 /// All but `add_missing_labels` are for an open transaction. A table that repsh created stays one.
 pub trait Reshaping {
@@ -17,6 +19,17 @@ pub trait Reshaping {
     /// Gives the enum types here the labels that the table's have. Returns each in words.
     fn add_missing_labels(&mut self, _source: &TableSchema) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+}
+
+/// The reason for a table's first version under a new name. Primaries store it, and routes carry it.
+pub fn renamed_from(former_name: &str) -> String {
+    format!("{RENAMED_FROM}{former_name}")
+}
+
+impl CapturedTable {
+    pub fn former_name(&self) -> Option<&str> {
+        self.reason.strip_prefix(RENAMED_FROM)
     }
 }
 

@@ -86,6 +86,8 @@ pub enum Task {
         /// For a table that changes its name: its subscriptions, if it could be replaced before.
         replaceable_for: Option<Vec<u64>>,
     },
+    /// Give the table the name that the primary's has now, and copy it afresh.
+    Rename,
     /// Add the columns that the primary's table has gained.
     Widen,
     /// The same, as part of the copy that the feed is waiting for.
@@ -129,7 +131,7 @@ impl Chore {
         let feed = contents.feeds.get(&self.feed)?;
         let has_same_copy = feed.copy_number == self.copy_number;
         let stands = match self.task {
-            Task::Suspend | Task::Leave => true,
+            Task::Suspend | Task::Leave | Task::Rename => true,
             Task::WidenForCopy => has_same_copy && feed.is_waiting_for_copy(),
             _ => has_same_copy && !feed.gone && !feed.is_dormant(),
         };

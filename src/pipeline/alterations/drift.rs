@@ -1,4 +1,4 @@
-//! Follows a table that has only gained columns. `feeds` deals with every other change.
+//! Follows a table that has only gained columns. `renames` and `feeds` deal with other changes.
 //!
 //! Nothing was missed but the values of those columns. So a replicate's table can be given them
 //! whoever made it, and one whose rows must be kept can have them filled in.
@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::awaits_reshaping;
+use super::{awaits_reshaping, renames};
 use crate::catalog::{Chore, Contents, Feed, FeedState, Task, Waypoint};
 use crate::db::{Arrangement, CapturedTable};
 use crate::pipeline::{Delays, Projection, feeds};
@@ -23,7 +23,8 @@ pub fn reconcile(
         BTreeMap::from_iter(tables.map(|it| (it.description.name.to_ascii_lowercase(), it)));
     draft.drop_spent_waypoints();
 
-    let (mut findings, mut to_widen) = (Vec::new(), Vec::new());
+    let mut findings = renames::follow(draft, primary, arrangement, delays);
+    let mut to_widen = Vec::new();
     for feed in Vec::from_iter(draft.feeds_from(primary).cloned()) {
         let Some(table) = captured.get(&feed.source.to_ascii_lowercase()) else {
             // A route stops carrying it before the replicate has had its last changes.

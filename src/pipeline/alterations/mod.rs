@@ -6,6 +6,7 @@
 //! *waypoint* at that position. A chore is removed only after it is done, and can be done twice.
 
 mod drift;
+mod renames;
 mod watch;
 
 use std::collections::BTreeSet;

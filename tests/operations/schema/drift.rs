@@ -4,7 +4,7 @@ use super::{ALL_ITEMS, ITEMS, defined};
 use crate::harness::assert_same_table;
 use crate::on_each_kind;
 use crate::stage::{Kind, Kinds, Stage};
-use crate::support::{assert_mentions, code, wait_until};
+use crate::support::{Database, assert_mentions, code, wait_until};
 
 const POSTGRES: Kinds = (Kind::Postgres, Kind::Postgres);
 
@@ -20,6 +20,7 @@ fn migrations(primary: Kind) -> Vec<&'static str> {
         "create table #_new (id integer primary key, n integer); insert into #_new values (1, 1)",
         "alter table # add colour text default 'grey'; update # set colour = 'red' where id = 1",
         "alter table # rename stock to amount; update # set amount = 1 where id = 1",
+        "drop table #",
         "alter table # rename to #_renamed; update #_renamed set stock = 1 where id = 1",
         "begin;
          create table #_next (id integer primary key, name text not null, stock text);
@@ -72,6 +73,8 @@ fn every_migration_is_followed_by_a_running_engine_and_a_stopped_one(kinds: Kind
     primary.execute(&String::from_iter(primary.tables().iter().map(update)));
     stage.assert_caught_up();
     assert_eq!(site.fresh_copies(), copies);
+    let tables = stage.replicate.tables();
+    assert!(!tables.iter().any(|it| it == "live4" || it == "late4"));
     let checked = site.run(&format!("check {}", stage.subscription()));
     assert_mentions(&checked, &["'late3' of PDS.shop no longer exists"]);
 }
@@ -148,6 +151,22 @@ fn a_defined_column_that_the_replicate_lacks_suspends_it_until_it_is_added(kinds
 }
 
 #[test]
+fn a_renamed_table_is_copied_beside_the_dbas_own() {
+    let stage = Stage::connected((Kind::Sqlite, Kind::Sqlite), ITEMS);
+    let (site, primary, replicate) = stage.parts();
+    replicate.execute("create table items (id integer primary key, name text, stock integer)");
+    let subscription = stage.subscription();
+    site.run(&format!("create {subscription} wait for replication"));
+
+    primary.execute("alter table items rename to parts; update parts set stock = 0");
+
+    stage.assert_caught_up();
+    assert_eq!(replicate.value("select sum(stock) from items"), "60");
+    let checked = site.run(&format!("check {subscription}"));
+    assert_mentions(&checked, &["'items' of PDS.shop no longer exists"]);
+}
+
+#[test]
 fn values_are_not_filled_in_across_a_change_of_key() {
     let stage = Stage::connected((Kind::Sqlite, Kind::Sqlite), ITEMS);
     let (site, primary, replicate) = stage.parts();
@@ -158,7 +177,8 @@ fn values_are_not_filled_in_across_a_change_of_key() {
         stage.subscription()
     ));
     primary.execute("alter table items add colour text; update items set colour = name");
-    let backlog = || site.run("connect to rssd\ngo\nselect history from rs_objects");
+    let rssd = Database::at("RSSD", site.home().join("rssd.db"));
+    let backlog = || rssd.values::<String>("select history from rs_objects").concat();
     wait_until("the column is noticed and all before it is queued", || {
         let history = backlog();
         history.contains("Fill") && !history.contains("AtSource") && !history.contains("Inbound")

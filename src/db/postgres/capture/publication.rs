@@ -13,6 +13,7 @@ use crate::db::postgres::blueprint::Types;
 use crate::db::postgres::client::Client;
 use crate::db::postgres::relation::{self, Relation};
 use crate::db::postgres::{privileges, sql};
+use crate::db::reshaping::renamed_from;
 use crate::db::{CapturedTable, Listed, Patience, Wanted};
 use crate::error::Result;
 
@@ -104,6 +105,11 @@ impl Publication<'_> {
                 Ok(*now.insert(lsn))
             };
             let mut tracked = versions::track(known, outline, &difference, &mut state.revision);
+            if known.is_none()
+                && let Some(former_name) = stored.name_of(table)
+            {
+                tracked.reason = renamed_from(former_name);
+            }
             if matches!(difference, Difference::Broken(_)) {
                 tracked.broken_at = now()?;
             }

@@ -136,6 +136,12 @@ impl State {
             .contains_key(&table.table_name().to_ascii_lowercase())
     }
 
+    /// The name, in lower case, under which it tracks this very table.
+    pub fn name_of(&self, table: &Relation) -> Option<&str> {
+        let found = self.tables.iter().find(|(_, it)| it.outline.oid == table.oid);
+        found.map(|(name, _)| name.as_str())
+    }
+
     /// That of each of repsh's publications, by name. One whose comment was replaced knows nothing.
     pub fn read_all(client: &mut Client) -> Result<BTreeMap<String, State>> {
         let rows = client.run(&format!(

@@ -11,6 +11,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::log::{self, Source};
 use super::survey::{Finding, SEAL, Survey, has_triggers_of, is_ours, read_versions, seal_order};
 use super::triggers::{self, Flavour, TRIGGER_PREFIX};
+use crate::db::reshaping::renamed_from;
 use crate::db::sqlite::schema::{self, Shape};
 use crate::db::sqlite::sql::quote;
 use crate::db::sqlite::{FORMAT_VERSION, own_tables};
@@ -124,11 +125,15 @@ pub fn repair(connection: &Connection, request: &Request<'_>) -> Result<Installe
     let mut new_tables = 0;
     connection.execute_batch("update rs_capture_tables set is_current = 0 where is_current")?;
     for (shape, current, finding) in survey.findings() {
+        let former_name = current.map_or_else(|| survey.former_name(shape), |_| None);
         let version = match finding {
             Finding::NewVersion {
                 reason,
                 unbroken_since,
-            } => add_version(connection, shape, reason, unbroken_since)?,
+            } => {
+                let reason = former_name.map_or(reason.to_owned(), renamed_from);
+                add_version(connection, shape, &reason, unbroken_since)?
+            }
             _ => current.map_or(0, |version| version.number),
         };
         connection.execute(

@@ -128,6 +128,18 @@ impl Survey {
         })
     }
 
+    /// A table takes our triggers along when it is renamed, and their names tell its version.
+    pub fn former_name(&self, shape: &Shape) -> Option<&str> {
+        let table = self.tables.iter().find(|it| it.objects.name == shape.name)?;
+        let has_its_triggers = |version: &&Version| {
+            let prefix = format!("{TRIGGER_PREFIX}{}_", version.number);
+            let mut triggers = table.objects.triggers.iter();
+            version.is_current && triggers.any(|it| it.name.starts_with(&prefix))
+        };
+        let version = self.versions.iter().find(has_its_triggers)?;
+        Some(&version.shape.name)
+    }
+
     pub fn into_installed(
         self,
         connection: &Connection,

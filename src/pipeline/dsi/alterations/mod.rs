@@ -60,6 +60,7 @@ pub fn attend(
         Task::Suspend => due.suspend(),
         Task::Leave => due.leave(),
         Task::Reshape { replaceable_for } => due.reshape(replicate, replaceable_for.as_deref()),
+        Task::Rename => due.rename(replicate),
         Task::Widen | Task::WidenForCopy => due.widen(replicate),
         Task::Fill { columns, attempts } => due.fill(replicate, columns, *attempts),
     };

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Due, copy_afresh, mark_lacking};
-use crate::catalog::{Alteration, Chore, Contents, Definition, FedColumn, Feed, Scope, Task};
+use crate::catalog::{Alteration, Chore, Contents, Definition, FedColumn, Feed, FeedState, Scope, Task, random_identity};
 use crate::db::{Replicate, Target};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::alterations::subscriptions_of;
@@ -47,6 +47,38 @@ impl Due<'_> {
         let then = definition.with_scope(scope.clone());
         self.in_transaction(replicate, |replicate| self.add_columns(replicate, &then))?;
         self.finish(|_, _| None)
+    }
+
+    pub(super) fn rename(&self, replicate: &mut dyn Replicate) -> Result<()> {
+        let (from, to) = (&self.feed.target, &self.feed.source);
+        let is_moved = self.in_transaction(replicate, |replicate| {
+            if replicate.inspect(from)?.is_none() {
+                return replicate.has_created(to);
+            }
+            let may_move = replicate.has_created(from)? && replicate.inspect(to)?.is_none();
+            if may_move {
+                replicate.rename_table(from, to)?;
+            }
+            Ok(may_move)
+        })?;
+        self.finish(|draft, feed| {
+            let replicate = draft.connections[&feed.replicate].name.clone();
+            draft.edit_feed(feed.id, |feed| feed.target.clone_from(to));
+            if is_moved {
+                draft.edit_feed(feed.id, |feed| {
+                    if feed.is_flowing() || feed.is_waiting_for_copy() {
+                        feed.restart(FeedState::Replace);
+                    }
+                });
+                return Some(format!(
+                    "Table '{from}' at {replicate} is renamed to '{to}', and is copied afresh."
+                ));
+            }
+            part_ways(draft, feed, from, to);
+            Some(format!(
+                "Table '{from}' at {replicate} stays as it is, and '{to}' is copied beside it."
+            ))
+        })
     }
 
     pub(super) fn reshape(
@@ -235,6 +267,27 @@ impl Due<'_> {
             origin: primary.identity,
             expected_rows: 0,
         })
+    }
+}
+
+/// Leaves the old name as a dropped table's. Only a first copy is safe under the new one.
+fn part_ways(draft: &mut Contents, feed: &Feed, from: &str, to: &str) {
+    let left_behind = Feed {
+        source: from.to_owned(),
+        target: from.to_owned(),
+        gone: true,
+        ..feed.clone()
+    };
+    let successor = Feed {
+        target: to.to_owned(),
+        state: if feed.is_dormant() { feed.state.clone() } else { FeedState::Copy },
+        ..feed.clone()
+    };
+    // Under a new id, so that changes which were queued for the new name pass it by.
+    draft.feeds.remove(&feed.id);
+    for mut feed in [left_behind, successor] {
+        feed.id = random_identity();
+        draft.feeds.insert(feed.id, Arc::new(feed));
     }
 }
 
