@@ -38,7 +38,7 @@ pub fn table(call: &mut Call<'_>, command: &TableAlteration) -> Result<()> {
         needs_whole_rows,
     };
     let altered = definition.with_scope(plan.scope.clone());
-    check_targets_are_free(&contents, &altered)?;
+    check_new_targets(call, &altered)?;
     if contents.primary_of(definition.id).url == Url::Program {
         program::check_can_alter(&contents, &altered)?;
     }
@@ -111,11 +111,12 @@ pub fn is_in_use_elsewhere(contents: &Contents, definition: u64) -> bool {
     demands.any(|it| it.terms.wants.definitions.contains_key(&definition))
 }
 
-/// Two feeds of one primary's table into one table would apply each change twice.
-fn check_targets_are_free(contents: &Contents, altered: &Definition) -> Result<()> {
+/// Fails if a replicate here could not take the table under the name that it is to get.
+fn check_new_targets(call: &Call<'_>, altered: &Definition) -> Result<()> {
     let Some(scope) = altered.table_scope() else {
         return Ok(());
     };
+    let contents = &call.contents();
     let feeds = contents.feeds.values();
     for feed in feeds.filter(|it| it.definition == altered.id) {
         let replicate = &contents.connections[&feed.replicate];
@@ -131,6 +132,11 @@ fn check_targets_are_free(contents: &Contents, altered: &Definition) -> Result<(
                 replicate.name
             );
             return Err(Error::new(Code::InUse, text).with_hint("Choose another name."));
+        }
+        // One that cannot be reached now is looked at when it gets there.
+        let url = call.pipeline.url_of(replicate);
+        if let Ok(mut database) = url.open_replicate(replicate.owner(), call.patience()) {
+            database.inspect(&target)?;
         }
     }
     Ok(())

@@ -233,6 +233,7 @@ fn an_alter_that_is_refused_or_only_tunes_changes_nothing() {
         ("add searchable columns colour", code::UNKNOWN_OBJECT),
         ("alter columns with name as id", code::BAD_VALUE),
         ("with replicate table named 'other'", code::IN_USE),
+        ("with replicate table named 'rs_created'", code::BAD_VALUE),
     ] {
         site.run_failing(&format!("{ALTER} {clause}"), number);
     }

@@ -2,7 +2,8 @@
 
 use super::{ALL_ITEMS, ALTER, ITEMS, ITEMS_SUB};
 use crate::stage::Sql;
-use crate::support::{Database, Pair, Site, assert_mentions, code};
+use crate::support::routes::Pair;
+use crate::support::{Database, Site, assert_mentions, code};
 
 #[test]
 fn a_replicate_beyond_a_route_stops_at_the_alter_and_follows_it() {
