@@ -194,7 +194,8 @@ impl Agent<'_> {
         if !catalog.is_current(&self.contents) {
             let outgoing = self.outgoing_scopes();
             self.contents = catalog.contents();
-            let tables = alterations::whole_row_tables(catalog, &self.contents, self.connection.id)?;
+            let tables =
+                alterations::whole_row_tables(catalog, &self.contents, self.connection.id)?;
             needs_more = tables != self.whole_row_tables || outgoing != self.outgoing_scopes();
             self.whole_row_tables = tables;
             let queued = self.inbound.spool.queue.published();

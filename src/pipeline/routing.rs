@@ -102,7 +102,9 @@ impl Target {
 fn spans(definitions: &[&Arc<Definition>]) -> Vec<Span> {
     let alterations = definitions.iter().flat_map(|it| &it.history.alterations);
     let ends = BTreeSet::from_iter(alterations.filter_map(|it| Some(it.end?.position)));
-    let starts = [Position::default()].into_iter().chain(ends.iter().copied());
+    let starts = [Position::default()]
+        .into_iter()
+        .chain(ends.iter().copied());
     let untils = ends.iter().copied().map(Some).chain([None]);
     let span = |(after, until)| Span { after, until };
     starts.zip(untils).map(span).collect()

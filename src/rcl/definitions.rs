@@ -38,7 +38,10 @@ pub struct TableAlteration {
 #[derive(Clone, Debug, PartialEq)]
 pub enum TableChange {
     ReplicateTable(TableName),
-    Owner { from: String, to: String },
+    Owner {
+        from: String,
+        to: String,
+    },
     AddColumns(Vec<ColumnMapping>),
     DropColumns(Vec<String>),
     AlterColumns(Vec<ColumnMapping>),

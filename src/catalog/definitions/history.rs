@@ -71,6 +71,8 @@ pub enum Backlog {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chore {
     pub feed: u64,
+    /// The feed's, when this was ordered. A feed can pass to another definition.
+    pub definition: u64,
     /// The feed's, when this was ordered. A later copy has the new shape already.
     pub copy_number: u64,
     pub task: Task,
@@ -93,7 +95,10 @@ pub enum Task {
     /// The same, as part of the copy that the feed is waiting for.
     WidenForCopy,
     /// Give the rows their values in these columns, which go by their names at the primary.
-    Fill { columns: Vec<String>, attempts: u32 },
+    Fill {
+        columns: Vec<String>,
+        attempts: u32,
+    },
 }
 
 impl Waypoint {
@@ -121,6 +126,7 @@ impl Chore {
     pub fn new(feed: &Feed, task: Task) -> Self {
         Chore {
             feed: feed.id,
+            definition: feed.definition,
             copy_number: feed.copy_number,
             task,
         }
@@ -135,7 +141,7 @@ impl Chore {
             Task::WidenForCopy => has_same_copy && feed.is_waiting_for_copy(),
             _ => has_same_copy && !feed.gone && !feed.is_dormant(),
         };
-        stands.then_some(feed)
+        (stands && feed.definition == self.definition).then_some(feed)
     }
 }
 

@@ -182,7 +182,12 @@ fn carry_out(call: &mut Call<'_>, definition: &Definition, plan: Plan) -> Result
         if primary.url == Url::Program {
             arrangement = declared::arrangement(draft, primary.id, arrangement.head);
         }
-        Ok(alterations::reconcile(draft, primary.id, &arrangement, &delays))
+        Ok(alterations::reconcile(
+            draft,
+            primary.id,
+            &arrangement,
+            &delays,
+        ))
     })?;
     call.notices.extend(findings);
     say_what_follows(call, definition.id, plan.suspends);
@@ -214,8 +219,14 @@ fn capture_new_tables(call: &mut Call<'_>, primary: u64) -> Result<()> {
     let order = Order::for_present_subscriptions(call.pipeline, primary)?;
     let arrangement = source::arrange(call.pipeline, primary, &order, call.patience())?;
     let delays = delays(call, primary)?;
-    let reconcile =
-        |draft: &mut Contents| Ok(alterations::reconcile(draft, primary, &arrangement, &delays));
+    let reconcile = |draft: &mut Contents| {
+        Ok(alterations::reconcile(
+            draft,
+            primary,
+            &arrangement,
+            &delays,
+        ))
+    };
     for finding in call.pipeline.catalog.change(reconcile)? {
         if !call.notices.contains(&finding) {
             call.say(finding);
@@ -249,7 +260,7 @@ fn say_how_values_arrive(call: &mut Call<'_>, definition: &Definition, plan: &Pl
         } else if feeds::target_is_replaceable(&contents, feed) {
             "get their values by a fresh copy.".to_owned()
         } else {
-            "are kept, and get their values by their key.".to_owned()
+            "stay, and have their values filled in.".to_owned()
         };
         let replicate = &contents.connections[&feed.replicate].name;
         call.say(format!("At {replicate}, the rows that are there {how}"));
@@ -275,7 +286,9 @@ fn say_what_follows(call: &mut Call<'_>, definition: u64, suspends: bool) {
         let mut feeds = contents.feeds_of(definition, subscription.replicate);
         if let Some(feed) = feeds.find(|it| matches!(it.state, FeedState::Stale(_))) {
             let resync = contents.resync_command(feed, false);
-            call.say(format!("{name} has missed changes. This too is needed: {resync}"));
+            call.say(format!(
+                "{name} has missed changes. This too is needed: {resync}"
+            ));
         }
     }
     if is_in_use_elsewhere(&contents, definition) {

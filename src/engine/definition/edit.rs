@@ -153,7 +153,10 @@ impl Editor<'_> {
         }
 
         let target = column.replicate_name.as_ref().unwrap_or(name);
-        self.edited.scope.columns.push((name.clone(), target.clone()));
+        self.edited
+            .scope
+            .columns
+            .push((name.clone(), target.clone()));
         self.edited.scope.types.push(column.declared_type);
         self.edited.difference.added.push(FedColumn {
             source: name.clone(),
@@ -230,7 +233,12 @@ impl Editor<'_> {
         let mut key = self.key();
         for name in names {
             let Some(index) = key.iter().position(|it| it.eq_ignore_ascii_case(name)) else {
-                return Err(unknown("Key column", name, key, "The definition has no key."));
+                return Err(unknown(
+                    "Key column",
+                    name,
+                    key,
+                    "The definition has no key.",
+                ));
             };
             key.remove(index);
         }
@@ -255,7 +263,11 @@ impl Editor<'_> {
         let own = self.table.key.iter();
         let own = Vec::from_iter(own.map(|&index| self.table.columns[index].name.clone()));
         let is_taken = |name: &String| scope.columns.is_empty() || self.place_of(name).is_ok();
-        if own.iter().all(is_taken) { own } else { Vec::new() }
+        if own.iter().all(is_taken) {
+            own
+        } else {
+            Vec::new()
+        }
     }
 
     /// Turns a definition that takes every column into one that names each.
@@ -265,7 +277,9 @@ impl Editor<'_> {
             return;
         }
         for column in &self.table.columns {
-            scope.columns.push((column.name.clone(), column.name.clone()));
+            scope
+                .columns
+                .push((column.name.clone(), column.name.clone()));
             scope.types.push(None);
         }
         let notice = "It now lists its columns, so one that the table gains must be added to it.";

@@ -67,7 +67,9 @@ pub fn check_can_alter(before: &Contents, altered: &Definition) -> Result<()> {
     };
     let name = &scope.primary_table;
     let mut after = before.clone();
-    after.definitions.insert(altered.id, Arc::new(altered.clone()));
+    after
+        .definitions
+        .insert(altered.id, Arc::new(altered.clone()));
     let shape = |contents| {
         let mut tables = declared::tables(contents, altered.primary);
         tables.remove(&name.to_ascii_lowercase()).map(|it| it.table)

@@ -45,7 +45,10 @@ pub fn follow(
 
 /// It needs a fresh copy too, since capture of it began again.
 fn can_follow(contents: &Contents, feed: &Feed, table: &CapturedTable) -> bool {
-    let (definition, name) = (&contents.definitions[&feed.definition], &table.description.name);
+    let (definition, name) = (
+        &contents.definitions[&feed.definition],
+        &table.description.name,
+    );
     let is_in_the_way = |other: &Feed| {
         other.source.eq_ignore_ascii_case(name) || other.target.eq_ignore_ascii_case(name)
     };
@@ -55,5 +58,7 @@ fn can_follow(contents: &Contents, feed: &Feed, table: &CapturedTable) -> bool {
         && definition.covers(name)
         && feeds::target_is_replaceable(contents, feed)
         && !contents.shares_target(feed)
-        && !contents.feeds_to(feed.replicate).any(|it| is_in_the_way(it))
+        && !contents
+            .feeds_to(feed.replicate)
+            .any(|it| is_in_the_way(it))
 }

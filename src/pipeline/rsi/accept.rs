@@ -158,7 +158,10 @@ fn copy_definitions(draft: &mut Contents, primary: u64, offer: &Offer) -> Vec<St
         .map(|it| it.definition)
         .collect();
     draft.definitions.retain(|id, definition| {
-        let is_offered = offer.definitions.iter().any(|it| is_form_of(definition, it));
+        let is_offered = offer
+            .definitions
+            .iter()
+            .any(|it| is_form_of(definition, it));
         definition.primary != primary || is_offered || used.contains(id)
     });
 

@@ -69,7 +69,9 @@ pub fn own_wants(contents: &Contents, primary: u64, shared: &SharedWants) -> Wan
     for (wanted, needs_whole_rows) in &shared.definitions {
         let all = contents.definitions.values();
         let mut definitions = all.filter(|it| contents.pair_owning(it.id).is_none());
-        if let Some(own) = definitions.find(|it| it.primary == primary && wanted.leads_to(&share(it))) {
+        if let Some(own) =
+            definitions.find(|it| it.primary == primary && wanted.leads_to(&share(it)))
+        {
             wants.add(own.id, *needs_whole_rows);
         }
     }

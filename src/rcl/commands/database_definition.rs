@@ -11,8 +11,8 @@ use crate::rcl::tokens::{
     after, any_of, database_name, flag, list, name, parenthesized, string, symbol, words,
 };
 use crate::rcl::{
-    Command, DatabaseAlteration, DatabaseChange, DatabaseDefinition, DatabaseName, DefinitionCommand, DefinitionName, TableList,
-    TableName,
+    Command, DatabaseAlteration, DatabaseChange, DatabaseDefinition, DatabaseName,
+    DefinitionCommand, DefinitionName, TableList, TableName,
 };
 
 /// Anyone, RCL's default owner, and SQLite's own schema.

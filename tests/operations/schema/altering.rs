@@ -32,7 +32,9 @@ fn a_replicate_is_suspended_exactly_between_the_two_shapes(kinds: Kinds) {
         stage.primary.execute("update items set stock = stock + 1");
     }
     stage.site.run(&alter);
-    stage.primary.execute("update items set stock = stock + 100");
+    stage
+        .primary
+        .execute("update items set stock = stock + 100");
     stage.crash();
     for thread in stages {
         stage.site.run(&format!("resume {thread}"));

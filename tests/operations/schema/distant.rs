@@ -12,7 +12,8 @@ fn a_replicate_beyond_a_route_stops_at_the_alter_and_follows_it() {
         .run("create replication definition items with primary at PDS.shop (id, name)");
     pair.rrs.run(&format!("create {ITEMS_SUB}"));
     pair.rrs.catch_up();
-    pair.rrs.run_failing(&format!("{ALTER} add stock"), code::BAD_VALUE);
+    pair.rrs
+        .run_failing(&format!("{ALTER} add stock"), code::BAD_VALUE);
 
     pair.prs.run("suspend route to rrs");
     pair.primary.execute("update items set name = 'before'");
@@ -44,7 +45,8 @@ fn a_route_carries_the_tables_that_its_definition_had_at_each_commit() {
 
     pair.prs.run("suspend log transfer from PDS.shop");
     pair.primary.execute("insert into history values (1)");
-    pair.prs.run(&format!("{alter} replicate tables in (items)"));
+    pair.prs
+        .run(&format!("{alter} replicate tables in (items)"));
     pair.primary.execute("insert into history values (2)");
     pair.prs.run("resume log transfer from PDS.shop");
 

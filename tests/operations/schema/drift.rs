@@ -49,7 +49,8 @@ fn migrations(primary: Kind) -> Vec<&'static str> {
 fn every_migration_is_followed_by_a_running_engine_and_a_stopped_one(kinds: Kinds) {
     let migrations = migrations(kinds.0);
     let for_tables = |prefix: &str, texts: &[&str]| {
-        let named = |(number, text): (usize, &&str)| text.replace('#', &format!("{prefix}{number}"));
+        let named =
+            |(number, text): (usize, &&str)| text.replace('#', &format!("{prefix}{number}"));
         Vec::from_iter(texts.iter().enumerate().map(named)).join(";\n")
     };
     let table = ITEMS.replace("items", "#");
@@ -178,7 +179,10 @@ fn values_are_not_filled_in_across_a_change_of_key() {
     ));
     primary.execute("alter table items add colour text; update items set colour = name");
     let rssd = Database::at("RSSD", site.home().join("rssd.db"));
-    let backlog = || rssd.values::<String>("select history from rs_objects").concat();
+    let backlog = || {
+        rssd.values::<String>("select history from rs_objects")
+            .concat()
+    };
     wait_until("the column is noticed and all before it is queued", || {
         let history = backlog();
         history.contains("Fill") && !history.contains("AtSource") && !history.contains("Inbound")

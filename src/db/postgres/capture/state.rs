@@ -138,7 +138,10 @@ impl State {
 
     /// The name, in lower case, under which it tracks this very table.
     pub fn name_of(&self, table: &Relation) -> Option<&str> {
-        let found = self.tables.iter().find(|(_, it)| it.outline.oid == table.oid);
+        let found = self
+            .tables
+            .iter()
+            .find(|(_, it)| it.outline.oid == table.oid);
         found.map(|(name, _)| name.as_str())
     }
 

@@ -108,7 +108,11 @@ impl Reshaping for PostgresReplicate {
         let mut outside = Client::connect(&self.address, Purpose::Writing, stop)?;
         create::make_prerequisites(&mut outside, &table.schema, &definition)?;
         for column in &missing {
-            let statement = format!("alter table {} add {}", table.quoted(), column.declaration());
+            let statement = format!(
+                "alter table {} add {}",
+                table.quoted(),
+                column.declaration()
+            );
             run_one(&mut self.client, &statement)?;
         }
         self.edit_record(&table, |stored| {

@@ -143,7 +143,8 @@ impl Primary for SqlitePrimary {
         let committed_by = database.written_by();
         // A replicate may have to stop at a witness, so no transaction of ours runs across one.
         let is_between = |it: &&Mark| {
-            (bookmark.taken.position..head.position).contains(&it.position) && **it != bookmark.taken
+            (bookmark.taken.position..head.position).contains(&it.position)
+                && **it != bookmark.taken
         };
         let mut after = bookmark.taken;
         for &last in bookmark.witnesses.iter().filter(is_between).chain([&head]) {

@@ -130,7 +130,10 @@ impl Survey {
 
     /// A table takes our triggers along when it is renamed, and their names tell its version.
     pub fn former_name(&self, shape: &Shape) -> Option<&str> {
-        let table = self.tables.iter().find(|it| it.objects.name == shape.name)?;
+        let table = self
+            .tables
+            .iter()
+            .find(|it| it.objects.name == shape.name)?;
         let has_its_triggers = |version: &&Version| {
             let prefix = format!("{TRIGGER_PREFIX}{}_", version.number);
             let mut triggers = table.objects.triggers.iter();

@@ -42,7 +42,9 @@ impl Due<'_> {
 
         let snapshot = run.connect(|patience| source::snapshot(run.pipeline, primary, patience))?;
         let schema = snapshot.schema(&self.feed.source)?;
-        let source = schema.ok_or_else(|| vanished(contents, self.feed))?.description;
+        let source = schema
+            .ok_or_else(|| vanished(contents, self.feed))?
+            .description;
         let projection = Projection::new(contents, self.feed, &source)?;
         let is_wanted = |&index: &usize| {
             let name = &source.columns[index].name;

@@ -34,7 +34,8 @@ fn add_labels(run: &Run<'_>, id: u64) -> Result<bool> {
         let feeds = contents.feeds_from(primary).filter(|it| it.replicate == id);
         let fed = BTreeSet::from_iter(feeds.map(|it| it.source.to_ascii_lowercase()));
         let primary = &contents.connections[&primary];
-        let mut tables = run.connect(|patience| source::list_tables(pipeline, primary, patience))?;
+        let mut tables =
+            run.connect(|patience| source::list_tables(pipeline, primary, patience))?;
         tables.retain(|table| fed.contains(&table.name.to_ascii_lowercase()));
 
         for schema in tables.iter().filter_map(|it| it.schema.as_ref().ok()) {

@@ -34,7 +34,10 @@ pub fn are_ahead(contents: &Contents, replicate: u64) -> bool {
     let definitions = contents.definitions.values();
     let waypoints = definitions.flat_map(|it| &it.history.waypoints);
     let mut chores = waypoints.flat_map(|it| &it.chores);
-    chores.any(|it| it.feed_in(contents).is_some_and(|it| it.replicate == replicate))
+    chores.any(|it| {
+        it.feed_in(contents)
+            .is_some_and(|it| it.replicate == replicate)
+    })
 }
 
 /// `next` is the transaction that comes now, or `None` at a check.
@@ -148,7 +151,9 @@ impl<'a> Due<'a> {
     fn finish(&self, edit: impl FnOnce(&mut Contents, &Feed) -> Option<String>) -> Result<()> {
         let pipeline = self.executor.run.pipeline;
         let finding = pipeline.catalog.change(|draft| {
-            draft.edit_waypoint(self.waypoint.id, |it| it.chores.retain(|it| it != self.chore));
+            draft.edit_waypoint(self.waypoint.id, |it| {
+                it.chores.retain(|it| it != self.chore)
+            });
             let feed = self.chore.feed_in(draft).cloned();
             let finding = feed.and_then(|feed| edit(draft, &feed));
             draft.drop_spent_waypoints();
@@ -225,8 +230,10 @@ impl<'a> Due<'a> {
                 evidence.unwrap_or_default()
             ))
             .with_hint(format!(
-                "Alter the table at the replicate, then run: {}",
-                Role::Dsi.resume_command(replicate)
+                "Alter the table at the replicate, then run: {}\n\
+                 Or take the definition as it is now, with the primary's rows: {}",
+                Role::Dsi.resume_command(replicate),
+                contents.resync_command(self.feed, true)
             ))
     }
 }

@@ -6,7 +6,10 @@
 use std::sync::Arc;
 
 use super::{Due, copy_afresh, mark_lacking};
-use crate::catalog::{Alteration, Chore, Contents, Definition, FedColumn, Feed, FeedState, Scope, Task, random_identity};
+use crate::catalog::{
+    Alteration, Chore, Contents, Definition, FedColumn, Feed, FeedState, Scope, Task,
+    random_identity,
+};
 use crate::db::{Replicate, Target};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::alterations::subscriptions_of;
@@ -103,7 +106,8 @@ impl Due<'_> {
             if rows == Rows::Absent && may_load {
                 return Ok(None);
             }
-            self.alter_columns(replicate, alteration, &then, rows).map(Some)
+            self.alter_columns(replicate, alteration, &then, rows)
+                .map(Some)
         })?;
 
         self.finish(|draft, feed| {
@@ -140,7 +144,8 @@ impl Due<'_> {
         }
         let columns = remainder.columns_to_fill;
         if (remainder.is_outdated || !columns.is_empty())
-            && let Some(finding) = copy_afresh(draft, feed, "its definition was altered", is_delayed)
+            && let Some(finding) =
+                copy_afresh(draft, feed, "its definition was altered", is_delayed)
         {
             return Some(finding);
         }
@@ -280,7 +285,11 @@ fn part_ways(draft: &mut Contents, feed: &Feed, from: &str, to: &str) {
     };
     let successor = Feed {
         target: to.to_owned(),
-        state: if feed.is_dormant() { feed.state.clone() } else { FeedState::Copy },
+        state: if feed.is_dormant() {
+            feed.state.clone()
+        } else {
+            FeedState::Copy
+        },
         ..feed.clone()
     };
     // Under a new id, so that changes which were queued for the new name pass it by.
