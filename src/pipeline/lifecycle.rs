@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 
-use super::{Inbound, Outbound, Outlet, Pipeline, dist, dsi, rep_agent, retention, rsi};
+use super::{Inbound, Outbound, Outlet, Pipeline, dist, dsi, landmarks, rep_agent, retention, rsi};
 use crate::cancel::Cancel;
 use crate::catalog::parameters::{
     LOG_MAX_SIZE, MEMORY_LIMIT, STATS_INTRUSIVE_COUNTER, STATS_SAMPLING,
@@ -65,9 +65,13 @@ impl Pipeline {
         direct().try_for_each(|route| self.start_sender(route))?;
         for connection in contents.connections.values() {
             let id = connection.id;
-            if let Some(inbound) = self.inbound(id).filter(|_| connection.url.is_server()) {
-                Arc::clone(&inbound.retention)
-                    .start(self, None, move |run| retention::run(run, id, &inbound))?;
+            if let Some(inbound) = self.inbound(id).filter(|_| connection.url.is_database()) {
+                let watch = match connection.url.is_server() {
+                    true => retention::run,
+                    false => landmarks::run,
+                };
+                Arc::clone(&inbound.lookout)
+                    .start(self, None, move |run| watch(run, id, &inbound))?;
             }
             for role in Role::ALL {
                 if *connection.switch(role) == Switch::Running {
@@ -191,7 +195,7 @@ impl Pipeline {
                 self.pause(connection, Role::Distributor);
                 let closed = self.inbound.write().remove(&connection);
                 if let Some(inbound) = closed {
-                    inbound.retention.stop();
+                    inbound.lookout.stop();
                     inbound.spool.close();
                 }
             }

@@ -19,6 +19,7 @@ mod handover;
 mod inflow;
 mod intake;
 pub mod labels;
+mod landmarks;
 mod lifecycle;
 mod lists;
 mod program;

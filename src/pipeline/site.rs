@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 
+use super::landmarks::Landmarks;
 use super::stage::{Stage, Thread};
 use super::{Pipeline, labels, sqm};
 use crate::catalog::{Connection, Route};
@@ -28,8 +29,9 @@ pub struct Spool {
 pub struct Inbound {
     pub spool: Spool,
     pub agent: Arc<Stage>,
-    /// Runs only for a server.
-    pub(super) retention: Arc<Stage>,
+    /// Watches a database while the agent cannot: a server's retained log, or a file's landmarks.
+    pub(super) lookout: Arc<Stage>,
+    pub(super) landmarks: Landmarks,
     /// The SQT thread. The DIST thread runs, stops and fails with it.
     pub sorter: Arc<Stage>,
     pub distributor: Thread,
@@ -125,6 +127,10 @@ impl Inbound {
         let sorter = Stage::new(format!("DIST({} {})", connection.id, connection.name));
         let agent = Stage::new(format!("{}({})", connection.agent_name(), connection.name));
         pipeline.catalog.listen(&agent.bell);
+        let lookout = Stage::new(format!("LOOKOUT({})", connection.name));
+        if !connection.url.is_server() {
+            pipeline.catalog.listen(&lookout.bell);
+        }
         let (registry, direction) = (&pipeline.counters, Direction::Inbound);
         Ok(Inbound {
             spool: Spool::open(
@@ -134,7 +140,8 @@ impl Inbound {
                 &sorter,
             )?,
             agent,
-            retention: Stage::new(format!("RETENTION({})", connection.name)),
+            lookout,
+            landmarks: Landmarks::default(),
             sorter,
             distributor: Thread::default(),
             agent_counters: registry.meters(labels::agent(connection)),
