@@ -13,9 +13,9 @@ use super::stage::Run;
 use super::{Delays, Inbound, Pipeline, feeds};
 use crate::catalog::parameters::POLL_SLEEP_TIMER;
 use crate::catalog::{Backlog, Connection, Contents};
-use crate::change::{Mark, Record};
+use crate::change::{Mark, Position, Record};
 use crate::counters::RepAgentCounters;
-use crate::db::{Bookmark, CaptureSink, Captured, Primary, Wanted};
+use crate::db::{Bookmark, CaptureSink, Captured, Landmark, Primary, Wanted};
 use crate::error::Result;
 use crate::queue::Tail;
 
@@ -264,6 +264,10 @@ impl CaptureSink for Agent<'_> {
             self.bookmark.taken = commit.mark;
         }
         self.intake.write(record)
+    }
+
+    fn next_landmark(&mut self, after: Position, before: Position) -> Option<Landmark> {
+        self.inbound.landmarks.first_between(after, before)
     }
 
     fn missed(&mut self, table: &str, reason: &str) -> Result<()> {

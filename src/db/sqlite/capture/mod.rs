@@ -28,8 +28,8 @@ use super::schema;
 use super::snapshot::SqliteSnapshot;
 use crate::change::Mark;
 use crate::db::{
-    Arrangement, Bookmark, CaptureSink, Captured, Listed, Owner, Patience, Primary, Snapshot,
-    Wanted,
+    Arrangement, Bookmark, CaptureSink, Captured, Landmark, Listed, Owner, Patience, Primary,
+    Snapshot, Wanted,
 };
 use crate::error::{Code, Error, Result};
 
@@ -148,6 +148,15 @@ impl Primary for SqlitePrimary {
         };
         let mut after = bookmark.taken;
         for &last in bookmark.witnesses.iter().filter(is_between).chain([&head]) {
+            while let Some(landmark) = sink.next_landmark(after.position, last.position)
+                // It may be from before the file was put back.
+                && database.read(|it| log::check_present(it, landmark.mark)).is_ok()
+            {
+                let (mark, time) = (landmark.mark, landmark.committed_by);
+                let bytes = cut::send(database, sources, after, mark, time, sink)?;
+                self.trimmer.note_activity(bytes);
+                after = mark;
+            }
             let bytes = cut::send(database, sources, after, last, committed_by, sink)?;
             self.trimmer.note_activity(bytes);
             after = last;
@@ -160,6 +169,12 @@ impl Primary for SqlitePrimary {
             self.trimmer
                 .trim_if_due(&mut self.database, &self.patience, safe, leaving)?;
         Ok((trimmed > 0).then_some(trimmed))
+    }
+
+    fn landmark(&mut self, generation: u32) -> Result<Option<Landmark>> {
+        let mark = self.database.read(|it| head(it, generation))?;
+        let committed_by = self.database.written_by();
+        Ok(Some(Landmark { mark, committed_by }))
     }
 
     fn snapshot(self: Box<Self>, generation: u32, scratch: &Path) -> Result<Box<dyn Snapshot>> {
