@@ -48,7 +48,8 @@ pub const ENTRIES: &[Entry] = &[
             "    | {with | without} dynamic sql",
         ],
         example: &[
-            "create replication definition customer with primary at pds01.tpcc (id, name)",
+            "create replication definition customer with primary at pds01.tpcc",
+            "    (id, name)",
             "alter replication definition customer add balance int",
         ],
         notes: &[
