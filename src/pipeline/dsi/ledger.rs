@@ -20,6 +20,8 @@ pub struct Ledger {
     pub progress: Progress,
     /// Whether any feed has a break that the replicate is still to reach.
     pub has_breaks_ahead: bool,
+    /// Whether any definition was altered at a place that the replicate is still to reach.
+    pub has_alterations_ahead: bool,
     replicate: u64,
     /// The position of each feed's copy.
     copied_at: HashMap<u64, Position>,
@@ -50,11 +52,18 @@ impl Ledger {
                 oldest_copies.insert(origin, (copy.position, Arc::clone(feed)));
             }
         }
+        // The way back from a standby has no copy.
+        for feed in contents.return_feeds() {
+            if feed.replicate == replicate {
+                copied_at.insert(feed.id, Position::default());
+            }
+        }
         let has_breaks_ahead = contents
             .feeds_to(replicate)
             .any(|feed| matches!(feed.state, FeedState::Postponed(_)));
         Ledger {
             has_breaks_ahead,
+            has_alterations_ahead: super::alterations::are_ahead(&contents, replicate),
             contents,
             progress,
             replicate,
