@@ -1,15 +1,18 @@
 //! Subscriptions, and the feeds that carry their tables. The types that derive `Serialize` are
 //! stored as JSON, so their names are part of the RSSD's format.
 
+use std::sync::Arc;
+
 use rusqlite::Row;
 use rusqlite::types::Value as Sql;
 use serde::{Deserialize, Serialize};
 
+use super::Contents;
 use super::rows::{Stored, id, json, number};
 use crate::change::{Mark, Position};
 use crate::error::{Error, Result};
 use crate::json::to_text;
-use crate::rcl::Condition;
+use crate::rcl::{self, Condition};
 
 pub(super) const CREATE_TABLES: &str = "
     create table rs_subscriptions (
@@ -166,6 +169,22 @@ impl Feed {
         }
         self.state = state;
         self.copy_number += 1;
+    }
+}
+
+impl Contents {
+    /// The command that does something to just this feed's table.
+    pub fn command_for_table(&self, verb: &str, feed: &Feed) -> String {
+        let clause = self.clause_for_feed(feed);
+        match self.definitions[&feed.definition].table_scope() {
+            Some(_) => format!("{verb} {clause}"),
+            None => format!("{verb} {clause} table {}", rcl::string_literal(&feed.source)),
+        }
+    }
+
+    /// Every feed into this one's table at the replicate, itself included.
+    pub fn feeds_into<'a>(&'a self, feed: &'a Feed) -> impl Iterator<Item = &'a Arc<Feed>> {
+        self.feeds.values().filter(|it| it.shares_target_with(feed))
     }
 }
 

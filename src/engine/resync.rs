@@ -2,12 +2,15 @@
 //!
 //! It replaces the replicate's rows with a fresh copy. If the primary's history broke or a queue
 //! is damaged it starts those afresh too, and marks as stale whatever else depended on them.
+//! If the replicate has other tables that flow, the copy is a baseline, and they go on meanwhile.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::subscription::{chosen_feeds, not_activated, set_status};
 use super::{Call, definition};
 use crate::catalog::parameters::DSI_TIMER;
-use crate::catalog::{Connection, Feed, FeedState, Role, unknown};
+use crate::catalog::{Connection, Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::source::{self, Order};
 use crate::pipeline::{Delays, Projection, feeds};
@@ -21,23 +24,10 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
         contents.primary_of(subscription.definition),
         &contents.connections[&subscription.replicate],
     );
-    let is_chosen = |feed: &Feed| {
-        feed.definition == subscription.definition
-            && feed.replicate == replicate.id
-            && table.is_none_or(|table| feed.source.eq_ignore_ascii_case(table))
-    };
-    if let Some(table) = table.filter(|_| !contents.feeds.values().any(|feed| is_chosen(feed))) {
-        let names = contents
-            .feeds_of(subscription.definition, replicate.id)
-            .map(|feed| feed.source.clone());
-        return Err(unknown(
-            "Subscribed table",
-            table,
-            names.collect(),
-            "The subscription has no tables.",
-        ));
+    if !subscription.takes_rows() {
+        return Err(not_activated(&contents, subscription));
     }
-
+    let chosen = feeds_to_copy(&contents, subscription, table)?;
     if !primary.can_copy() {
         return Err(nothing_to_copy(primary));
     }
@@ -47,7 +37,7 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
     if let Some(scope) = contents.definitions[&subscription.definition].table_scope() {
         let tables = definition::list_tables(call, primary)?;
         let schema = definition::find_table(&tables, &scope.primary_table, primary)?;
-        for feed in contents.feeds.values().filter(|feed| is_chosen(feed)) {
+        for feed in &chosen {
             Projection::new(&contents, feed, &schema.description)?;
         }
     }
@@ -61,17 +51,21 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
 
     let captured_to = source::bookmark(call.pipeline, primary.id).taken.position;
     let delays = Delays::read(&call.pipeline.catalog, captured_to)?;
+    pause_distributors(call, &contents, &chosen);
     call.pipeline.catalog.change(|draft| {
         feeds::reconcile(draft, primary.id, &arrangement, &delays);
-        let chosen: Vec<Arc<Feed>> = draft
-            .feeds
-            .values()
-            .filter(|feed| is_chosen(feed))
-            .cloned()
-            .collect();
-        chosen
-            .iter()
-            .for_each(|feed| feeds::replace_target(draft, feed));
+        let chosen = feeds_to_copy(draft, subscription, table)?;
+        let is_left_alone = |other: &Feed| !chosen.iter().any(|it| it.shares_target_with(other));
+        let others_flow = draft
+            .feeds_to(replicate.id)
+            .any(|other| other.is_flowing() && is_left_alone(other));
+        for feed in &chosen {
+            let state = if others_flow { FeedState::Baseline } else { FeedState::Replace };
+            order_copy(draft, feed, state);
+        }
+        if subscription.status == SubscriptionStatus::Active && table.is_none() {
+            set_status(draft, subscription, SubscriptionStatus::Valid);
+        }
         Ok(())
     })?;
     call.pipeline.clear_failure(replicate.id, Role::Dsi)?;
@@ -80,11 +74,12 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
         "Subscription '{}' is in the process of being resynced.",
         subscription.name
     ));
-    if contents
-        .feeds
-        .values()
-        .any(|feed| is_chosen(feed) && feeds::flows_back(&contents, feed))
-    {
+    for feed in chosen_feeds(&contents, subscription, table)? {
+        if feed.state == FeedState::Offline {
+            call.say(format!("{} stays offline.", feeds::describe(&contents, &feed)));
+        }
+    }
+    if chosen.iter().any(|feed| feeds::flows_back(&contents, feed)) {
         call.say(format!(
             "{} also replicates back. Changes made there that are still on their way will reach \
              {}, and be missing from the copy.",
@@ -93,6 +88,61 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
     }
     say_what_else_is_stale(call);
     warn_of_skipped_delay(call, replicate)
+}
+
+/// A table that the DBA took offline stays so. That is an error only if it leaves nothing to do.
+fn feeds_to_copy(
+    contents: &Contents,
+    subscription: &Subscription,
+    table: Option<&str>,
+) -> Result<Vec<Arc<Feed>>> {
+    let (offline, chosen): (Vec<_>, Vec<_>) = chosen_feeds(contents, subscription, table)?
+        .into_iter()
+        .partition(|feed| keeps_out_a_copy(feed));
+    let sharing = chosen.iter().flat_map(|feed| contents.feeds_into(feed));
+    let mut in_the_way = sharing.filter(|other| keeps_out_a_copy(other));
+    let Some(feed) = in_the_way.next().or(offline.first().filter(|_| chosen.is_empty())) else {
+        return Ok(chosen);
+    };
+
+    let (state, command) = match feed.state {
+        FeedState::Defined => ("only defined", format!("activate {}", contents.clause_for_feed(feed))),
+        _ if table.is_none() && chosen.is_empty() => ("Offline", format!("resume {}", contents.clause_for_feed(feed))),
+        _ => ("Offline", contents.command_for_table("resume", feed)),
+    };
+    let text = format!(
+        "{} is {state}, so '{}' at {} gets no copy.",
+        feeds::describe(contents, feed),
+        feed.target,
+        contents.connections[&feed.replicate].name
+    );
+    Err(Error::new(Code::Halted, text).with_hint(format!("First run: {command}")))
+}
+
+/// A copy empties its table, and would not bring this feed's rows back.
+pub fn keeps_out_a_copy(feed: &Feed) -> bool {
+    matches!(feed.state, FeedState::Offline | FeedState::Defined)
+}
+
+/// On the DBA's orders: every feed into the table is copied, whatever rows that destroys.
+pub fn order_copy(draft: &mut Contents, feed: &Feed, state: FeedState) {
+    let into_target = Vec::from_iter(draft.feeds_into(feed).map(|it| it.id));
+    for id in into_target {
+        draft.edit_feed(id, |feed| {
+            feed.restart(state.clone());
+            feed.is_replaceable = true;
+        });
+    }
+}
+
+/// Before these feeds' tables are copied. A distributor reads the catalog only now and then, and
+/// must send a dormant feed's changes again before the snapshot is taken.
+pub fn pause_distributors(call: &Call<'_>, contents: &Contents, feeds: &[Arc<Feed>]) {
+    let into_targets = feeds.iter().flat_map(|feed| contents.feeds_into(feed));
+    for feed in into_targets.filter(|feed| feed.is_dormant()) {
+        let primary = contents.primary_of(feed.definition).id;
+        call.pipeline.pause(primary, Role::Distributor);
+    }
 }
 
 pub fn nothing_to_copy(primary: &Connection) -> Error {
@@ -153,7 +203,7 @@ pub fn say_what_else_is_stale(call: &mut Call<'_>) {
         .feeds
         .values()
         .filter(|feed| matches!(feed.state, FeedState::Stale(_)));
-    let commands: std::collections::BTreeSet<String> = stale
+    let commands: BTreeSet<String> = stale
         .map(|feed| contents.resync_command(feed, false))
         .collect();
     for command in commands {

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::Call;
+use super::{Call, subscription};
 use crate::catalog::parameters::DSI_TIMER;
-use crate::catalog::{Connection, Contents, Demand, Role};
+use crate::catalog::{Connection, Contents, Demand, Feed, FeedState, Role};
 use crate::clock;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{Activity, Spool, Stage, due_at, rsi, time_left};
@@ -62,6 +62,11 @@ pub fn for_origins(
     wait_on(call, paths, demands.cloned().collect(), timeout_seconds)
 }
 
+/// Waits only for the DSI at the end of a path, until it has applied all that is in its queue.
+pub fn for_outbound_queue(call: &mut Call<'_>, path: Path, timeout_seconds: Option<u64>) -> Result<()> {
+    Waiter::new(call, vec![path], &[Role::Dsi], timeout_seconds).wait_for(Role::Dsi)
+}
+
 fn wait_on(
     call: &mut Call<'_>,
     paths: Vec<Path>,
@@ -69,14 +74,7 @@ fn wait_on(
     timeout_seconds: Option<u64>,
 ) -> Result<()> {
     let rounds = longest_chain(&call.contents(), &paths);
-    let began = Instant::now();
-    let mut waiter = Waiter {
-        call,
-        paths,
-        began,
-        timeout_seconds,
-        last_progress: began,
-    };
+    let mut waiter = Waiter::new(call, paths, &Role::ALL, timeout_seconds);
     for _ in 0..rounds {
         for role in Role::ALL {
             waiter.wait_for(role)?;
@@ -84,12 +82,17 @@ fn wait_on(
     }
     demands
         .iter()
-        .try_for_each(|demand| waiter.wait_beyond(demand))
+        .try_for_each(|demand| waiter.wait_beyond(demand))?;
+    waiter.report_tables_left_out()
 }
 
 /// Fails if a thread on one of the paths is suspended or has failed.
 pub fn check_switches(contents: &Contents, paths: &[Path]) -> Result<()> {
-    for (connection, role) in threads_on(paths, &Role::ALL) {
+    check_running(contents, paths, &Role::ALL)
+}
+
+fn check_running(contents: &Contents, paths: &[Path], roles: &[Role]) -> Result<()> {
+    for (connection, role) in threads_on(paths, roles) {
         if let Some(connection) = contents.connections.get(&connection) {
             connection.check_running(role)?;
         }
@@ -180,12 +183,47 @@ fn longest_chain(contents: &Contents, paths: &[Path]) -> usize {
 struct Waiter<'a, 'b> {
     call: &'a mut Call<'b>,
     paths: Vec<Path>,
+    /// The threads on those paths that must be running.
+    roles: &'static [Role],
     began: Instant,
     timeout_seconds: Option<u64>,
     last_progress: Instant,
 }
 
-impl Waiter<'_, '_> {
+impl<'a, 'b> Waiter<'a, 'b> {
+    fn new(call: &'a mut Call<'b>, paths: Vec<Path>, roles: &'static [Role], timeout_seconds: Option<u64>) -> Self {
+        Waiter {
+            call,
+            paths,
+            roles,
+            began: Instant::now(),
+            timeout_seconds,
+            last_progress: Instant::now(),
+        }
+    }
+
+    fn feeds<'c>(&'c self, contents: &'c Contents) -> impl Iterator<Item = &'c Arc<Feed>> {
+        contents.feeds.values().filter(|feed| {
+            let primary = contents.primary_of(feed.definition).id;
+            self.paths.contains(&(primary, feed.replicate))
+        })
+    }
+
+    /// A table that the DBA took out of service is only mentioned. A copy that failed is an error.
+    fn report_tables_left_out(&mut self) -> Result<()> {
+        let contents = self.call.contents();
+        let mut notices = Vec::new();
+        for feed in self.feeds(&contents).filter(|it| it.is_out_of_service()) {
+            if let FeedState::BaselineFailed(error) = &feed.state {
+                return Err(error.clone());
+            }
+            notices.extend(subscription::trouble(&contents, feed));
+        }
+        notices.sort();
+        self.call.notices.append(&mut notices);
+        Ok(())
+    }
+
     fn wait_for(&mut self, role: Role) -> Result<()> {
         for (connection, _) in threads_on(&self.paths, &[role]) {
             let mut asked: Option<(Arc<Stage>, u64)> = None;
@@ -199,8 +237,11 @@ impl Waiter<'_, '_> {
                 if !contents.connections.contains_key(&connection) {
                     break;
                 }
+                // The DSI goes on answering while a baseline is loaded beside it.
+                let is_copying = |feed: &Arc<Feed>| feed.replicate == connection && feed.is_waiting_for_copy();
                 if let Some(stage) = self.call.pipeline.stage(connection, role)
                     && stage.has_passed_on(&mut asked)?
+                    && !(role == Role::Dsi && self.feeds(&contents).any(is_copying))
                 {
                     break;
                 }
@@ -270,7 +311,7 @@ impl Waiter<'_, '_> {
     fn check_can_go_on(&self) -> Result<Arc<Contents>> {
         self.call.cancel.check()?;
         let contents = self.call.contents();
-        check_switches(&contents, &self.paths)?;
+        check_running(&contents, &self.paths, self.roles)?;
 
         for spool in self.spools() {
             if let Activity::Retrying(error) = spool.manager.thread.activity()

@@ -49,7 +49,9 @@ impl Delays {
 
     /// Makes the feed stale: now, or when its replicate gets here.
     pub fn stop(&self, feed: &mut Feed, reason: String) {
-        if !self.hold_back(feed) {
+        if feed.is_dormant() {
+            // It needs a fresh copy in any case, and must not stop the others.
+        } else if !self.hold_back(feed) {
             feed.restart(FeedState::Stale(reason));
         } else if feed.state == FeedState::Live {
             feed.state = FeedState::Postponed(Break {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::{Delays, Projection, demands};
 use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
 use crate::catalog::{
-    Catalog, Connection, Contents, Definition, Feed, FeedState, Role, random_identity,
+    Catalog, Connection, Contents, Definition, Feed, FeedState, Role, SubscriptionStatus, random_identity,
 };
 use crate::change::Mark;
 use crate::db::{Arrangement, CapturedTable};
@@ -93,7 +93,7 @@ pub fn new_feed(
             .table_scope()
             .map_or(source.clone(), |scope| scope.target_at(replicate)),
         source,
-        is_replaceable: state != FeedState::Adopt,
+        is_replaceable: !matches!(state, FeedState::Adopt | FeedState::Defined | FeedState::Offline),
         state,
         copy_number: 1,
         table_version: table.version,
@@ -107,11 +107,10 @@ pub fn new_feed(
 
 /// Whether all the rows in a feed's target can be made again from the primaries.
 pub fn target_is_replaceable(contents: &Contents, feed: &Feed) -> bool {
-    let mut into_target = contents
-        .feeds
-        .values()
-        .filter(|other| other.shares_target_with(feed));
-    into_target.all(|other| other.is_replaceable && !matches!(other.state, FeedState::Stale(_)))
+    let is_sound = |it: &Arc<Feed>| {
+        it.is_replaceable && !it.is_dormant() && !matches!(it.state, FeedState::Stale(_))
+    };
+    contents.feeds_into(feed).all(is_sound)
         && !flows_back(contents, feed)
 }
 
@@ -131,12 +130,24 @@ pub fn flows_back(contents: &Contents, feed: &Feed) -> bool {
     })
 }
 
-/// Orders a fresh copy of a feed's target. The table is emptied, so each feed into it is copied.
+/// Orders a fresh copy of a feed's target. The table is emptied, so each feed into it is copied,
+/// except one that only a command may wake.
 pub fn replace_target(draft: &mut Contents, feed: &Feed) {
+    let state = match has_baseline_coming(draft, feed) {
+        true => FeedState::Baseline,
+        false => FeedState::Replace,
+    };
     edit_target(draft, feed, |feed| {
-        feed.restart(FeedState::Replace);
-        feed.is_replaceable = true;
+        if !feed.is_dormant() {
+            feed.restart(state.clone());
+            feed.is_replaceable = true;
+        }
     });
+}
+
+fn has_baseline_coming(contents: &Contents, feed: &Feed) -> bool {
+    let mut into_target = contents.feeds_into(feed);
+    into_target.any(|it| it.state == FeedState::Baseline)
 }
 
 /// Notes that a feed's target has rows that no copy would bring back.
@@ -157,6 +168,10 @@ fn edit_target(draft: &mut Contents, feed: &Feed, edit: impl Fn(&mut Feed)) {
 /// Deals with a feed that may have missed something, and says what was done.
 pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str, delays: &Delays) -> String {
     let replicate = draft.connections[&feed.replicate].name.clone();
+    if feed.is_dormant() {
+        let table = describe(draft, feed);
+        return format!("{table} does not flow to {replicate} at present, and {reason}.");
+    }
     let would_skip_delay = delays.hold_back(feed);
     if would_skip_delay || !target_is_replaceable(draft, feed) {
         let mut reason = reason.to_owned();
@@ -324,11 +339,6 @@ fn add_new_tables(
 ) -> Vec<String> {
     let subscriptions: Vec<_> = draft.subscriptions_from(primary).cloned().collect();
 
-    let (state, how) = match draft.connections[&primary].can_copy() {
-        true => (FeedState::Copy, "copied"),
-        false => (FeedState::Adopt, "replicated"),
-    };
-
     let mut findings = Vec::new();
     for subscription in subscriptions {
         let definition = Arc::clone(&draft.definitions[&subscription.definition]);
@@ -339,6 +349,12 @@ fn add_new_tables(
         if definition.table_scope().is_some() {
             continue;
         }
+        let (state, how) = match subscription.status {
+            SubscriptionStatus::Defined => (FeedState::Defined, "not yet sent"),
+            SubscriptionStatus::Suspended => (FeedState::Offline, "not yet sent"),
+            _ if draft.connections[&primary].can_copy() => (FeedState::Copy, "copied"),
+            _ => (FeedState::Adopt, "replicated"),
+        };
         let by_any_path = between_databases(draft, primary, subscription.replicate);
         let mut fed = BTreeSet::from_iter(by_any_path.map(|feed| feed.source.to_ascii_lowercase()));
         for table in arrangement
@@ -355,7 +371,7 @@ fn add_new_tables(
                     state.clone(),
                 );
                 let replicate = &draft.connections[&feed.replicate].name;
-                let when = match delays.cover(feed.replicate) {
+                let when = match delays.cover(feed.replicate) && !feed.is_dormant() {
                     true => " at once, ahead of dsi_timer",
                     false => "",
                 };
@@ -363,7 +379,11 @@ fn add_new_tables(
                     "{} is new, and is {how} to {replicate}{when}.",
                     describe(draft, &feed)
                 ));
-                draft.feeds.insert(feed.id, Arc::new(feed));
+                draft.feeds.insert(feed.id, Arc::new(feed.clone()));
+                if feed.state == FeedState::Copy && has_baseline_coming(draft, &feed) {
+                    // That would take the place of this one's rows too.
+                    replace_target(draft, &feed);
+                }
             }
         }
     }
@@ -413,8 +433,8 @@ pub fn mark_stale(
         .collect();
     for id in affected {
         draft.edit_feed(id, |feed| match feed.state {
-            _ if feed.gone => {}
-            FeedState::Copy | FeedState::Replace => feed.restart(feed.state.clone()),
+            _ if feed.gone || feed.is_dormant() => {}
+            FeedState::Copy | FeedState::Replace | FeedState::Baseline => feed.restart(feed.state.clone()),
             _ => feed.restart(FeedState::Stale(reason.to_owned())),
         });
     }

@@ -4,14 +4,30 @@ use super::{Condition, DatabaseName, DefinitionName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SubscriptionCommand {
+    /// Also `define subscription`.
     Create(CreateSubscription),
     Check(SubscriptionName),
-    /// `drop subscription ... without purge`.
-    Drop(SubscriptionName),
-    Resync {
+    Activate {
         subscription: SubscriptionName,
-        table: Option<String>,
+        with_suspension: bool,
     },
+    Validate(SubscriptionName),
+    Drop(SubscriptionName, Departure),
+    /// These three take the name of one table, or else are about them all.
+    Suspend(SubscriptionName, Option<String>),
+    Resume(SubscriptionName, Option<String>),
+    Resync(SubscriptionName, Option<String>),
+}
+
+/// What a subscription that is dropped leaves at its replicate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    /// `without purge`.
+    Keep,
+    /// `without purge with suspension`.
+    KeepAndSuspend,
+    /// `with purge`.
+    Purge,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +53,8 @@ pub enum Materialization {
     Truncate,
     /// `without materialization`.
     None,
+    /// `define subscription`: nothing flows until it is activated.
+    ByHand,
 }
 
 impl SubscriptionCommand {

@@ -3,14 +3,23 @@
 
 use rusqlite::{Connection, OptionalExtension};
 
+use super::sql::quote;
 use super::{capture, replicate};
 use crate::error::{Code, Error, Result};
 
-const MARK: &str = "/* repsh */";
+pub const MARK: &str = "/* repsh */";
 
 pub fn is_reserved_name(name: &str) -> bool {
     let mut reserved = capture::TABLES.iter().chain(replicate::TABLES);
-    reserved.any(|table| table.eq_ignore_ascii_case(name))
+    reserved.any(|pattern| fits(name, pattern))
+}
+
+/// A pattern is a name in lower case, or the start of one followed by `*`.
+fn fits(name: &str, pattern: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(start) => name.to_ascii_lowercase().starts_with(start),
+        None => name.eq_ignore_ascii_case(pattern),
+    }
 }
 
 pub fn is_ours(name: &str, sql: &str) -> bool {
@@ -36,13 +45,28 @@ pub fn create(connection: &Connection, name: &str, columns: &str, options: &str)
     }
 }
 
-/// Drops those of `names` that exist, and returns them.
-pub fn drop_all(connection: &Connection, names: &[&str]) -> Result<Vec<String>> {
+/// The names of our tables that fit a pattern.
+pub fn matching(connection: &Connection, pattern: &str) -> Result<Vec<String>> {
+    let query = "select name, sql from main.sqlite_master where type = 'table'";
+    let mut statement = connection.prepare(query)?;
+    let mut rows = statement.query([])?;
+    let mut names = Vec::new();
+    while let Some(row) = rows.next()? {
+        let name: String = row.get(0)?;
+        if fits(&name, pattern) && is_ours(&name, &row.get::<_, String>(1)?) {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
+/// Drops our tables that fit any of the patterns, and returns their names.
+pub fn drop_all(connection: &Connection, patterns: &[&str]) -> Result<Vec<String>> {
     let mut dropped = Vec::new();
-    for &name in names {
-        if exists(connection, name)? {
-            connection.execute_batch(&format!("drop table main.{name}"))?;
-            dropped.push(name.to_owned());
+    for pattern in patterns {
+        for name in matching(connection, pattern)? {
+            connection.execute_batch(&format!("drop table main.{}", quote(&name)))?;
+            dropped.push(name);
         }
     }
     Ok(dropped)

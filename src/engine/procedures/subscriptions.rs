@@ -2,8 +2,9 @@
 
 use super::definitions::{self, Kind};
 use super::text_columns;
-use crate::catalog::{Contents, FeedState, Subscription, unknown};
-use crate::engine::{Call, subscription};
+use crate::catalog::{Contents, Subscription, unknown};
+use crate::engine::Call;
+use crate::engine::subscription::status;
 use crate::error::Result;
 use crate::rcl::{self, SubscriptionFilter};
 use crate::reply::Cell;
@@ -66,18 +67,6 @@ pub fn to_databases(call: &mut Call<'_>, filter: &SubscriptionFilter) -> Result<
     }
     call.fitted_table(columns, rows);
     Ok(())
-}
-
-/// A subscription is stored only once its primary captures for it, so both ends have one status.
-fn status(contents: &Contents, subscription: &Subscription) -> &'static str {
-    let feeds = || contents.feeds_of(subscription.definition, subscription.replicate);
-    if feeds().any(|feed| matches!(feed.state, FeedState::Stale(_))) {
-        "INVALID"
-    } else if feeds().any(|feed| subscription::is_being_copied(feed)) {
-        "ACTIVATING"
-    } else {
-        "VALID"
-    }
 }
 
 /// In the order of their names. A name that matches none is an error.

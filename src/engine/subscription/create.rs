@@ -1,4 +1,4 @@
-//! `create subscription`: checks both databases, starts capture, and orders the copy.
+//! `create` and `define subscription`: checks both databases, starts capture, and orders the copy.
 //!
 //! The primary is held throughout, so every change after the subscription's start is
 //! captured and routed with the subscription in force. The copy's snapshot comes later still, and
@@ -6,37 +6,17 @@
 
 use std::sync::Arc;
 
+use super::plan::{Planned, Planner};
 use crate::catalog::{
-    Connection, Contents, Definition, Feed, FeedState, Subscription, SubscriptionStatus,
+    Connection, Contents, Definition, FeedState, Role, Subscription, SubscriptionStatus,
 };
-use crate::change::Table;
 use crate::db::{Arrangement, Listed, Replicate};
 use crate::engine::logins::permissions;
 use crate::engine::{Call, connection, definition, resync, switches};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::source::{self, Order};
-use crate::pipeline::{Filter, Projection, Turn, demands, feeds};
+use crate::pipeline::{Projection, Turn, demands, feeds};
 use crate::rcl::{CreateSubscription, Materialization, Permission};
-
-/// One table of the new subscription.
-struct Planned {
-    source: String,
-    state: FeedState,
-    /// The feed of this same definition that the subscription joins.
-    joins: Option<u64>,
-    /// The database subscription's feed that it takes over from.
-    overrides: Option<u64>,
-}
-
-struct Planner<'a> {
-    contents: &'a Contents,
-    command: &'a CreateSubscription,
-    materialization: Materialization,
-    definition: &'a Definition,
-    replicate: &'a Connection,
-    database: Box<dyn Replicate>,
-    notices: Vec<String>,
-}
 
 pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     let name = &command.subscription;
@@ -70,16 +50,15 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     };
     let plan = planner.plan(&tables)?;
 
+    let (status, verb) = match materialization {
+        Materialization::ByHand => (SubscriptionStatus::Defined, "defined"),
+        _ => (SubscriptionStatus::Valid, "created"),
+    };
     call.say(format!(
-        "Subscription '{}' is in the process of being created.",
+        "Subscription '{}' is in the process of being {verb}.",
         name.name
     ));
-    if planner.database.drop_inherited_capture(primary.identity)? {
-        call.say(format!(
-            "{} is a file copy of the primary: removed the capture triggers that came with it.",
-            replicate.name
-        ));
-    }
+    drop_inherited_capture(call, planner.database.as_mut(), primary, replicate)?;
     let catalog = &call.pipeline.catalog;
     let mut order = Order::for_present_subscriptions(call.pipeline, primary.id)?;
     demands::add_subscription(
@@ -92,22 +71,16 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
     if needs_whole_rows(call, command, &definition, replicate, &tables)? {
         order.whole_rows.push(definition.id);
     }
-    if !primary.can_copy() {
-        // There is no resync for a program, so this is the way out of a loss.
-        let applied = planner.database.progress()?.commits;
-        order.seen = applied.get(&primary.identity).copied().unwrap_or_default();
-        order.may_start_afresh = true;
+    if plan.iter().any(|planned| planned.joins.is_some()) {
+        // It may not be sending the changes of a table that was only defined.
+        call.pipeline.pause(primary.id, Role::Distributor);
     }
     let _turn = Turn::to_subscribe(call.pipeline, primary, &call.patience())?;
-    let arrangement = source::arrange(call.pipeline, primary.id, &order, call.patience())?;
-    if !primary.can_copy() {
-        resync::empty_damaged_outbound_queue(call, replicate.id)?;
-    }
-    if let Some(added) = &arrangement.added {
-        call.say(format!("Added to {}: {added}.", primary.name));
-    }
+    let arrangement = arrange_capture(call, primary, replicate, planner.database.as_mut(), order)?;
     call.notices.append(&mut planner.notices);
-    if materialization != Materialization::None {
+    if materialization == Materialization::ByHand {
+        call.say("It takes no changes until it is activated.");
+    } else if materialization != Materialization::None {
         resync::warn_of_skipped_delay(call, replicate)?;
     } else if command.materialization != Materialization::None {
         call.say(format!(
@@ -122,15 +95,53 @@ pub fn create(call: &mut Call<'_>, command: &CreateSubscription) -> Result<()> {
         definition: definition.id,
         replicate: replicate.id,
         filter: command.filter.clone(),
-
         start: arrangement.head.position,
-        status: SubscriptionStatus::Valid,
+        status,
     };
     call.pipeline
         .catalog
         .change(|draft| store(draft, subscription, &plan, &arrangement))?;
     if !primary.can_copy() {
         resync::say_what_else_is_stale(call);
+    }
+    Ok(())
+}
+
+/// The caller has the `Turn`, and keeps it until the subscription is stored.
+pub fn arrange_capture(
+    call: &mut Call<'_>,
+    primary: &Connection,
+    replicate: &Connection,
+    database: &mut dyn Replicate,
+    mut order: Order,
+) -> Result<Arrangement> {
+    if !primary.can_copy() {
+        // There is no resync for a program, so this is the way out of a loss.
+        let applied = database.progress()?.commits;
+        order.seen = applied.get(&primary.identity).copied().unwrap_or_default();
+        order.may_start_afresh = true;
+    }
+    let arrangement = source::arrange(call.pipeline, primary.id, &order, call.patience())?;
+    if !primary.can_copy() {
+        resync::empty_damaged_outbound_queue(call, replicate.id)?;
+    }
+    if let Some(added) = &arrangement.added {
+        call.say(format!("Added to {}: {added}.", primary.name));
+    }
+    Ok(arrangement)
+}
+
+pub fn drop_inherited_capture(
+    call: &mut Call<'_>,
+    database: &mut dyn Replicate,
+    primary: &Connection,
+    replicate: &Connection,
+) -> Result<()> {
+    if database.drop_inherited_capture(primary.identity)? {
+        call.say(format!(
+            "{} is a file copy of the primary: removed the capture triggers that came with it.",
+            replicate.name
+        ));
     }
     Ok(())
 }
@@ -153,6 +164,7 @@ fn needs_whole_rows(
 fn materialization(command: &CreateSubscription, primary: &Connection) -> Result<Materialization> {
     match command.materialization {
         asked if primary.can_copy() => Ok(asked),
+        Materialization::ByHand => Ok(Materialization::ByHand),
         Materialization::Truncate => Err(resync::nothing_to_copy(primary)),
         Materialization::Copy | Materialization::None => Ok(Materialization::None),
     }
@@ -231,6 +243,12 @@ fn store(
         };
         draft.feeds.retain(|id, _| Some(*id) != planned.overrides);
         draft.feeds.insert(feed.id, Arc::clone(&feed));
+        if feed.state == FeedState::Defined && planned.state != FeedState::Defined {
+            draft.edit_feed(feed.id, |feed| {
+                feed.restart(planned.state.clone());
+                feed.witness = arrangement.head;
+            });
+        }
         match planned.state {
             FeedState::Replace => feeds::replace_target(draft, &feed),
             FeedState::Adopt => feeds::protect_target(draft, &feed),
@@ -240,164 +258,3 @@ fn store(
     Ok(())
 }
 
-impl Planner<'_> {
-    fn plan(&mut self, tables: &[Listed]) -> Result<Vec<Planned>> {
-        let primary = self.contents.primary_of(self.definition.id);
-        if let Some(scope) = self.definition.table_scope() {
-            let table = definition::find_table(tables, &scope.primary_table, primary)?;
-            let target = scope.target_at(self.replicate);
-            return Ok(Vec::from_iter(
-                self.plan_table(&table.description, &target)?,
-            ));
-        }
-
-        let mut plan = Vec::new();
-        for table in tables
-            .iter()
-            .filter(|table| self.definition.covers(&table.name))
-        {
-            match &table.schema {
-                Ok(schema) => plan.extend(self.plan_table(&schema.description, &table.name)?),
-                Err(reason) => self.notices.push(format!(
-                    "Table '{}' is not replicated, because {reason}.",
-                    table.name
-                )),
-            }
-        }
-        Ok(plan)
-    }
-
-    fn plan_table(&mut self, source: &Table, target: &str) -> Result<Option<Planned>> {
-        let mut planned = Planned {
-            source: source.name.clone(),
-            state: FeedState::Copy,
-            joins: None,
-            overrides: None,
-        };
-        let is_for_table = self.definition.table_scope().is_some();
-        let mut predecessor = None;
-        for feed in self.feeds_of_source(&source.name) {
-            let same_target = feed.target.eq_ignore_ascii_case(target);
-            let other_is_for_table = self.contents.definitions[&feed.definition]
-                .table_scope()
-                .is_some();
-            let its_primary = self.contents.primary_of(feed.definition).id;
-            if feed.replicate != self.replicate.id || its_primary != self.definition.primary {
-                if same_target {
-                    return Err(self.already_fed(&feed));
-                }
-            } else if feed.definition == self.definition.id {
-                planned.joins = Some(feed.id);
-            } else if is_for_table && !other_is_for_table {
-                if same_target && self.materialization == Materialization::None {
-                    let text = format!(
-                        "Table '{target}' comes from a database subscription, whose queued \
-                         changes would be lost."
-                    );
-                    let hint = if self.contents.primary_of(self.definition.id).can_copy() {
-                        "Leave out 'without materialization': the table is then copied afresh as \
-                         it is taken over."
-                    } else {
-                        "Drop the database subscription, and create it again after this one."
-                    };
-                    return Err(Error::new(Code::InUse, text).with_hint(hint));
-                }
-                planned.overrides = Some(feed.id);
-                self.notices.push(format!(
-                    "It takes table '{}' over from the database subscription.",
-                    source.name
-                ));
-            } else if other_is_for_table && !is_for_table {
-                self.notices.push(format!(
-                    "Table '{}' is left to the subscription that it has of its own.",
-                    source.name
-                ));
-                return Ok(None);
-            } else if same_target {
-                return Err(self.already_fed(&feed));
-            }
-            if same_target {
-                predecessor = Some(feed);
-            }
-        }
-
-        let has_rows = self.inspect_target(source, target)?;
-        // Rows that an earlier subscription copied from this same table are ours to copy again.
-        let rows_are_ours = predecessor.is_some_and(|feed| {
-            feeds::target_is_replaceable(self.contents, &feed)
-                && (feed.state != FeedState::Copy || !has_rows)
-        });
-        planned.state = match self.materialization {
-            Materialization::None => FeedState::Adopt,
-            Materialization::Truncate => FeedState::Replace,
-            Materialization::Copy if rows_are_ours => {
-                self.notices.push(format!(
-                    "Table '{target}' is copied afresh, for all of its subscriptions."
-                ));
-                FeedState::Replace
-            }
-            Materialization::Copy if has_rows => return Err(self.has_rows(target)),
-            Materialization::Copy if planned.joins.is_some() => FeedState::Replace,
-            Materialization::Copy => FeedState::Copy,
-        };
-        Ok(Some(planned))
-    }
-
-    /// The feeds of this table into the replicate's database, through whichever connection.
-    fn feeds_of_source(&self, source: &str) -> Vec<Arc<Feed>> {
-        feeds::between_databases(self.contents, self.definition.primary, self.replicate.id)
-            .filter(|feed| feed.source.eq_ignore_ascii_case(source))
-            .cloned()
-            .collect()
-    }
-
-    /// Checks that the definition and the filter fit both tables, and says if the target has rows.
-    fn inspect_target(&mut self, source: &Table, target: &str) -> Result<bool> {
-        let (layout, _) = Projection::layout(self.definition, source)?;
-        if let Some(condition) = &self.command.filter {
-            Filter::bind(condition, source)?;
-        }
-        let Some(existing) = self.database.inspect(target)? else {
-            return Ok(false);
-        };
-        for column in &layout.columns {
-            if !existing
-                .columns
-                .iter()
-                .any(|name| name.eq_ignore_ascii_case(&column.name))
-            {
-                let text = format!(
-                    "Table '{target}' at {} has no column '{}'.",
-                    self.replicate.name, column.name
-                );
-                let hint = "Add the column there, or list the columns to replicate in a \
-                     replication definition.";
-                return Err(Error::new(Code::UnknownObject, text).with_hint(hint));
-            }
-        }
-        Ok(existing.has_rows)
-    }
-
-    fn has_rows(&self, target: &str) -> Error {
-        let text = format!(
-            "Table '{target}' at {} already has rows, and a copy destroys none unasked.",
-            self.replicate.name
-        );
-        Error::new(Code::TableHasRows, text).with_hint(
-            "To keep them, end the command with: without materialization\n\
-             ('resync subscription' can replace them later.)\n\
-             To replace them now, end it with: init replicate table with truncate",
-        )
-    }
-
-    fn already_fed(&self, feed: &Feed) -> Error {
-        let table = feeds::describe(self.contents, feed);
-        let definition = &self.contents.definitions[&feed.definition].name;
-        let text = format!(
-            "{table} already goes to '{}' at {}, by definition '{definition}'.",
-            feed.target, self.contents.connections[&feed.replicate].name
-        );
-        Error::new(Code::InUse, text)
-            .with_hint("Drop that subscription first, or send the table to another name.")
-    }
-}

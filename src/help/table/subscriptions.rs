@@ -1,6 +1,6 @@
 //! The commands that bring a definition's rows to a replicate.
 
-use super::{CARRIED_OUT, Entry, ONLY_PARSED};
+use super::{CARRIED_OUT, Entry};
 
 pub const ENTRIES: &[Entry] = &[
     Entry {
@@ -50,15 +50,17 @@ pub const ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "check subscription",
-        meaning: "Says whether a subscription's copy is done.",
+        meaning: "Says whether a subscription's copy is done, and which tables need one.",
         syntax: &["check subscription NAME for TARGET with replicate at DS.db"],
         example: &[
             "check subscription tpcc_copy for database replication definition tpcc",
             "    with primary at pds01.tpcc with replicate at SECOND_DS.pubs2",
         ],
         notes: &[
-            "It says ACTIVATING while the copy runs, and then VALID. TARGET is as in `create \
-             subscription`.",
+            "It says ACTIVATING while a copy runs, and then VALID. A load by hand goes through \
+             DEFINED and ACTIVE. With OFFLINE and BASELINE REQUIRED it names each such table, \
+             and the command that mends it.",
+            "TARGET is as in `create subscription`.",
         ],
         unsupported_clauses: &["for publication"],
         ..CARRIED_OUT
@@ -72,7 +74,11 @@ pub const ENTRIES: &[Entry] = &[
             "    with primary at pds01.tpcc with replicate at SECOND_DS.pubs2",
             "    table 'customer'",
         ],
-        notes: &["TARGET is as in `create subscription`."],
+        notes: &[
+            "The replicate's other tables keep flowing meanwhile, and readers see the old rows \
+             until all the new are in. A table that is offline stays so.",
+            "TARGET is as in `create subscription`.",
+        ],
         unsupported_clauses: &["for publication"],
         ..CARRIED_OUT
     },
@@ -89,12 +95,14 @@ pub const ENTRIES: &[Entry] = &[
             "    without purge",
         ],
         notes: &[
-            "The replicate's rows are kept, and the queued changes are discarded. If another \
-             subscription feeds that table, those rows are in its way when they move into its \
-             filter; a resync removes them.",
+            "Without purge the replicate's rows are kept, and the queued changes are discarded. \
+             If another subscription feeds that table, those rows are in its way when they move \
+             into its filter. `with suspension` also suspends the connection.",
+            "`with purge` deletes, in one transaction, the replicate's rows that pass its filter \
+             and no other subscription's. It is for a table's subscription only.",
             "TARGET is as in `create subscription`.",
         ],
-        unsupported_clauses: &["with purge", "with suspension", "for publication"],
+        unsupported_clauses: &["for publication"],
         ..CARRIED_OUT
     },
     Entry {
@@ -106,6 +114,7 @@ pub const ENTRIES: &[Entry] = &[
             "It returns when every copy is done and all that was committed before the call is \
              applied, along chains of replicates too. It fails at once if a thread on the way is \
              stopped, or if dsi_timer outlasts the timeout. On a terminal it shows a copy's progress.",
+            "A table that is Offline or Baseline Required is named, and not waited for.",
         ],
         ..CARRIED_OUT
     },
@@ -117,10 +126,17 @@ pub const ENTRIES: &[Entry] = &[
             "    [where CONDITION] [subscribe to truncate table] [use dump marker]",
         ],
         example: &[
-            "define subscription names for customer_names",
-            "    with replicate at SECOND_DS.pubs2",
+            "create connection to THIRD_DS.depot set url to 'sqlite:depot.db'",
+            "create replication definition orders with primary at pds01.tpcc",
+            "define subscription held for orders",
+            "    with replicate at THIRD_DS.depot where status = 'held'",
         ],
-        ..ONLY_PARSED
+        notes: &[
+            "The primary is made ready, but nothing is copied or sent. Then activate it, load its \
+             tables, and validate it. TARGET and CONDITION are as in `create subscription`.",
+        ],
+        unsupported_clauses: &["for publication", "use dump marker", "@parameter"],
+        ..CARRIED_OUT
     },
     Entry {
         name: "activate subscription",
@@ -130,20 +146,35 @@ pub const ENTRIES: &[Entry] = &[
             "    [with suspension [at active replicate only]]",
         ],
         example: &[
-            "activate subscription names for customer_names",
-            "    with replicate at SECOND_DS.pubs2 with suspension",
+            "create connection to THIRD_DS.depot set url to 'sqlite:depot.db'",
+            "create replication definition orders with primary at pds01.tpcc",
+            "define subscription held for orders",
+            "    with replicate at THIRD_DS.depot where status = 'held'",
+            "activate subscription held for orders with replicate at THIRD_DS.depot",
         ],
-        ..ONLY_PARSED
+        notes: &[
+            "It takes every change that commits from now on, so the replicate must be given the \
+             rows as they are now. `with suspension` suspends the connection, to leave time for \
+             that; `resume connection` ends it.",
+        ],
+        unsupported_clauses: &["for publication"],
+        ..CARRIED_OUT
     },
     Entry {
         name: "validate subscription",
         meaning: "Declares that an activated subscription's rows are loaded.",
         syntax: &["validate subscription NAME for TARGET with replicate at DS.db"],
         example: &[
-            "validate subscription names for customer_names",
-            "    with replicate at SECOND_DS.pubs2",
+            "create connection to THIRD_DS.depot set url to 'sqlite:depot.db'",
+            "create replication definition orders with primary at pds01.tpcc",
+            "define subscription held for orders",
+            "    with replicate at THIRD_DS.depot where status = 'held'",
+            "activate subscription held for orders with replicate at THIRD_DS.depot",
+            "validate subscription held for orders with replicate at THIRD_DS.depot",
         ],
-        ..ONLY_PARSED
+        notes: &["It takes your word for that. `admin compare` checks the rows."],
+        unsupported_clauses: &["for publication"],
+        ..CARRIED_OUT
     },
     Entry {
         name: "suspend subscription",
@@ -154,17 +185,32 @@ pub const ENTRIES: &[Entry] = &[
             "    with primary at pds01.tpcc with replicate at SECOND_DS.pubs2",
             "    table 'history'",
         ],
-        ..ONLY_PARSED
+        notes: &[
+            "The table keeps its rows, and its changes are discarded, those in the queue too. \
+             Without `table`, that holds for all the subscription's tables.",
+            "A connection that an error had stopped goes on.",
+        ],
+        unsupported_clauses: &["for publication"],
+        ..CARRIED_OUT
     },
     Entry {
         name: "resume subscription",
         meaning: "Brings an offline table back.",
         syntax: &["resume subscription NAME for TARGET with replicate at DS.db [table 't']"],
         example: &[
+            "suspend subscription tpcc_copy for database replication definition tpcc",
+            "    with primary at pds01.tpcc with replicate at SECOND_DS.pubs2",
+            "    table 'history'",
             "resume subscription tpcc_copy for database replication definition tpcc",
             "    with primary at pds01.tpcc with replicate at SECOND_DS.pubs2",
             "    table 'history'",
         ],
-        ..ONLY_PARSED
+        notes: &[
+            "The table is Baseline Required. With auto_baseline on, its fresh copy runs by itself \
+             while the other tables keep flowing. It waits for `resync subscription` if that is \
+             off, if the replicate is delayed, or if it has rows that were not copied there.",
+        ],
+        unsupported_clauses: &["for publication"],
+        ..CARRIED_OUT
     },
 ];

@@ -8,7 +8,8 @@ use super::executor::Executor;
 use crate::catalog::{Contents, Feed, Role, Switch};
 use crate::change::Position;
 use crate::error::Result;
-use crate::pipeline::stage::Activity;
+use crate::pipeline::Outbound;
+use crate::pipeline::stage::{Activity, Run};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// The replicate's lock is held meanwhile, and may be the very thing that the stage waits for.
@@ -29,14 +30,15 @@ pub fn targets(
 
     let mut targets = BTreeMap::new();
     for primary in primaries {
-        if !contents
-            .feeds_from(primary)
-            .any(|feed| feed.replicate == executor.id && !copied.contains(&feed.id))
-        {
+        let is_another = |feed: &Arc<Feed>| {
+            feed.replicate == executor.id && !feed.is_dormant() && !copied.contains(&feed.id)
+        };
+        if !contents.feeds_from(primary).any(is_another) {
             continue;
         }
-        wait_for(executor, primary, Role::Agent)?;
-        wait_for(executor, primary, Role::Distributor)?;
+        for role in [Role::Agent, Role::Distributor] {
+            wait_for(executor.run, executor.outbound, (primary, role), &mut || Ok(true))?;
+        }
         let origin = contents.connections[&primary].identity;
         let last = executor
             .outbound
@@ -52,8 +54,13 @@ pub fn targets(
 }
 
 /// Waits until a stage has passed on all that it has. A stage that is stopped is not waited for.
-fn wait_for(executor: &Executor<'_>, primary: u64, role: Role) -> Result<()> {
-    let pipeline = executor.run.pipeline;
+pub fn wait_for(
+    run: &Run<'_>,
+    outbound: &Outbound,
+    (primary, role): (u64, Role),
+    can_wait: &mut dyn FnMut() -> Result<bool>,
+) -> Result<()> {
+    let pipeline = run.pipeline;
     let Some(stage) = pipeline.stage(primary, role) else {
         return Ok(());
     };
@@ -67,11 +74,11 @@ fn wait_for(executor: &Executor<'_>, primary: u64, role: Role) -> Result<()> {
 
     let question = stage.ask();
     let mut last_moving = Instant::now();
-    while !stage.has_answered(question) && should_run() && last_moving.elapsed() < STALL_MAX {
-        executor.run.stop.check()?;
+    while !stage.has_answered(question) && should_run() && last_moving.elapsed() < STALL_MAX && can_wait()? {
+        run.stop.check()?;
         // A stage that has no room looks active, and waits for the room that this DSI would free.
         let inbound = pipeline.inbound(primary);
-        let waits_for_room = executor.outbound.spool.queue.status().full
+        let waits_for_room = outbound.spool.queue.status().full
             || inbound.is_some_and(|it| it.spool.queue.status().full);
         if !waits_for_room && matches!(stage.thread.activity(), Activity::Active | Activity::Idle) {
             last_moving = Instant::now();

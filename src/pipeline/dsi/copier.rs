@@ -109,9 +109,7 @@ impl<'a> Copier<'a> {
             executor.run.stop.check()?;
             if let Some(row) = projection.project_row(row) {
                 let loaded = self.replicate.load_row(target, &row, primary.identity);
-                loaded.map_err(|cause| {
-                    cause.with_detail(format!("The row is ({}).", target.describe_row(&row)))
-                })?;
+                loaded.map_err(|cause| target.blame_row(cause, &row))?;
                 self.rows += 1;
             }
             unreported += 1;
@@ -148,7 +146,7 @@ impl<'a> Copier<'a> {
         // A record of an earlier copy shows that the rows there are this feed's own.
         let was_copied = self.held.copies.contains_key(&feed.id);
         let needs_empty_table = feed.state == FeedState::Copy && !self.contents.shares_target(feed);
-        let replaces = feed.state == FeedState::Replace || (needs_empty_table && was_copied);
+        let replaces = matches!(feed.state, FeedState::Replace | FeedState::Baseline) || (needs_empty_table && was_copied);
         if needs_empty_table
             && !replaces
             && self

@@ -33,7 +33,7 @@ impl Ledger {
     pub fn new(contents: Arc<Contents>, replicate: u64, progress: Progress) -> Self {
         let mut copied_at = HashMap::default();
         let mut oldest_copies = BTreeMap::<u64, (Position, Arc<Feed>)>::new();
-        for feed in contents.feeds_to(replicate) {
+        for feed in contents.feeds_to(replicate).filter(|it| !it.is_dormant()) {
             let Some(copy) = progress
                 .copies
                 .get(&feed.id)
@@ -78,7 +78,8 @@ impl Ledger {
             if let FeedState::Stale(reason) = &feed.state {
                 return Err(stale(&self.contents, feed, reason));
             }
-            if !feed.gone && !self.copied_at.contains_key(&feed.id) {
+            let is_kept_current = !feed.gone && !feed.is_dormant() && !feed.is_waiting_for_copy();
+            if is_kept_current && !self.copied_at.contains_key(&feed.id) {
                 return Err(self.behind(
                     feed,
                     &format!("It has no record of the copy of table '{}'.", feed.target),
@@ -96,7 +97,7 @@ impl Ledger {
             .unwrap_or_default()
     }
 
-    /// `None` for a feed that no longer exists.
+    /// `None` for a feed whose changes are to be dropped: it is gone, dormant or being loaded.
     pub fn copied_at(&self, feed: Option<u64>) -> Option<Position> {
         self.copied_at.get(&feed?).copied()
     }
@@ -191,7 +192,9 @@ pub fn stale(contents: &Contents, feed: &Feed, reason: &str) -> Error {
         format!("Replace the replicate's rows with the primary's: {resync}")
     };
     let hint = format!(
-        "{first_choice}\nOr give it up: drop {} without purge",
+        "{first_choice}\nOr let the other tables go on without it: {}\n\
+         Or give it up: drop {} without purge",
+        contents.command_for_table("suspend", feed),
         contents.clause_for_feed(feed)
     );
     Error::new(Code::CopyNeeded, text).with_hint(hint)

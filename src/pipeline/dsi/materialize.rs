@@ -17,6 +17,7 @@ use crate::catalog::{Connection, Contents, Feed, FeedState};
 use crate::db::{self, Replicate, Snapshot};
 use crate::error::{Error, Result};
 use crate::pipeline::source;
+use crate::pipeline::stage::Run;
 use crate::reply::Progress;
 
 /// Loads the feeds' tables in the replicate's open transaction, and returns how many rows they got.
@@ -42,7 +43,7 @@ pub fn load(
             .iter()
             .partition(|feed| feed.state == FeedState::Adopt);
         let snapshot =
-            (!copied.is_empty()).then(|| take_snapshot(executor, contents, primary, &copied));
+            (!copied.is_empty()).then(|| take_shown_snapshot(executor, contents, primary, &copied));
         parts.push((primary, adopted, snapshot.transpose()?));
     }
 
@@ -79,7 +80,7 @@ pub fn load_side_by_side(
     };
     let from_primary = contents
         .feeds_from(primary.id)
-        .filter(|it| it.replicate == executor.id);
+        .filter(|it| it.replicate == executor.id && !it.is_dormant());
     let are_servers = primary.url.is_server() && contents.connections[&executor.id].url.is_server();
     if threads < 2
         || !are_servers
@@ -91,7 +92,7 @@ pub fn load_side_by_side(
 
     let _shown = ShownProgress(executor);
     let feeds = Vec::from_iter(feeds.iter().map(Arc::as_ref));
-    let (snapshot, jobs) = take_snapshot(executor, contents, primary, &feeds)?;
+    let (snapshot, jobs) = take_shown_snapshot(executor, contents, primary, &feeds)?;
     let jobs = Mutex::new(jobs.iter());
     let load_some = |snapshot: &dyn Snapshot| {
         let mut replicate = executor
@@ -131,19 +132,33 @@ pub fn load_side_by_side(
     })
 }
 
-fn take_snapshot<'a>(
+fn take_shown_snapshot<'a>(
     executor: &Executor<'_>,
     contents: &Contents,
     primary: &Connection,
     feeds: &[&'a Feed],
 ) -> Result<(Box<dyn Snapshot>, Vec<Job<'a>>)> {
-    let run = executor.run;
     let shown = &executor.outbound.copy_progress;
     shown.lock().get_or_insert_with(|| Progress {
         label: format!("Taking a snapshot of {}", primary.name),
         done: 0,
         total: 0,
     });
+    let (snapshot, jobs) = take_snapshot(executor.run, contents, primary, feeds)?;
+    if let Some(progress) = shown.lock().as_mut() {
+        progress.total += jobs.iter().map(|job| job.rows).sum::<u64>();
+    }
+    executor.run.note_success();
+    Ok((snapshot, jobs))
+}
+
+/// With the feeds' tables, in the order in which they are best copied.
+pub fn take_snapshot<'a>(
+    run: &Run<'_>,
+    contents: &Contents,
+    primary: &Connection,
+    feeds: &[&'a Feed],
+) -> Result<(Box<dyn Snapshot>, Vec<Job<'a>>)> {
     let snapshot = run.connect(|patience| source::snapshot(run.pipeline, primary, patience))?;
     // This lets capture notice if the primary is put back to before the snapshot.
     run.pipeline.catalog.change(|draft| {
@@ -161,10 +176,6 @@ fn take_snapshot<'a>(
         let rows = snapshot.count_rows(&schema.description)?;
         jobs.push(Job { feed, schema, rows });
     }
-    if let Some(progress) = shown.lock().as_mut() {
-        progress.total += jobs.iter().map(|job| job.rows).sum::<u64>();
-    }
-    run.note_success();
     jobs.sort_by_key(|job| &job.feed.source);
     if primary.url.is_server() {
         // A table that is truncated before its turn undoes the copy, and such tables are often small.
@@ -207,7 +218,7 @@ pub fn declare_live(executor: &Executor<'_>, feeds: &[Arc<Feed>], rows: u64) -> 
 }
 
 /// Leaves the feed alone if another copy has been ordered since.
-fn edit_if_unchanged(draft: &mut Contents, copied: &Feed, edit: impl FnOnce(&mut Feed)) {
+pub fn edit_if_unchanged(draft: &mut Contents, copied: &Feed, edit: impl FnOnce(&mut Feed)) {
     if draft
         .feeds
         .get(&copied.id)

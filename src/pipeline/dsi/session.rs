@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::applier::Applier;
+use super::baseline::Baseline;
 use super::executor::{Executor, Setback};
 use super::group::Group;
 use super::ledger::Ledger;
@@ -25,6 +26,8 @@ use crate::queue::Cursor;
 pub struct Session<'a> {
     executor: &'a Executor<'a>,
     applier: Applier<'a>,
+    /// After the applier, whose transaction must be over before a load can clear up.
+    baseline: Baseline<'a>,
     ledger: Ledger,
     group: Group,
     /// `None` while a duplicate goes by.
@@ -50,6 +53,7 @@ impl<'a> Session<'a> {
         Ok(Session {
             executor,
             applier: Applier::new(executor, &executor.outbound.executor_counters, replicate),
+            baseline: Baseline::new(executor),
             ledger: Ledger::new(contents, executor.id, Progress::default()),
             group: Group::default(),
             transaction: None,
@@ -108,30 +112,35 @@ impl<'a> Session<'a> {
         loop {
             let contents = executor.run.pipeline.catalog.contents();
             let held = self.applier.replicate.progress()?;
-            let waiting = contents
-                .feeds_to(executor.id)
-                .filter(|feed| feed.is_waiting_for_copy());
-            self.group.copies = waiting.cloned().collect();
-
             // A copy may be in the open group, or have committed just before a crash.
             let is_missing = |feed: &&Arc<Feed>| {
                 held.copies
                     .get(&feed.id)
                     .is_none_or(|copy| copy.number != feed.copy_number)
             };
-            let missing: Vec<Arc<Feed>> = self
-                .group
-                .copies
-                .iter()
-                .filter(is_missing)
+            let (in_background, own): (Vec<_>, Vec<_>) = contents
+                .feeds_to(executor.id)
+                .filter(|feed| feed.is_waiting_for_copy())
                 .cloned()
-                .collect();
+                .partition(|feed| is_missing(&feed) && Baseline::takes(&contents, feed));
+            self.baseline.keep_only(&in_background);
+            self.group.copies = own;
+
+            let own = self.group.copies.iter();
+            let missing: Vec<Arc<Feed>> = own.filter(is_missing).cloned().collect();
             if missing.is_empty() {
                 self.applier.tune()?;
                 self.ledger = Ledger::new(contents, executor.id, held);
                 self.ledger.check_copies()?;
                 forks::check_not_ahead(executor.run.pipeline, &self.ledger)?;
-                return self.end_group();
+                self.end_group()?;
+                if self.group.is_open {
+                    // Its copies are catching up. When they go live, this is called again.
+                    return Ok(());
+                }
+                return self
+                    .baseline
+                    .start(in_background, self.applier.replicate.as_mut());
             }
             self.copy(&contents, &held, &missing)?;
         }
@@ -220,9 +229,27 @@ impl<'a> Session<'a> {
             Step::Begin(commit) => self.begin(commit),
             Step::Change(change) => self.add(change),
             Step::Commit(resume) => self.finish_transaction(resume),
-            Step::EndGroup => self.end_group(),
+            Step::EndGroup => self.end_group().and_then(|()| self.replay_for_baseline()),
             Step::Check { question, commits } => self.check(question, &commits),
         }
+    }
+
+    /// Between groups: brings the tables that were loaded meanwhile nearer to the others.
+    fn replay_for_baseline(&mut self) -> Result<()> {
+        if self.group.is_open || !self.baseline.is_loaded() {
+            return Ok(());
+        }
+        self.settle()?;
+        self.begin_group()?;
+        self.check_unchanged()?;
+        let is_level = self
+            .baseline
+            .replay(&mut self.applier, &self.ledger, &mut self.group)?;
+        self.end_group()?;
+        if is_level {
+            self.refresh()?;
+        }
+        Ok(())
     }
 
     /// Says whether the group is new.
@@ -231,6 +258,7 @@ impl<'a> Session<'a> {
             return Ok(false);
         }
         self.drain_pool()?;
+        self.baseline.give_way();
         self.executor.trace("begin");
         self.executor
             .wait_for_lock(|| self.applier.replicate.begin())?;
@@ -414,6 +442,7 @@ impl<'a> Session<'a> {
             // The question is asked again when the copies have gone live.
             return Ok(());
         }
+        self.replay_for_baseline()?;
         // A check that names no commit comes while the next transaction is held back.
         let queue = &self.executor.outbound.spool.queue;
         if !commits.is_empty() || queue.published().commits.is_empty() {

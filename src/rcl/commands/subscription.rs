@@ -12,7 +12,7 @@ use crate::rcl::tokens::{
     after, any_of, database_name, flag, ignored, integer, name, password, unsupported, words,
 };
 use crate::rcl::{
-    Command, CreateSubscription, DatabaseName, DefinitionName, Materialization,
+    Command, CreateSubscription, DatabaseName, DefinitionName, Departure, Materialization,
     SubscriptionCommand, SubscriptionName,
 };
 
@@ -40,56 +40,65 @@ pub fn check(input: Input<'_>) -> Parsed<'_, Command> {
 }
 
 pub fn drop(input: Input<'_>) -> Parsed<'_, Command> {
-    let suspended = unsupported("drop subscription ... with suspension", suspension);
-    let purged = (flag("incrementally"), words("with purge"));
-    let purge = alt((
-        ignored(after("without purge", opt(suspended))),
-        unsupported("drop subscription ... with purge", purged),
-    ));
-    let (input, (subscription, _)) = (subscription_name, opt(purge)).parse(input)?;
-    Ok((
-        input,
-        Command::Subscription(SubscriptionCommand::Drop(subscription)),
-    ))
-}
-
-pub fn resync(input: Input<'_>) -> Parsed<'_, Command> {
-    (subscription_name, one_table)
-        .map(|(subscription, table)| SubscriptionCommand::Resync {
-            subscription,
-            table,
-        })
+    let kept = after("without purge", suspension).map(|is_suspended| match is_suspended {
+        true => Departure::KeepAndSuspend,
+        false => Departure::Keep,
+    });
+    let purged = (flag("incrementally"), words("with purge")).map(|_| Departure::Purge);
+    let departure = opt(alt((kept, purged))).map(|it| it.unwrap_or(Departure::Keep));
+    (subscription_name, departure)
+        .map(|(name, departure)| SubscriptionCommand::Drop(name, departure))
         .map(Command::Subscription)
         .parse(input)
 }
 
 pub fn define(input: Input<'_>) -> Parsed<'_, Command> {
-    ignored((subscription_name, opt(after("where", condition)), extras))
-        .map(|()| Command::Unsupported("define subscription".to_owned()))
+    (subscription_name, opt(after("where", condition)), extras)
+        .map(|(subscription, filter, ())| CreateSubscription {
+            subscription,
+            filter,
+            materialization: Materialization::ByHand,
+        })
+        .map(SubscriptionCommand::Create)
+        .map(Command::Subscription)
         .parse(input)
 }
 
 pub fn activate(input: Input<'_>) -> Parsed<'_, Command> {
-    ignored((subscription_name, opt(suspension)))
-        .map(|()| Command::Unsupported("activate subscription".to_owned()))
+    (subscription_name, suspension)
+        .map(|(subscription, with_suspension)| SubscriptionCommand::Activate {
+            subscription,
+            with_suspension,
+        })
+        .map(Command::Subscription)
         .parse(input)
 }
 
 pub fn validate(input: Input<'_>) -> Parsed<'_, Command> {
-    ignored(subscription_name)
-        .map(|()| Command::Unsupported("validate subscription".to_owned()))
+    subscription_name
+        .map(SubscriptionCommand::Validate)
+        .map(Command::Subscription)
         .parse(input)
 }
 
 pub fn suspend(input: Input<'_>) -> Parsed<'_, Command> {
-    ignored((subscription_name, one_table))
-        .map(|()| Command::Unsupported("suspend subscription".to_owned()))
+    (subscription_name, one_table)
+        .map(|(name, table)| SubscriptionCommand::Suspend(name, table))
+        .map(Command::Subscription)
         .parse(input)
 }
 
 pub fn resume(input: Input<'_>) -> Parsed<'_, Command> {
-    ignored((subscription_name, one_table))
-        .map(|()| Command::Unsupported("resume subscription".to_owned()))
+    (subscription_name, one_table)
+        .map(|(name, table)| SubscriptionCommand::Resume(name, table))
+        .map(Command::Subscription)
+        .parse(input)
+}
+
+pub fn resync(input: Input<'_>) -> Parsed<'_, Command> {
+    (subscription_name, one_table)
+        .map(|(name, table)| SubscriptionCommand::Resync(name, table))
+        .map(Command::Subscription)
         .parse(input)
 }
 
@@ -118,8 +127,11 @@ fn one_table(input: Input<'_>) -> Parsed<'_, Option<String>> {
     opt(after("table", name(Slot::Table))).parse(input)
 }
 
-fn suspension(input: Input<'_>) -> Parsed<'_, ()> {
-    ignored(after("with suspension", flag("at active replicate only"))).parse(input)
+/// Whether the clause is there.
+fn suspension(input: Input<'_>) -> Parsed<'_, bool> {
+    opt(after("with suspension", flag("at active replicate only")))
+        .map(|clause| clause.is_some())
+        .parse(input)
 }
 
 fn extras(input: Input<'_>) -> Parsed<'_, ()> {

@@ -84,6 +84,13 @@ impl PostgresReplicate {
     }
 
     pub(super) fn finish_copy(&mut self, table: &Table, copy: CopyRecord) -> Result<()> {
+        self.finish_rows(table)?;
+        // The catalog will say that the copy is here, so its commit must last.
+        self.client.run("set local synchronous_commit = on")?;
+        bookkeeping::record_copy(&mut self.client, &self.owner, table, copy)
+    }
+
+    pub(super) fn finish_rows(&mut self, table: &Table) -> Result<()> {
         self.is_fresh = false;
         if let Some(load) = self.load.take() {
             load.finish(&mut self.client)?;
@@ -96,9 +103,7 @@ impl PostgresReplicate {
             unfinished.finish(&mut self.client)?;
             self.shapes.clear();
         }
-        // The catalog will say that the copy is here, so its commit must last.
-        self.client.run("set local synchronous_commit = on")?;
-        bookkeeping::record_copy(&mut self.client, &self.owner, table, copy)
+        Ok(())
     }
 
     fn make_prerequisites(&self, table: &str, definition: &Definition) -> Result<()> {

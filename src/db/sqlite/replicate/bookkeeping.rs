@@ -9,7 +9,7 @@ use crate::db::sqlite::{FORMAT_VERSION, own_tables};
 use crate::db::{CopyRecord, Owner, Progress};
 use crate::error::{Code, Error, Result};
 
-pub const TABLES: &[&str] = &["rs_lastcommit", "rs_snapshots", "rs_created"];
+pub const TABLES: &[&str] = &["rs_lastcommit", "rs_snapshots", "rs_created", "rs_staging_*"];
 
 const LAST_COMMIT_COLUMNS: &str = "
     connection integer not null,
@@ -42,6 +42,11 @@ pub fn create_tables(connection: &Connection) -> Result<()> {
         own_tables::create(connection, name, columns, "without rowid")?;
     }
     Ok(())
+}
+
+/// The name of the table that a feed's rows wait in during a baseline.
+pub fn staging_name(owner: &Owner, feed: &str) -> String {
+    format!("rs_staging_{}_{feed}", owner.identity)
 }
 
 pub fn read(connection: &Connection, owner: &Owner) -> Result<Progress> {
@@ -172,6 +177,7 @@ pub fn record_copy(
 /// Drops the tables too, unless another connection has rows in them.
 pub fn forget(connection: &Connection, owner: &Owner) -> Result<()> {
     create_tables(connection)?;
+    own_tables::drop_all(connection, &[&staging_name(owner, "*")])?;
     let mut in_use = false;
     for table in ["rs_lastcommit", "rs_snapshots"] {
         connection.execute(

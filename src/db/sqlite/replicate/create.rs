@@ -40,6 +40,20 @@ pub fn prepare(
     existing: Option<&TableObjects>,
     may_remake: bool,
 ) -> Result<Option<Created>> {
+    let created = plan(connection, target, existing, may_remake)?;
+    if let Some(created) = &created {
+        created.make(connection, existing)?;
+    }
+    Ok(created)
+}
+
+/// What `prepare` would make. Nothing is changed.
+pub fn plan(
+    connection: &Connection,
+    target: &Target<'_>,
+    existing: Option<&TableObjects>,
+    may_remake: bool,
+) -> Result<Option<Created>> {
     if existing.is_some() && !may_remake {
         return Ok(None);
     }
@@ -61,9 +75,7 @@ pub fn prepare(
                 additions.push(object.sql.clone());
             }
         }
-        connection.execute(&format!("drop table main.{}", quote(&existing.name)), [])?;
     }
-    connection.execute(&definition.table_sql, [])?;
     Ok(Some(Created {
         definition,
         additions,
@@ -72,6 +84,23 @@ pub fn prepare(
 }
 
 impl Created {
+    pub fn make(&self, connection: &Connection, existing: Option<&TableObjects>) -> Result<()> {
+        if let Some(existing) = existing {
+            connection.execute(&format!("drop table main.{}", quote(&existing.name)), [])?;
+        }
+        connection.execute(&self.definition.table_sql, [])?;
+        Ok(())
+    }
+
+    /// The statements that make them, in the order in which they are run.
+    pub fn table_and_indexes(&self) -> Vec<String> {
+        let is_index = |statement: &&String| !sql::tokenize(statement)[1].is("trigger");
+        let added = self.additions.iter().filter(is_index);
+        let indexes = added.chain(&self.definition.index_sql);
+        let table = std::iter::once(&self.definition.table_sql);
+        table.chain(indexes).cloned().collect()
+    }
+
     pub fn objects(&self, name: &str) -> TableObjects {
         TableObjects::bare(name, &self.definition.table_sql)
     }
@@ -122,8 +151,7 @@ fn with_free_name(
     statement: &str,
     table: &str,
 ) -> Result<(String, String)> {
-    let tokens = sql::tokenize(statement);
-    let Some(token) = tokens.iter().skip_while(|token| !token.is("index")).nth(1) else {
+    let Some(token) = index_name(statement) else {
         return Ok((String::new(), statement.to_owned()));
     };
     let mut is_taken =
@@ -135,16 +163,24 @@ fn with_free_name(
     while is_taken.exists([&name])? {
         name = format!("{name}_{table}");
     }
-    let renamed = format!(
-        "{}{}{}",
-        &statement[..token.span.start],
-        quote(&name),
-        &statement[token.span.end..]
-    );
+    let renamed = with_index_name(statement, &name);
     Ok((name, renamed))
 }
 
-fn open_scratch() -> Result<Connection> {
+fn index_name(statement: &str) -> Option<Token<'_>> {
+    let tokens = sql::tokenize(statement).into_iter();
+    tokens.skip_while(|token| !token.is("index")).nth(1)
+}
+
+pub fn with_index_name(statement: &str, name: &str) -> String {
+    let mut renamed = statement.to_owned();
+    if let Some(token) = index_name(statement) {
+        renamed.replace_range(token.span, &quote(name));
+    }
+    renamed
+}
+
+pub fn open_scratch() -> Result<Connection> {
     let mut scratch = Connection::open_in_memory()?;
     // The statements may have come from another server, which must not get at any file here.
     scratch.authorizer(Some(|context: AuthContext<'_>| match context.action {
