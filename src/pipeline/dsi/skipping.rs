@@ -51,7 +51,9 @@ impl<'a> Backlog<'a> {
         let outbound = pipeline.outbound(id).ok_or_else(Error::cancelled)?;
         let pin = outbound.spool.queue.pin();
 
-        let mut database = pipeline.url_of(&replicate).open_replicate(replicate.owner(), patience.clone())?;
+        let mut database = pipeline
+            .url_of(&replicate)
+            .open_replicate(replicate.owner(), patience.clone())?;
         let ledger = Ledger::new(Arc::clone(&contents), id, database.progress()?);
         let refused = contents.treatment(id).refused.clone();
         let refused = refused.filter(|it| it.position > ledger.applied(it.origin));
@@ -67,19 +69,49 @@ impl<'a> Backlog<'a> {
         })
     }
 
-    /// Reads the next transaction into the exceptions log. A cut that is to be skipped is left
-    /// out, since the DSI logs those of its changes that fail.
-    pub fn log_next(&mut self, reason: Reason) -> Result<Option<Pending>> {
-        while let Some(record) = self.reader.next()? {
+    /// Reads up to `count` transactions into the exceptions log, or on an error none. A cut that is
+    /// to be skipped is left out, since the DSI logs those of its changes that fail.
+    pub fn log(&mut self, count: u64, reason: Reason) -> Result<Vec<Pending>> {
+        let mut transactions = Vec::new();
+        let outcome = self.log_into(&mut transactions, count, reason);
+        if outcome.is_err() {
+            self.withdraw(&transactions)?;
+        }
+        outcome.map(|()| transactions)
+    }
+
+    /// Takes them out of the exceptions log again.
+    pub fn withdraw(&self, transactions: &[Pending]) -> Result<()> {
+        let mut ids = transactions.iter().filter_map(|pending| pending.exception);
+        ids.try_for_each(|id| self.pipeline.catalog.delete_exception(id))
+    }
+
+    fn log_into(
+        &mut self,
+        transactions: &mut Vec<Pending>,
+        count: u64,
+        reason: Reason,
+    ) -> Result<()> {
+        while (transactions.len() as u64) < count
+            && let Some(record) = self.reader.next()?
+        {
             self.patience.stop.check()?;
             if let Record::BeginSorted(commit) = record
                 && self.is_waiting(&commit)
-                && let Some(pending) = self.log_transaction(commit, reason)?
             {
-                return Ok(Some(pending));
+                let mut pending = Pending {
+                    commit,
+                    is_cut: false,
+                    exception: None,
+                    feeds: BTreeSet::new(),
+                };
+                let outcome = self.log_transaction(&mut pending, reason);
+                // It does not count if none of its changes would be applied.
+                transactions.extend((!pending.feeds.is_empty()).then_some(pending));
+                outcome?;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     fn is_waiting(&mut self, commit: &Commit) -> bool {
@@ -88,14 +120,17 @@ impl<'a> Backlog<'a> {
     }
 
     fn error_of(&self, commit: &Commit) -> Option<&Error> {
-        let is_it = |refused: &&Refused| (refused.origin, refused.position) == (commit.origin, commit.mark.position);
-        self.refused.as_ref().filter(is_it).map(|refused| &refused.error)
+        let is_it = |refused: &&Refused| {
+            (refused.origin, refused.position) == (commit.origin, commit.mark.position)
+        };
+        self.refused
+            .as_ref()
+            .filter(is_it)
+            .map(|refused| &refused.error)
     }
 
-    /// `None` if none of its changes would be applied.
-    fn log_transaction(&mut self, commit: Commit, reason: Reason) -> Result<Option<Pending>> {
-        let dialect = Dialect::of(&self.replicate.url);
-        let mut pending = Pending { commit, is_cut: false, exception: None, feeds: BTreeSet::new() };
+    fn log_transaction(&mut self, pending: &mut Pending, reason: Reason) -> Result<()> {
+        let (commit, dialect) = (pending.commit, Dialect::of(&self.replicate.url));
         let (mut parcel, mut parcel_bytes, mut line) = (Vec::new(), 0, 0);
 
         while let Some(Record::Change { change, .. }) = self.reader.next()? {
@@ -121,7 +156,7 @@ impl<'a> Backlog<'a> {
         if !parcel.is_empty() {
             pending.exception = Some(self.write(&commit, reason, &parcel)?);
         }
-        Ok((!pending.feeds.is_empty()).then_some(pending))
+        Ok(())
     }
 
     fn would_apply(&self, change: &Change, commit: &Commit) -> bool {
@@ -149,12 +184,21 @@ impl<'a> Backlog<'a> {
 
         self.pipeline.catalog.change(|draft| {
             draft.edit_treatment(self.replicate.id, |treatment| {
-                treatment.skips.retain(|&origin, skip| skip.last > self.ledger.applied(origin));
+                treatment
+                    .skips
+                    .retain(|&origin, skip| skip.last > self.ledger.applied(origin));
                 for Pending { commit, .. } in transactions {
                     let position = commit.mark.position;
-                    let new = Skip { first: position, last: position, is_by_command };
+                    let new = Skip {
+                        first: position,
+                        last: position,
+                        is_by_command,
+                    };
                     let skip = treatment.skips.entry(commit.origin).or_insert(new);
-                    *skip = Skip { first: skip.first.min(position), ..new };
+                    *skip = Skip {
+                        first: skip.first.min(position),
+                        ..new
+                    };
                 }
             });
             Ok(discards::mark(draft, &feeds, "a transaction was skipped"))

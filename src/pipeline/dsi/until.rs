@@ -9,11 +9,14 @@ use crate::error::{Code, Error};
 /// The error that stops the DSI before this transaction, if it is the one.
 pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Error> {
     let until = contents.treatment(id).until?;
-    if commit.committed_at < until.time {
+    if commit.committed_at < until.time || commit.is_bridge() {
         return None;
     }
     let name = &contents.connections.get(&id)?.name;
-    let text = format!("{name} has applied all that was committed before {}, and is suspended.", clock::exact_local_text(until.time));
+    let text = format!(
+        "{name} has applied all that was committed before {}, and is suspended.",
+        clock::exact_local_text(until.time)
+    );
 
     let origin = origin_name(contents, commit.origin);
     let committed_at = clock::exact_local_text(commit.committed_at);
@@ -25,6 +28,13 @@ pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Erro
             clock::exact_local_text(commit.began_at)
         ));
     }
-    let hint = format!("To apply it and go on, run: {}", Role::Dsi.resume_command(name));
-    Some(Error::new(Code::Reached, text).with_detail(detail).with_hint(hint))
+    let hint = format!(
+        "To apply it and go on, run: {}",
+        Role::Dsi.resume_command(name)
+    );
+    Some(
+        Error::new(Code::Reached, text)
+            .with_detail(detail)
+            .with_hint(hint),
+    )
 }
