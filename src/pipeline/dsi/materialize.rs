@@ -163,7 +163,11 @@ pub fn take_snapshot<'a>(
     // This lets capture notice if the primary is put back to before the snapshot.
     run.pipeline.catalog.change(|draft| {
         for feed in feeds {
-            edit_if_unchanged(draft, feed, |feed| feed.witness = snapshot.mark());
+            edit_if_unchanged(draft, feed, |feed| {
+                feed.witness = snapshot.mark();
+                // The snapshot has whatever was discarded since the copy was ordered.
+                feed.discarded = None;
+            });
         }
         Ok(())
     })?;

@@ -103,7 +103,8 @@ impl Twin {
         ))?)
     }
 
-    /// Edits the schema by the steps that SQLite's manual gives under ALTER TABLE.
+    /// The same statements made both, so each tree is laid out as its counterpart is. The new
+    /// schema version makes every connection read the root pages again.
     fn exchange_trees(&self, connection: &Connection) -> Result<()> {
         let own_pages = root_pages(connection, &self.name)?;
         let their_pages = root_pages(connection, &self.table)?;
