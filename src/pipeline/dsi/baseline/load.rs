@@ -153,8 +153,15 @@ impl<'a> Load<'a> {
         let open = |patience| url.open_replicate(connection.owner(), patience);
         let mut replicate = self.run.connect(open)?;
 
-        self.wait_for_lock(|| replicate.begin())?;
+        let mut existing = Vec::new();
         for part in parts {
+            self.at_hand = Some(part.job.feed);
+            if replicate.inspect(&part.job.feed.target)?.is_some() {
+                existing.push(part);
+            }
+        }
+        self.wait_for_lock(|| replicate.begin())?;
+        for part in existing {
             self.at_hand = Some(part.job.feed);
             let (feed, target) = (part.job.feed, part.target());
             alterations::widen_for_copy(&self.contents, feed, replicate.as_mut(), &target)?;
