@@ -99,9 +99,12 @@ fn feeds_to_copy(
     let (offline, chosen): (Vec<_>, Vec<_>) = chosen_feeds(contents, subscription, table)?
         .into_iter()
         .partition(|feed| keeps_out_a_copy(feed));
-    let sharing = chosen.iter().flat_map(|feed| contents.feeds_into(feed));
-    let mut in_the_way = sharing.filter(|other| keeps_out_a_copy(other));
-    let Some(feed) = in_the_way.next().or(offline.first().filter(|_| chosen.is_empty())) else {
+    let in_the_way = chosen
+        .iter()
+        .flat_map(|feed| contents.feeds_into(feed))
+        .find(|other| keeps_out_a_copy(other))
+        .or(offline.first().filter(|_| chosen.is_empty()));
+    let Some(feed) = &in_the_way.cloned() else {
         return Ok(chosen);
     };
 
