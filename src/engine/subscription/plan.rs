@@ -120,10 +120,15 @@ impl Planner<'_> {
         check_target_is_settled(self.contents, self.replicate.id, target)?;
         let has_rows = self.inspect_target(source, target)?;
         // Rows that an earlier subscription copied from this same table are ours to copy again.
-        let rows_are_ours = predecessor.is_some_and(|feed| {
-            feeds::target_is_replaceable(self.contents, &feed)
-                && (feed.state != FeedState::Copy || !has_rows)
-        });
+        let rows_are_ours = match predecessor {
+            Some(feed) if feeds::target_is_replaceable(self.contents, &feed) => {
+                // Its first copy may have committed just now, ahead of the catalog.
+                feed.state != FeedState::Copy
+                    || !has_rows
+                    || self.database.progress()?.copies.contains_key(&feed.id)
+            }
+            _ => false,
+        };
         planned.state = match self.materialization {
             Materialization::None => FeedState::Adopt,
             Materialization::ByHand => FeedState::Defined,
