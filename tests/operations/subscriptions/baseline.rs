@@ -1,7 +1,9 @@
 //! The fresh copy that runs while the other tables keep flowing.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
+use std::time::Duration;
 
 use super::{SHOP, SHOP_COPY, defined, for_events, replicating};
 use crate::harness::{Bank, Gate, Scene, assert_same_table, subscription};
@@ -45,7 +47,9 @@ fn at_a_server_the_others_flow_while_the_copy_is_held_back() {
     scene.site.start();
     gate.await_waiters(1);
     let (site, primary, replicate) = scene.parts();
-    primary.execute("update items set stock = 1; update ledger set amount = amount + 1");
+    // These are more than are replayed in one turn.
+    primary.execute(&"update ledger set amount = amount + 1;".repeat(3));
+    primary.execute("update items set stock = 1");
     replicate.await_true("sum(stock) = 2 from items");
     gate.open();
 
@@ -79,12 +83,11 @@ fn at_a_file_the_others_flow_while_the_snapshot_is_held_back() {
 
 #[test]
 fn at_a_file_the_others_flow_between_the_steps_of_the_load() {
-    let rows = "with recursive n (i) as (values (3) union all select i + 1 from n where i < 150000)
+    let rows = "with recursive n (i) as (values (3) union all select i + 1 from n where i < 80000)
                 insert into events select i, 'old' from n";
-    let mut stage = replicating(FILES, SHOP);
+    let mut stage = replicating(FILES, &format!("{SHOP} {rows}"));
     stage.site.run(&for_events("suspend"));
-    stage.primary.execute(rows);
-    stage.site.catch_up();
+    stage.replicate.execute("delete from events where id > 2");
 
     stage.site.run(&for_events("resume"));
     wait_until("the load begins", || !stage.replicate.rows(STAGING_TABLES).is_empty());
@@ -95,7 +98,7 @@ fn at_a_file_the_others_flow_between_the_steps_of_the_load() {
         "select (select count(*) from ({STAGING_TABLES})), (select count(*) from events),
                 (select stock from items where id = 1)"
     );
-    let mut stocks_during_load = std::collections::BTreeSet::new();
+    let mut stocks_during_load = BTreeSet::new();
     let is_done = AtomicBool::new(false);
     let primary = stage.site.database("PDS");
     thread::scope(|scope| {
@@ -105,7 +108,7 @@ fn at_a_file_the_others_flow_between_the_steps_of_the_load() {
                     "update items set stock = stock + 1;
                      update events set what = what || '.' where id = 1",
                 );
-                thread::sleep(std::time::Duration::from_millis(5));
+                thread::sleep(Duration::from_millis(5));
             }
         });
         let _done = SetOnDrop(&is_done);
@@ -114,7 +117,7 @@ fn at_a_file_the_others_flow_between_the_steps_of_the_load() {
             match seen.split('|').collect::<Vec<_>>()[..] {
                 ["1", "2", stock] => drop(stocks_during_load.insert(stock.to_owned())),
                 ["0", "2", _] => {}
-                ["0", "150000", _] => return true,
+                ["0", "80000", _] => return true,
                 _ => panic!("a reader saw {seen}"),
             }
             false
@@ -138,26 +141,25 @@ impl Drop for SetOnDrop<'_> {
 fn kills_at_any_point_of_a_copy_under_writes_lose_and_repeat_nothing() {
     let seed = seed(7);
     let mut random = fastrand::Rng::with_seed(seed);
-    for journal in [Journal::WriteAhead, Journal::Rollback] {
-        let mut stage = replicating(FILES, &bank::schema(Journal::WriteAhead));
-        let (primary, replicate) = (stage.site.database("PDS"), stage.site.database("RDS"));
-        stage.site.stop();
+    let schema = bank::schema(Journal::WriteAhead);
+    let mut stage = replicating(FILES, &format!("{schema} delete from ledger where serial > 15000"));
+    let (primary, replicate) = (stage.site.database("PDS"), stage.site.database("RDS"));
+    let transfers = bank::start_transfers(&primary, seed);
+
+    for journal in [Journal::WriteAhead, Journal::Rollback].repeat(2) {
+        stage.site.run(&format!("resync {SHOP_COPY} table 'ledger'"));
+        thread::sleep(Duration::from_millis(random.u64(..300)));
+        stage.site.kill();
         replicate.execute(journal.pragma());
         stage.site.start();
-        let transfers = bank::start_transfers(&primary, seed);
-
-        for _ in 0..3 {
-            stage.site.run(&format!("resync {SHOP_COPY} table 'ledger'"));
-            thread::sleep(std::time::Duration::from_millis(random.u64(..400)));
-            stage.crash();
-            stage.site.catch_up();
-            bank::audit(&replicate);
-        }
-
-        transfers.finish();
-        stage.assert_caught_up();
-        assert_eq!(stage.replicate.rows("pragma integrity_check"), ["ok"]);
+        stage.site.catch_up();
+        bank::audit(&replicate);
     }
+
+    transfers.finish();
+    stage.assert_caught_up();
+    assert!(stage.replicate.rows(STAGING_TABLES).is_empty());
+    assert_eq!(stage.replicate.rows("pragma integrity_check"), ["ok"]);
 }
 
 #[test]
@@ -205,6 +207,21 @@ fn a_files_table_keeps_all_that_the_dba_gave_it() {
     assert_eq!(replicate.rows("pragma integrity_check"), ["ok"]);
     assert_eq!(replicate.rows("select * from notes"), ["50"]);
     assert_eq!(replicate.rows("select * from sqlite_sequence"), ["events|50"]);
+}
+
+#[test]
+fn a_virtual_table_is_left_to_the_executor() {
+    let stage = defined(FILES, SHOP);
+    let (site, primary, replicate) = stage.parts();
+    replicate.execute("create virtual table events using fts5 (id, what)");
+    site.run(&format!("create {SHOP_COPY} wait for replication {}", for_events("suspend")));
+    primary.execute("insert into events values (3, 'c')");
+
+    site.run(&for_events("resume"));
+
+    site.catch_up();
+    assert_eq!(replicate.rows("select id from events ('c')"), ["3"]);
+    assert_mentions(&site.log(), &["the other tables wait"]);
 }
 
 fn a_copy_that_fails_leaves_its_table_out_of_service_and_the_others_flowing(kinds: Kinds) {

@@ -1,13 +1,13 @@
 //! `suspend subscription` and `resume subscription`.
 
 use super::{SHOP, SHOP_COPY, defined, for_events, replicating};
-use crate::harness::{ITEMS, Scene};
+use crate::harness::{ITEMS, Scene, subscription};
 use crate::on_each_kind;
 use crate::readings::total;
 use crate::recipe::recipe;
 use crate::stage::{Kind, Kinds};
 use crate::support::routes::Pair;
-use crate::support::{assert_mentions, code};
+use crate::support::{Site, assert_mentions, code, wait_until};
 
 const FILES: Kinds = (Kind::Sqlite, Kind::Sqlite);
 const EVENTS: &str = "select id, what from events order by id";
@@ -104,7 +104,7 @@ fn a_table_whose_lock_blocks_the_connection_goes_offline() {
     primary.execute("insert into events select generate_series(4, 20000); update items set stock = 0");
     replicate.await_true("exists (select from pg_locks where not granted)");
 
-    let subscription = crate::harness::subscription(primary, replicate);
+    let subscription = subscription(primary, replicate);
     site.run(&format!("suspend {subscription} table 'events'"));
 
     site.catch_up();
@@ -162,7 +162,7 @@ fn a_delayed_replicate_is_not_copied_unasked() {
     assert_mentions(&site.run(&for_events("resume")), &["dsi_timer"]);
 
     site.run(&for_events("resync"));
-    crate::support::wait_until("the copy is done", || stage.check_shop_copy().contains("is VALID"));
+    wait_until("the copy is done", || stage.check_shop_copy().contains("is VALID"));
     stage.assert_same("events");
     assert_eq!(stage.replicate.value("select sum(stock) from items"), "30");
     site.run("alter connection to RDS.shop set dsi_timer to '00:00'");
@@ -182,6 +182,40 @@ fn a_table_from_beyond_a_route_goes_offline_and_comes_back() {
     pair.rrs.run(&command("resume"));
     pair.primary.execute("insert into events values (4, 'd')");
     pair.assert_replicated();
+}
+
+#[test]
+fn a_programs_table_is_activated_and_goes_offline_but_cannot_be_copied() {
+    let site = Site::taking_sources("prs");
+    let replicate = site.add_replicate("RDS");
+    let run = |verb: &str| site.run(&format!("{verb} subscription s for items with replicate at RDS.shop"));
+    let insert = |id: u8| {
+        let head = |step: u8| format!("distribute @origin_qid=0x{id:02x}{step:02x}, @tran_id=0x{id:02x}");
+        let batch = format!(
+            "connect source lti APP.shop 760
+             {} begin transaction
+             {} applied 'items'.rs_insert yielding after @id={id}
+             {} commit transaction",
+            head(1), head(2), head(3)
+        );
+        site.try_run_as("source", &batch).assert_success();
+        site.catch_up();
+    };
+    site.run(
+        "create connection to APP.shop with log transfer on
+         create replication definition items with primary at APP.shop (id int) primary key (id)",
+    );
+
+    run("define");
+    insert(1);
+    run("activate");
+    insert(2);
+    run("suspend");
+    insert(3);
+    assert_mentions(&run("resume"), &["Baseline Required", "load its tables yourself"]);
+    insert(4);
+
+    assert_eq!(replicate.values::<i64>("select id from items"), [2]);
 }
 
 #[test]

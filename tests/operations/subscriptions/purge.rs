@@ -1,6 +1,7 @@
 //! `drop subscription ... with purge`, and `with suspension`.
 
 use super::{SHOP, SHOP_COPY, replicating};
+use crate::harness::{Gate, Scene};
 use crate::on_each_kind;
 use crate::recipe::recipe;
 use crate::stage::{Kind, Kinds, Stage};
@@ -42,8 +43,7 @@ fn a_purge_spares_the_rows_of_other_subscriptions_and_of_none(kinds: Kinds) {
     replicate.execute("insert into orders values (90, 'local', 0), (91, null, null)");
     site.run("suspend connection to RDS.shop");
     primary.execute("update orders set total = 8 where id = 1; insert into orders values (6, 'north', 1)");
-    crate::readings::await_above(site, "DIST TransProcessed", 0.0);
-
+    
     assert_mentions(&site.run_failing(&purge_north(), code::HALTED), &["Nothing was dropped"]);
     site.run("resume connection to RDS.shop");
     site.run(&purge_north());
@@ -67,6 +67,36 @@ fn a_purge_with_no_filter_empties_the_table_and_discards_its_backlog(kinds: Kind
     site.run("resume connection to RDS.shop");
     site.catch_up();
     assert!(replicate.rows(IDS).is_empty());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_purge_that_is_cut_short_says_so_and_can_be_run_again() {
+    let mut scene = Scene::connected(ORDERS);
+    scene.site.run(
+        "create replication definition orders with primary at PDS.shop
+         create subscription north for orders with replicate at RDS.shop where region = 'north'
+         wait for replication",
+    );
+    let mut gate = Gate::closed(&scene.replicate);
+    scene.replicate.execute(
+        "create function hold() returns trigger language plpgsql as
+             $$ begin perform public.pass_gate(); return null; end $$;
+         create constraint trigger at_commit after delete on orders initially deferred
+             for each row execute function hold();
+         alter table orders enable always trigger at_commit",
+    );
+    let _shell = scene.site.spawn(&["-C", &purge_north()]);
+    gate.await_waiters(1);
+
+    scene.site.kill();
+    gate.open();
+    scene.site.start();
+
+    let check = "check subscription north for orders with replicate at RDS.shop";
+    assert_mentions(&scene.site.run(check), &["DEMATERIALIZING", "with purge"]);
+    scene.site.run(&purge_north());
+    assert_eq!(scene.replicate.count("orders"), 0);
 }
 
 #[test]

@@ -20,7 +20,7 @@ use crate::pipeline::dsi::{alterations, catch_up, materialize};
 use crate::pipeline::stage::Run;
 
 /// Rows gather in memory first, so that no lock is held while the primary is waited for.
-const STEP_ROWS_MAX: usize = 20_000;
+const STEP_ROWS_MAX: usize = 10_000;
 const STEP_BYTES_MAX: usize = 4 * 1024 * 1024;
 /// Long enough for the DSI, which tries every millisecond, to get a file's lock.
 const PAUSE: Duration = Duration::from_millis(2);
