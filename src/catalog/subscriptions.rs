@@ -178,7 +178,10 @@ impl Contents {
         let clause = self.clause_for_feed(feed);
         match self.definitions[&feed.definition].table_scope() {
             Some(_) => format!("{verb} {clause}"),
-            None => format!("{verb} {clause} table {}", rcl::string_literal(&feed.source)),
+            None => format!(
+                "{verb} {clause} table {}",
+                rcl::string_literal(&feed.source)
+            ),
         }
     }
 

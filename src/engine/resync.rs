@@ -10,7 +10,9 @@ use std::sync::Arc;
 use super::subscription::{chosen_feeds, not_activated, set_status};
 use super::{Call, definition};
 use crate::catalog::parameters::DSI_TIMER;
-use crate::catalog::{Connection, Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus};
+use crate::catalog::{
+    Connection, Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus,
+};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::source::{self, Order};
 use crate::pipeline::{Delays, Projection, feeds};
@@ -60,7 +62,11 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
             .feeds_to(replicate.id)
             .any(|other| other.is_flowing() && is_left_alone(other));
         for feed in &chosen {
-            let state = if others_flow { FeedState::Baseline } else { FeedState::Replace };
+            let state = if others_flow {
+                FeedState::Baseline
+            } else {
+                FeedState::Replace
+            };
             order_copy(draft, feed, state);
         }
         if subscription.status == SubscriptionStatus::Active && table.is_none() {
@@ -76,7 +82,10 @@ pub fn run(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>) ->
     ));
     for feed in chosen_feeds(&contents, subscription, table)? {
         if feed.state == FeedState::Offline {
-            call.say(format!("{} stays offline.", feeds::describe(&contents, &feed)));
+            call.say(format!(
+                "{} stays offline.",
+                feeds::describe(&contents, &feed)
+            ));
         }
     }
     if chosen.iter().any(|feed| feeds::flows_back(&contents, feed)) {
@@ -109,8 +118,14 @@ fn feeds_to_copy(
     };
 
     let (state, command) = match feed.state {
-        FeedState::Defined => ("only defined", format!("activate {}", contents.clause_for_feed(feed))),
-        _ if table.is_none() && chosen.is_empty() => ("Offline", format!("resume {}", contents.clause_for_feed(feed))),
+        FeedState::Defined => (
+            "only defined",
+            format!("activate {}", contents.clause_for_feed(feed)),
+        ),
+        _ if table.is_none() && chosen.is_empty() => (
+            "Offline",
+            format!("resume {}", contents.clause_for_feed(feed)),
+        ),
         _ => ("Offline", contents.command_for_table("resume", feed)),
     };
     let text = format!(

@@ -63,7 +63,11 @@ pub fn for_origins(
 }
 
 /// Waits only for the DSI at the end of a path, until it has applied all that is in its queue.
-pub fn for_outbound_queue(call: &mut Call<'_>, path: Path, timeout_seconds: Option<u64>) -> Result<()> {
+pub fn for_outbound_queue(
+    call: &mut Call<'_>,
+    path: Path,
+    timeout_seconds: Option<u64>,
+) -> Result<()> {
     Waiter::new(call, vec![path], &[Role::Dsi], timeout_seconds).wait_for(Role::Dsi)
 }
 
@@ -191,7 +195,12 @@ struct Waiter<'a, 'b> {
 }
 
 impl<'a, 'b> Waiter<'a, 'b> {
-    fn new(call: &'a mut Call<'b>, paths: Vec<Path>, roles: &'static [Role], timeout_seconds: Option<u64>) -> Self {
+    fn new(
+        call: &'a mut Call<'b>,
+        paths: Vec<Path>,
+        roles: &'static [Role],
+        timeout_seconds: Option<u64>,
+    ) -> Self {
         Waiter {
             call,
             paths,
@@ -238,7 +247,8 @@ impl<'a, 'b> Waiter<'a, 'b> {
                     break;
                 }
                 // The DSI goes on answering while a baseline is loaded beside it.
-                let is_copying = |feed: &Arc<Feed>| feed.replicate == connection && feed.is_waiting_for_copy();
+                let is_copying =
+                    |feed: &Arc<Feed>| feed.replicate == connection && feed.is_waiting_for_copy();
                 if let Some(stage) = self.call.pipeline.stage(connection, role)
                     && stage.has_passed_on(&mut asked)?
                     && !(role == Role::Dsi && self.feeds(&contents).any(is_copying))

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use super::{Delays, Projection, demands};
 use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
 use crate::catalog::{
-    Catalog, Connection, Contents, Definition, Feed, FeedState, Role, SubscriptionStatus, random_identity,
+    Catalog, Connection, Contents, Definition, Feed, FeedState, Role, SubscriptionStatus,
+    random_identity,
 };
 use crate::change::Mark;
 use crate::db::{Arrangement, CapturedTable};
@@ -93,7 +94,10 @@ pub fn new_feed(
             .table_scope()
             .map_or(source.clone(), |scope| scope.target_at(replicate)),
         source,
-        is_replaceable: !matches!(state, FeedState::Adopt | FeedState::Defined | FeedState::Offline),
+        is_replaceable: !matches!(
+            state,
+            FeedState::Adopt | FeedState::Defined | FeedState::Offline
+        ),
         state,
         copy_number: 1,
         table_version: table.version,
@@ -110,8 +114,7 @@ pub fn target_is_replaceable(contents: &Contents, feed: &Feed) -> bool {
     let is_sound = |it: &Arc<Feed>| {
         it.is_replaceable && !it.is_dormant() && !matches!(it.state, FeedState::Stale(_))
     };
-    contents.feeds_into(feed).all(is_sound)
-        && !flows_back(contents, feed)
+    contents.feeds_into(feed).all(is_sound) && !flows_back(contents, feed)
 }
 
 /// Whether the replicate sends this table back to the primary, and so has changes of its own.
@@ -434,7 +437,9 @@ pub fn mark_stale(
     for id in affected {
         draft.edit_feed(id, |feed| match feed.state {
             _ if feed.gone || feed.is_dormant() => {}
-            FeedState::Copy | FeedState::Replace | FeedState::Baseline => feed.restart(feed.state.clone()),
+            FeedState::Copy | FeedState::Replace | FeedState::Baseline => {
+                feed.restart(feed.state.clone())
+            }
             _ => feed.restart(FeedState::Stale(reason.to_owned())),
         });
     }

@@ -16,7 +16,10 @@ pub fn activate(call: &mut Call<'_>, name: &SubscriptionName, with_suspension: b
     let subscription = contents.subscription(name)?;
     if subscription.takes_rows() {
         let text = format!("Subscription '{}' is active already.", subscription.name);
-        let hint = format!("To see how it stands, run: check {}", contents.subscription_clause(subscription));
+        let hint = format!(
+            "To see how it stands, run: check {}",
+            contents.subscription_clause(subscription)
+        );
         return Err(Error::new(Code::BadValue, text).with_hint(hint));
     }
     let primary = contents.primary_of(subscription.definition);
@@ -83,8 +86,14 @@ pub fn validate(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         SubscriptionStatus::Defined => return Err(not_activated(&contents, subscription)),
         SubscriptionStatus::Active => {}
         _ => {
-            let text = format!("Subscription '{}' is not waiting to be validated.", subscription.name);
-            let hint = format!("To see how it stands, run: check {}", contents.subscription_clause(subscription));
+            let text = format!(
+                "Subscription '{}' is not waiting to be validated.",
+                subscription.name
+            );
+            let hint = format!(
+                "To see how it stands, run: check {}",
+                contents.subscription_clause(subscription)
+            );
             return Err(Error::new(Code::BadValue, text).with_hint(hint));
         }
     }
@@ -99,6 +108,9 @@ pub fn validate(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         set_status(draft, subscription, SubscriptionStatus::Valid);
         Ok(())
     })?;
-    call.say(format!("Subscription '{}' is validated.", subscription.name));
+    call.say(format!(
+        "Subscription '{}' is validated.",
+        subscription.name
+    ));
     Ok(())
 }

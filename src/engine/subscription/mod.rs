@@ -73,7 +73,10 @@ pub fn set_status(draft: &mut Contents, subscription: &Subscription, status: Sub
 
 pub fn not_activated(contents: &Contents, subscription: &Subscription) -> Error {
     let text = format!("Subscription '{}' is only defined.", subscription.name);
-    let hint = format!("First run: activate {}", contents.subscription_clause(subscription));
+    let hint = format!(
+        "First run: activate {}",
+        contents.subscription_clause(subscription)
+    );
     Error::new(Code::BadValue, text).with_hint(hint)
 }
 

@@ -106,7 +106,8 @@ pub fn resume(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>)
         let table = feeds::describe(&contents, feed);
         match obstacle {
             Some(obstacle) => {
-                call.notices.extend(trouble(&contents, &contents.feeds[&feed.id]));
+                call.notices
+                    .extend(trouble(&contents, &contents.feeds[&feed.id]));
                 call.say(format!("It is not copied unasked, because {obstacle}."));
             }
             None if feed.gone => call.say(format!("{table} no longer exists.")),
@@ -126,7 +127,9 @@ fn obstacle_to_copy(
     resumed: &[Arc<Feed>],
 ) -> Result<Option<String>> {
     let catalog = &call.pipeline.catalog;
-    let has_own_definition = contents.definitions[&feed.definition].table_scope().is_some();
+    let has_own_definition = contents.definitions[&feed.definition]
+        .table_scope()
+        .is_some();
     if feed.gone && !has_own_definition {
         // Under a database subscription tables come and go. It is copied if it comes back.
         return Ok(None);
@@ -134,7 +137,10 @@ fn obstacle_to_copy(
     for other in contents.feeds_into(feed) {
         let primary = contents.primary_of(other.definition);
         if !primary.can_copy() {
-            return Ok(Some(format!("{} takes LTL, and has no rows to copy", primary.name)));
+            return Ok(Some(format!(
+                "{} takes LTL, and has no rows to copy",
+                primary.name
+            )));
         }
         if resync::keeps_out_a_copy(other) && !resumed.contains(other) {
             return Ok(Some(format!(

@@ -80,10 +80,16 @@ fn feed_to_purge(contents: &Contents, subscription: &Subscription) -> Result<Opt
         return Ok(None);
     };
     if feeds::flows_back(contents, feed) {
-        let text = format!("Table '{}' is replicated back, and has rows of its own.", feed.target);
+        let text = format!(
+            "Table '{}' is replicated back, and has rows of its own.",
+            feed.target
+        );
         return Err(refusal(contents, subscription, &text));
     }
-    let goes_to_heir = contents.subscriptions_of(definition.id, feed.replicate).count() == 1
+    let goes_to_heir = contents
+        .subscriptions_of(definition.id, feed.replicate)
+        .count()
+        == 1
         && heir_of(contents, feed).is_some()
         && feed.target.eq_ignore_ascii_case(&feed.source);
     Ok((!goes_to_heir).then(|| Arc::clone(feed)))
@@ -99,7 +105,10 @@ fn drain_if_shared(call: &mut Call<'_>, feed: &Feed, timeout_seconds: Option<u64
     }
     let primary = contents.primary_of(feed.definition).id;
     wait::for_outbound_queue(call, (primary, feed.replicate), timeout_seconds).map_err(|error| {
-        let evidence = error.detail.as_ref().map_or(String::new(), |it| format!("{it}\n"));
+        let evidence = error
+            .detail
+            .as_ref()
+            .map_or(String::new(), |it| format!("{it}\n"));
         error.with_detail(format!(
             "{evidence}Nothing was dropped. Other subscriptions share the table, so its queued \
              changes must be applied before a purge."

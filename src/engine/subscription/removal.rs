@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::purge;
-use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus, random_identity};
+use crate::catalog::{
+    Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus, random_identity,
+};
 use crate::engine::{Call, resync, switches};
 use crate::error::Result;
 use crate::pipeline::{Delays, feeds, rsi, source};
@@ -45,7 +47,10 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName, departure: Departure) 
                 .to_owned()
         }
     };
-    call.say(format!("Subscription '{}' is dropped. {fate}", subscription.name));
+    call.say(format!(
+        "Subscription '{}' is dropped. {fate}",
+        subscription.name
+    ));
 
     call.pipeline
         .clear_failure(subscription.replicate, Role::Dsi)?;
@@ -84,7 +89,12 @@ pub fn drop(call: &mut Call<'_>, name: &SubscriptionName, departure: Departure) 
     Ok(())
 }
 
-fn remove(draft: &mut Contents, subscription: &Subscription, departure: Departure, delays: &Delays) {
+fn remove(
+    draft: &mut Contents,
+    subscription: &Subscription,
+    departure: Departure,
+    delays: &Delays,
+) {
     let (definition, replicate) = (subscription.definition, subscription.replicate);
     let feeds: Vec<Arc<Feed>> = draft.feeds_of(definition, replicate).cloned().collect();
     draft.subscriptions.remove(&subscription.id);
@@ -159,4 +169,3 @@ fn hand_back(draft: &mut Contents, feed: &Feed, heir: &Subscription, delays: &De
         delays,
     );
 }
-

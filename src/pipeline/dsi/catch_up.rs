@@ -37,7 +37,12 @@ pub fn targets(
             continue;
         }
         for role in [Role::Agent, Role::Distributor] {
-            wait_for(executor.run, executor.outbound, (primary, role), &mut || Ok(true))?;
+            wait_for(
+                executor.run,
+                executor.outbound,
+                (primary, role),
+                &mut || Ok(true),
+            )?;
         }
         let origin = contents.connections[&primary].identity;
         let last = executor
@@ -74,7 +79,11 @@ pub fn wait_for(
 
     let question = stage.ask();
     let mut last_moving = Instant::now();
-    while !stage.has_answered(question) && should_run() && last_moving.elapsed() < STALL_MAX && can_wait()? {
+    while !stage.has_answered(question)
+        && should_run()
+        && last_moving.elapsed() < STALL_MAX
+        && can_wait()?
+    {
         run.stop.check()?;
         // A stage that has no room looks active, and waits for the room that this DSI would free.
         let inbound = pipeline.inbound(primary);

@@ -146,7 +146,8 @@ impl<'a> Copier<'a> {
         // A record of an earlier copy shows that the rows there are this feed's own.
         let was_copied = self.held.copies.contains_key(&feed.id);
         let needs_empty_table = feed.state == FeedState::Copy && !self.contents.shares_target(feed);
-        let replaces = matches!(feed.state, FeedState::Replace | FeedState::Baseline) || (needs_empty_table && was_copied);
+        let replaces = matches!(feed.state, FeedState::Replace | FeedState::Baseline)
+            || (needs_empty_table && was_copied);
         if needs_empty_table
             && !replaces
             && self

@@ -66,10 +66,12 @@ pub fn define(input: Input<'_>) -> Parsed<'_, Command> {
 
 pub fn activate(input: Input<'_>) -> Parsed<'_, Command> {
     (subscription_name, suspension)
-        .map(|(subscription, with_suspension)| SubscriptionCommand::Activate {
-            subscription,
-            with_suspension,
-        })
+        .map(
+            |(subscription, with_suspension)| SubscriptionCommand::Activate {
+                subscription,
+                with_suspension,
+            },
+        )
         .map(Command::Subscription)
         .parse(input)
 }

@@ -12,7 +12,8 @@ use crate::stage::{Kind, Kinds, Stage};
 use crate::support::{Journal, assert_mentions, bank, code, seed, wait_until};
 
 const FILES: Kinds = (Kind::Sqlite, Kind::Sqlite);
-const STAGING_TABLES: &str = "select name from sqlite_master where type = 'table' and name glob 'rs_staging_*'";
+const STAGING_TABLES: &str =
+    "select name from sqlite_master where type = 'table' and name glob 'rs_staging_*'";
 
 on_each_kind!(
     a_copy_that_fails_leaves_its_table_out_of_service_and_the_others_flowing,
@@ -25,7 +26,8 @@ on_each_kind!(
 fn at_a_server_the_others_flow_while_the_copy_is_held_back() {
     let mut scene = Scene::replicating(&format!("{SHOP} {}", Bank::SCHEMA));
     let (site, primary, replicate) = scene.parts();
-    let command = |verb: &str| format!("{verb} {} table 'ledger'", subscription(primary, replicate));
+    let command =
+        |verb: &str| format!("{verb} {} table 'ledger'", subscription(primary, replicate));
     site.tune(replicate, &[("dsi_num_threads", "3")]);
     site.run(&command("suspend"));
     let mut gate = Gate::closed(replicate);
@@ -37,7 +39,10 @@ fn at_a_server_the_others_flow_while_the_copy_is_held_back() {
 
     primary.execute("update items set stock = 0; update ledger set amount = 1 where serial < 3000");
     replicate.await_true("sum(stock) = 0 from items");
-    assert_eq!(replicate.value("select count(*), sum(amount) from ledger"), "5000|0");
+    assert_eq!(
+        replicate.value("select count(*), sum(amount) from ledger"),
+        "5000|0"
+    );
     let check = format!("check {}", subscription(primary, replicate));
     assert_mentions(&site.run(&check), &["ACTIVATING", "'ledger'"]);
     site.run_failing("wait for replication timeout 0", code::TIMEOUT);
@@ -69,7 +74,10 @@ fn at_a_file_the_others_flow_while_the_snapshot_is_held_back() {
     let mut writer = primary.session();
     writer.execute("begin; insert into events values (3, 'open')");
 
-    site.run(&format!("resync {} table 'events'", subscription(primary, &replicate)));
+    site.run(&format!(
+        "resync {} table 'events'",
+        subscription(primary, &replicate)
+    ));
     primary.await_true("exists (select from pg_locks where not granted)");
     primary.execute("update items set stock = 0; insert into events values (4, 'meanwhile')");
 
@@ -90,7 +98,9 @@ fn at_a_file_the_others_flow_between_the_steps_of_the_load() {
     stage.replicate.execute("delete from events where id > 2");
 
     stage.site.run(&for_events("resume"));
-    wait_until("the load begins", || !stage.replicate.rows(STAGING_TABLES).is_empty());
+    wait_until("the load begins", || {
+        !stage.replicate.rows(STAGING_TABLES).is_empty()
+    });
     stage.crash();
 
     // One read shows a change that came after the load began, beside the table's old rows.
@@ -142,12 +152,17 @@ fn kills_at_any_point_of_a_copy_under_writes_lose_and_repeat_nothing() {
     let seed = seed(7);
     let mut random = fastrand::Rng::with_seed(seed);
     let schema = bank::schema(Journal::WriteAhead);
-    let mut stage = replicating(FILES, &format!("{schema} delete from ledger where serial > 15000"));
+    let mut stage = replicating(
+        FILES,
+        &format!("{schema} delete from ledger where serial > 15000"),
+    );
     let (primary, replicate) = (stage.site.database("PDS"), stage.site.database("RDS"));
     let transfers = bank::start_transfers(&primary, seed);
 
     for journal in [Journal::WriteAhead, Journal::Rollback].repeat(2) {
-        stage.site.run(&format!("resync {SHOP_COPY} table 'ledger'"));
+        stage
+            .site
+            .run(&format!("resync {SHOP_COPY} table 'ledger'"));
         thread::sleep(Duration::from_millis(random.u64(..300)));
         stage.site.kill();
         replicate.execute(journal.pragma());
@@ -190,7 +205,11 @@ fn a_files_table_keeps_all_that_the_dba_gave_it() {
     let schema = "select type, name, sql from sqlite_master order by name";
     let before = replicate.rows(schema);
     let reader = site.database("RDS").open();
-    let count = || -> i64 { reader.query_row("select count(*) from recent", [], |row| row.get(0)).unwrap() };
+    let count = || -> i64 {
+        reader
+            .query_row("select count(*) from recent", [], |row| row.get(0))
+            .unwrap()
+    };
     assert_eq!(count(), 3);
 
     for table in ["events", "pairs"] {
@@ -206,7 +225,10 @@ fn a_files_table_keeps_all_that_the_dba_gave_it() {
     assert_eq!(replicate.rows(schema), before);
     assert_eq!(replicate.rows("pragma integrity_check"), ["ok"]);
     assert_eq!(replicate.rows("select * from notes"), ["50"]);
-    assert_eq!(replicate.rows("select * from sqlite_sequence"), ["events|50"]);
+    assert_eq!(
+        replicate.rows("select * from sqlite_sequence"),
+        ["events|50"]
+    );
 }
 
 #[test]
@@ -214,7 +236,10 @@ fn a_virtual_table_is_left_to_the_executor() {
     let stage = defined(FILES, SHOP);
     let (site, primary, replicate) = stage.parts();
     replicate.execute("create virtual table events using fts5 (id, what)");
-    site.run(&format!("create {SHOP_COPY} wait for replication {}", for_events("suspend")));
+    site.run(&format!(
+        "create {SHOP_COPY} wait for replication {}",
+        for_events("suspend")
+    ));
     primary.execute("insert into events values (3, 'c')");
 
     site.run(&for_events("resume"));

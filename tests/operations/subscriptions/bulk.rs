@@ -16,10 +16,14 @@ fn a_replicate_is_loaded_by_hand_while_its_changes_wait(kinds: Kinds) {
     let mut stage = defined(kinds, SHOP);
 
     stage.site.run(&begin);
-    stage.primary.execute("update items set stock = stock + 1; delete from events where id = 1");
+    stage
+        .primary
+        .execute("update items set stock = stock + 1; delete from events where id = 1");
     stage.crash();
     assert_mentions(&stage.check_shop_copy(), &["is ACTIVE", "suspended"]);
-    stage.replicate.execute(&format!("{SHOP} insert into items values (9, 9)"));
+    stage
+        .replicate
+        .execute(&format!("{SHOP} insert into items values (9, 9)"));
     stage.site.run(&finish);
 
     stage.site.catch_up();
@@ -32,7 +36,9 @@ fn a_replicate_is_loaded_by_hand_while_its_changes_wait(kinds: Kinds) {
 fn a_defined_subscription_takes_nothing_beside_one_that_flows(kinds: Kinds) {
     let stage = Stage::connected(kinds, SHOP);
     let (site, primary, replicate) = stage.parts();
-    let about = |verb: &str, name: &str| format!("{verb} subscription {name} for items with replicate at RDS.shop");
+    let about = |verb: &str, name: &str| {
+        format!("{verb} subscription {name} for items with replicate at RDS.shop")
+    };
     let items = || replicate.rows("select * from items order by id");
     site.run("create replication definition items with primary at PDS.shop");
 
@@ -43,7 +49,10 @@ fn a_defined_subscription_takes_nothing_beside_one_that_flows(kinds: Kinds) {
 
     site.catch_up();
     assert_eq!(items(), ["1|0"]);
-    assert_eq!(site.table("rs_helpsub").column("Status at RRS"), ["DEFINED", "VALID"]);
+    assert_eq!(
+        site.table("rs_helpsub").column("Status at RRS"),
+        ["DEFINED", "VALID"]
+    );
 
     replicate.execute("insert into items values (2, 0)");
     site.run(&about("activate", "high"));
@@ -57,7 +66,9 @@ fn the_steps_are_refused_out_of_order() {
     let stage = defined((Kind::Sqlite, Kind::Sqlite), SHOP);
     let (site, primary, replicate) = stage.parts();
     site.run(&format!("define {SHOP_COPY}"));
-    primary.execute("create table later (n); insert into later values (1); update items set stock = 0");
+    primary.execute(
+        "create table later (n); insert into later values (1); update items set stock = 0",
+    );
     site.catch_up();
     assert!(replicate.tables().is_empty());
 

@@ -101,7 +101,8 @@ fn a_table_whose_lock_blocks_the_connection_goes_offline() {
     let (site, primary, replicate) = scene.parts();
     let mut holder = replicate.session();
     holder.execute("begin; lock table events");
-    primary.execute("insert into events select generate_series(4, 20000); update items set stock = 0");
+    primary
+        .execute("insert into events select generate_series(4, 20000); update items set stock = 0");
     replicate.await_true("exists (select from pg_locks where not granted)");
 
     let subscription = subscription(primary, replicate);
@@ -124,7 +125,10 @@ fn a_stale_table_goes_offline_and_rows_that_were_not_copied_are_not_replaced_una
         "drop table events; create table events (id integer primary key, what text);
          insert into events values (7, 'z'); update items set stock = 0",
     );
-    assert_mentions(&site.await_halt(code::COPY_NEEDED), &["suspend subscription"]);
+    assert_mentions(
+        &site.await_halt(code::COPY_NEEDED),
+        &["suspend subscription"],
+    );
 
     site.run(&for_events("suspend"));
     stage.assert_items_flow();
@@ -142,7 +146,9 @@ fn a_whole_subscription_goes_offline_with_the_tables_that_appear_meanwhile() {
     let (site, primary, replicate) = stage.parts();
 
     site.run(&format!("suspend {SHOP_COPY}"));
-    primary.execute("create table later (n); insert into later values (1); delete from items where id = 1");
+    primary.execute(
+        "create table later (n); insert into later values (1); delete from items where id = 1",
+    );
 
     site.catch_up();
     assert_eq!(replicate.tables(), ["events", "items"]);
@@ -157,12 +163,16 @@ fn a_delayed_replicate_is_not_copied_unasked() {
     let site = &stage.site;
     site.run("alter connection to RDS.shop set dsi_timer to '01:00'");
     site.run(&for_events("suspend"));
-    stage.primary.execute("update events set what = 'c'; update items set stock = 0");
+    stage
+        .primary
+        .execute("update events set what = 'c'; update items set stock = 0");
 
     assert_mentions(&site.run(&for_events("resume")), &["dsi_timer"]);
 
     site.run(&for_events("resync"));
-    wait_until("the copy is done", || stage.check_shop_copy().contains("is VALID"));
+    wait_until("the copy is done", || {
+        stage.check_shop_copy().contains("is VALID")
+    });
     stage.assert_same("events");
     assert_eq!(stage.replicate.value("select sum(stock) from items"), "30");
     site.run("alter connection to RDS.shop set dsi_timer to '00:00'");
@@ -175,10 +185,17 @@ fn a_table_from_beyond_a_route_goes_offline_and_comes_back() {
     let command = |verb: &str| format!("{verb} {} table 'events'", pair.subscription());
 
     pair.rrs.run(&command("suspend"));
-    pair.primary.execute("insert into events values (3, 'c'); delete from items where id = 1");
+    pair.primary
+        .execute("insert into events values (3, 'c'); delete from items where id = 1");
 
     pair.rrs.catch_up();
-    assert_eq!((pair.replicate.count("events"), pair.replicate.count("items")), (2, 1));
+    assert_eq!(
+        (
+            pair.replicate.count("events"),
+            pair.replicate.count("items")
+        ),
+        (2, 1)
+    );
     pair.rrs.run(&command("resume"));
     pair.primary.execute("insert into events values (4, 'd')");
     pair.assert_replicated();
@@ -188,15 +205,22 @@ fn a_table_from_beyond_a_route_goes_offline_and_comes_back() {
 fn a_programs_table_is_activated_and_goes_offline_but_cannot_be_copied() {
     let site = Site::taking_sources("prs");
     let replicate = site.add_replicate("RDS");
-    let run = |verb: &str| site.run(&format!("{verb} subscription s for items with replicate at RDS.shop"));
+    let run = |verb: &str| {
+        site.run(&format!(
+            "{verb} subscription s for items with replicate at RDS.shop"
+        ))
+    };
     let insert = |id: u8| {
-        let head = |step: u8| format!("distribute @origin_qid=0x{id:02x}{step:02x}, @tran_id=0x{id:02x}");
+        let head =
+            |step: u8| format!("distribute @origin_qid=0x{id:02x}{step:02x}, @tran_id=0x{id:02x}");
         let batch = format!(
             "connect source lti APP.shop 760
              {} begin transaction
              {} applied 'items'.rs_insert yielding after @id={id}
              {} commit transaction",
-            head(1), head(2), head(3)
+            head(1),
+            head(2),
+            head(3)
         );
         site.try_run_as("source", &batch).assert_success();
         site.catch_up();
@@ -212,7 +236,10 @@ fn a_programs_table_is_activated_and_goes_offline_but_cannot_be_copied() {
     insert(2);
     run("suspend");
     insert(3);
-    assert_mentions(&run("resume"), &["Baseline Required", "load its tables yourself"]);
+    assert_mentions(
+        &run("resume"),
+        &["Baseline Required", "load its tables yourself"],
+    );
     insert(4);
 
     assert_eq!(replicate.values::<i64>("select id from items"), [2]);

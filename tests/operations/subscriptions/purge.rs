@@ -37,20 +37,30 @@ fn purge_north() -> String {
 }
 
 fn a_purge_spares_the_rows_of_other_subscriptions_and_of_none(kinds: Kinds) {
-    let filters = [("north", "where region = 'north'"), ("large", "where total > 50")];
+    let filters = [
+        ("north", "where region = 'north'"),
+        ("large", "where total > 50"),
+    ];
     let stage = subscribed(kinds, "", &filters);
     let (site, primary, replicate) = stage.parts();
     replicate.execute("insert into orders values (90, 'local', 0), (91, null, null)");
     site.run("suspend connection to RDS.shop");
-    primary.execute("update orders set total = 8 where id = 1; insert into orders values (6, 'north', 1)");
-    
-    assert_mentions(&site.run_failing(&purge_north(), code::HALTED), &["Nothing was dropped"]);
+    primary.execute(
+        "update orders set total = 8 where id = 1; insert into orders values (6, 'north', 1)",
+    );
+
+    assert_mentions(
+        &site.run_failing(&purge_north(), code::HALTED),
+        &["Nothing was dropped"],
+    );
     site.run("resume connection to RDS.shop");
     site.run(&purge_north());
 
     site.catch_up();
     assert_eq!(replicate.rows(IDS), ["2", "3", "90", "91"]);
-    primary.execute("update orders set total = 60 where id = 1; update orders set total = 1 where id = 2");
+    primary.execute(
+        "update orders set total = 60 where id = 1; update orders set total = 1 where id = 2",
+    );
     site.catch_up();
     assert_eq!(replicate.rows(IDS), ["1", "3", "90", "91"]);
     assert_eq!(site.table("rs_helpsub").column("Status at RRS"), ["VALID"]);
@@ -103,7 +113,9 @@ fn a_purge_that_is_cut_short_says_so_and_can_be_run_again() {
 fn a_purge_follows_renamed_columns() {
     let definition = "(id, region as area)";
     let stage = subscribed(FILES, definition, &[("north", "where region = 'north'")]);
-    stage.replicate.execute("insert into orders values (90, 'local')");
+    stage
+        .replicate
+        .execute("insert into orders values (90, 'local')");
 
     stage.site.run(&purge_north());
 

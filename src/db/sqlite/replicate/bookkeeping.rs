@@ -9,7 +9,12 @@ use crate::db::sqlite::{FORMAT_VERSION, own_tables};
 use crate::db::{CopyRecord, Owner, Progress};
 use crate::error::{Code, Error, Result};
 
-pub const TABLES: &[&str] = &["rs_lastcommit", "rs_snapshots", "rs_created", "rs_staging_*"];
+pub const TABLES: &[&str] = &[
+    "rs_lastcommit",
+    "rs_snapshots",
+    "rs_created",
+    "rs_staging_*",
+];
 
 const LAST_COMMIT_COLUMNS: &str = "
     connection integer not null,

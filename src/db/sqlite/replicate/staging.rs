@@ -27,7 +27,9 @@ impl Staging for SqliteReplicate {
 
     fn remove_staged(&mut self) -> Result<()> {
         let pattern = bookkeeping::staging_name(&self.owner, "*");
-        let found = self.database.read(|it| own_tables::matching(it, &pattern))?;
+        let found = self
+            .database
+            .read(|it| own_tables::matching(it, &pattern))?;
         if !found.is_empty() {
             self.database
                 .write(|it| own_tables::drop_all(it, &[&pattern]))?;

@@ -92,18 +92,26 @@ impl Reading<'_, '_> {
                 continue;
             }
             // A server's column has one type, so it does not show whether a value was a number.
-            let is_untyped = column.class == TypeClass::Any && matches!(column.declared, Declared::Sqlite(_));
+            let is_untyped =
+                column.class == TypeClass::Any && matches!(column.declared, Declared::Sqlite(_));
             let place = projection.source_columns.iter().position(|&it| it == index);
             let Some(place) = place.filter(|_| !(is_untyped && is_server)) else {
                 let text = format!(
                     "The replicate's rows do not show which are those of subscription '{}'.",
                     subscription.name
                 );
-                let lack = if place.is_some() { "has no type at the primary" } else { "is not replicated" };
+                let lack = if place.is_some() {
+                    "has no type at the primary"
+                } else {
+                    "is not replicated"
+                };
                 let detail = format!("Its filter uses column '{}', which {lack}.", column.name);
                 return Err(refusal(contents, self.dropped, &text).with_detail(detail));
             };
-            columns.push((self.place_of(&projection.target.columns[place].name), column.class));
+            columns.push((
+                self.place_of(&projection.target.columns[place].name),
+                column.class,
+            ));
             used.columns.push(column.clone());
         }
         Ok(Some(Claim {
@@ -134,7 +142,8 @@ impl Claim {
     fn admits(&self, row: &[Option<Value<'_>>]) -> bool {
         let mut texts = vec![String::new(); self.columns.len()];
         let cells = self.columns.iter().zip(&mut texts);
-        let cells = cells.map(|(&(place, class), text)| Some(as_at_primary(row[place]?, class, text)));
+        let cells =
+            cells.map(|(&(place, class), text)| Some(as_at_primary(row[place]?, class, text)));
         self.filter.admits(&Vec::from_iter(cells))
     }
 }
@@ -155,5 +164,9 @@ fn as_at_primary<'a>(value: Value<'a>, class: TypeClass, text: &'a mut String) -
 fn as_number(digits: &[u8]) -> Option<Value<'static>> {
     let digits = std::str::from_utf8(digits).ok()?;
     let real = digits.parse().ok().filter(|real: &f64| real.is_finite());
-    digits.parse().ok().map(Value::Integer).or(real.map(Value::Real))
+    digits
+        .parse()
+        .ok()
+        .map(Value::Integer)
+        .or(real.map(Value::Real))
 }

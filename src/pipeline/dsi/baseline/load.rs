@@ -71,8 +71,14 @@ impl<'a> Load<'a> {
 
     /// Those of the table at which the load ended early.
     pub fn feeds_at_hand(&self) -> Vec<Arc<Feed>> {
-        let is_at_hand = |feed: &&Arc<Feed>| self.at_hand.is_none_or(|it| it.shares_target_with(feed));
-        self.shared.feeds.iter().filter(is_at_hand).cloned().collect()
+        let is_at_hand =
+            |feed: &&Arc<Feed>| self.at_hand.is_none_or(|it| it.shares_target_with(feed));
+        self.shared
+            .feeds
+            .iter()
+            .filter(is_at_hand)
+            .cloned()
+            .collect()
     }
 
     /// `None` if the table at hand cannot be loaded out of sight.
@@ -129,7 +135,8 @@ impl<'a> Load<'a> {
         for (primary, feeds) in by_primary {
             let primary = &contents.connections[&primary];
             self.show(format!("Taking a snapshot of {}", primary.name));
-            let (snapshot, jobs) = materialize::take_snapshot(self.run, &contents, primary, &feeds)?;
+            let (snapshot, jobs) =
+                materialize::take_snapshot(self.run, &contents, primary, &feeds)?;
             for job in jobs {
                 self.at_hand = Some(job.feed);
                 self.rows_expected += job.rows;

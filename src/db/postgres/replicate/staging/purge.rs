@@ -55,7 +55,8 @@ pub fn delete_rows(client: &mut Client, table: &str, choice: Option<RowChoice>) 
         }
         for (partition, places) in places {
             let places = sql::list(places);
-            let condition = format!("tableoid = {partition} and ctid = any (array[{places}]::tid[])");
+            let condition =
+                format!("tableoid = {partition} and ctid = any (array[{places}]::tid[])");
             deleted += delete_where(client, &relation, &condition)?;
         }
     }

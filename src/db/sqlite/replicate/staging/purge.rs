@@ -20,10 +20,15 @@ pub fn delete_rows(connection: &Connection, table: &str, choice: Option<RowChoic
     let mut statement = format!("delete from main.{table}");
     if let Some(RowChoice { columns, picks }) = choice {
         let flags = FunctionFlags::SQLITE_UTF8;
-        connection.create_scalar_function(FUNCTION, ANY_NUMBER_OF_ARGUMENTS, flags, move |call| {
-            let cells = (0..call.len()).map(|index| Some(from_sqlite(call.get_raw(index))));
-            Ok(picks(&Vec::from_iter(cells)))
-        })?;
+        connection.create_scalar_function(
+            FUNCTION,
+            ANY_NUMBER_OF_ARGUMENTS,
+            flags,
+            move |call| {
+                let cells = (0..call.len()).map(|index| Some(from_sqlite(call.get_raw(index))));
+                Ok(picks(&Vec::from_iter(cells)))
+            },
+        )?;
         // Unless it is qualified, a quoted name that is no column's reads as a string.
         let columns = columns.iter().map(|it| format!("{table}.{}", quote(it)));
         let columns = Vec::from_iter(columns).join(", ");
