@@ -266,6 +266,14 @@ impl Contents {
         turned
     }
 
+    /// The ids of the feeds whose changes a return path may have queued for this connection.
+    pub fn feeds_returned_to(&self, active: u64) -> Vec<u64> {
+        let pair = self.pair_of(active);
+        let pair = pair.filter(|it| it.active == Some(active) && it.own.return_path.is_some());
+        let feeds = pair.into_iter().flat_map(|it| self.feeds_to_standby(it));
+        feeds.map(|feed| feed.id).collect()
+    }
+
     /// Names each table of a standby whose writes its return path has nowhere to carry.
     pub fn tables_only_at_standby(&self, standby: u64, arrangement: &Arrangement) -> Vec<String> {
         let Some(pair) = self.pair_of(standby) else {
