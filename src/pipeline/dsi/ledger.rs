@@ -53,10 +53,8 @@ impl Ledger {
             }
         }
         // The way back from a standby has no copy.
-        for feed in contents.return_feeds() {
-            if feed.replicate == replicate {
-                copied_at.insert(feed.id, Position::default());
-            }
+        for feed in contents.feeds_returned_to(replicate) {
+            copied_at.insert(feed, Position::default());
         }
         let has_breaks_ahead = contents
             .feeds_to(replicate)
