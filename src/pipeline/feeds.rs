@@ -3,21 +3,21 @@
 //! A table that may have missed a change is never left to drift. If its rows began as a copy, it
 //! is copied afresh; if the DBA supplied them, it is marked stale and its replicate stops.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod reconcile;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+pub use reconcile::{LEFT_OUT, reconcile};
 
 use super::{Delays, Projection, demands};
 use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
 use crate::catalog::{
-    Catalog, Connection, Contents, Definition, Feed, FeedState, Role, SubscriptionStatus,
-    random_identity,
+    Catalog, Connection, Contents, Definition, Feed, FeedState, Role, random_identity,
 };
 use crate::change::Mark;
-use crate::db::{Arrangement, CapturedTable};
+use crate::db::CapturedTable;
 use crate::error::{Code, Error, Result};
-
-/// In the finding about a table that cannot be captured.
-pub const LEFT_OUT: &str = "is not replicated, because";
 
 /// Tells whether any subscription, here or beyond a route, takes a table of this primary.
 pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool + use<> {
@@ -221,176 +221,6 @@ pub fn distrust_table(
         .iter()
         .map(|feed| distrust(draft, feed, reason, delays))
         .collect()
-}
-
-/// Brings a primary's feeds in line with what it now captures, and returns what changed.
-pub fn reconcile(
-    draft: &mut Contents,
-    primary: u64,
-    arrangement: &Arrangement,
-    delays: &Delays,
-) -> Vec<String> {
-    demands::follow(draft, primary, arrangement);
-    let by_name = |table| (lower_name(table), table);
-    let captured: BTreeMap<String, &CapturedTable> =
-        arrangement.tables.iter().map(by_name).collect();
-
-    let mut findings = Vec::new();
-    let feeds: Vec<Arc<Feed>> = draft.feeds_from(primary).cloned().collect();
-    for feed in &feeds {
-        findings.extend(match captured.get(&feed.source.to_ascii_lowercase()) {
-            Some(table) => follow_table(draft, feed, table, delays),
-            None => note_gone(draft, feed, arrangement, delays),
-        });
-    }
-    findings.extend(add_new_tables(draft, primary, arrangement, delays));
-    for table in &arrangement.left_out {
-        let name = &draft.connections[&primary].name;
-        let reason = table.schema.as_ref().err();
-        findings.extend(
-            reason.map(|reason| format!("Table '{}' of {name} {LEFT_OUT} {reason}.", table.name)),
-        );
-    }
-    findings
-}
-
-fn lower_name(table: &CapturedTable) -> String {
-    table.description.name.to_ascii_lowercase()
-}
-
-fn follow_table(
-    draft: &mut Contents,
-    feed: &Feed,
-    table: &CapturedTable,
-    delays: &Delays,
-) -> Option<String> {
-    if feed.table_version == table.version && !feed.gone {
-        return None;
-    }
-    let definition = Arc::clone(&draft.definitions[&feed.definition]);
-    draft.edit_feed(feed.id, |feed| {
-        feed.table_version = table.version;
-        feed.table_width = table.description.columns.len();
-        feed.gone = false;
-        feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
-    });
-
-    if let Err(error) = Projection::new(draft, feed, &table.description) {
-        let reason = format!(
-            "its definition no longer fits it ({})",
-            error.text.trim_end_matches('.')
-        );
-        let finding = format!(
-            "{} cannot be replicated, because {reason}.",
-            describe(draft, feed)
-        );
-        draft.edit_feed(feed.id, |feed| delays.stop(feed, reason));
-        return Some(finding);
-    }
-    let lists_columns = definition
-        .table_scope()
-        .is_some_and(|scope| !scope.columns.is_empty());
-    if lists_columns && !feed.gone && table.unbroken_since <= feed.table_version {
-        let name = &definition.name;
-        let newest = table.description.columns.last().map_or("", |it| &it.name);
-        return Some(format!(
-            "{} gained a column, which definition '{name}' leaves out. Its last is now '{newest}'.",
-            describe(draft, feed)
-        ));
-    }
-    Some(distrust(draft, feed, &table.reason, delays))
-}
-
-fn note_gone(
-    draft: &mut Contents,
-    feed: &Feed,
-    arrangement: &Arrangement,
-    delays: &Delays,
-) -> Option<String> {
-    if feed.gone {
-        return None;
-    }
-    let left_out = arrangement
-        .left_out
-        .iter()
-        .find(|table| table.name.eq_ignore_ascii_case(&feed.source));
-    let obstacle = left_out.and_then(|table| table.schema.as_ref().err().cloned());
-    // Under a database subscription tables come and go. Any other loss must stop the replicate.
-    let is_expected =
-        obstacle.is_none() && draft.definitions[&feed.definition].table_scope().is_none();
-    let reason = obstacle.unwrap_or_else(|| "it was dropped or renamed".to_owned());
-
-    let finding = format!(
-        "{} is no longer replicated, because {reason}. Its copy stays as it is.",
-        describe(draft, feed)
-    );
-    draft.edit_feed(feed.id, |feed| {
-        feed.gone = true;
-        if !is_expected {
-            delays.stop(feed, reason);
-        }
-    });
-    Some(finding)
-}
-
-/// A table that another feed already takes to the replicate is left to that feed.
-fn add_new_tables(
-    draft: &mut Contents,
-    primary: u64,
-    arrangement: &Arrangement,
-    delays: &Delays,
-) -> Vec<String> {
-    let subscriptions: Vec<_> = draft.subscriptions_from(primary).cloned().collect();
-
-    let mut findings = Vec::new();
-    for subscription in subscriptions {
-        let definition = Arc::clone(&draft.definitions[&subscription.definition]);
-        if draft.is_return_path(definition.id) {
-            findings.extend(draft.tables_only_at_standby(primary, arrangement));
-            continue;
-        }
-        if definition.table_scope().is_some() {
-            continue;
-        }
-        let (state, how) = match subscription.status {
-            SubscriptionStatus::Defined => (FeedState::Defined, "not yet sent"),
-            SubscriptionStatus::Suspended => (FeedState::Offline, "not yet sent"),
-            _ if draft.connections[&primary].can_copy() => (FeedState::Copy, "copied"),
-            _ => (FeedState::Adopt, "replicated"),
-        };
-        let by_any_path = between_databases(draft, primary, subscription.replicate);
-        let mut fed = BTreeSet::from_iter(by_any_path.map(|feed| feed.source.to_ascii_lowercase()));
-        for table in arrangement
-            .tables
-            .iter()
-            .filter(|table| definition.covers(&table.description.name))
-        {
-            if fed.insert(lower_name(table)) {
-                let feed = new_feed(
-                    &definition,
-                    &draft.connections[&subscription.replicate],
-                    table,
-                    arrangement.head,
-                    state.clone(),
-                );
-                let replicate = &draft.connections[&feed.replicate].name;
-                let when = match delays.cover(feed.replicate) && !feed.is_dormant() {
-                    true => " at once, ahead of dsi_timer",
-                    false => "",
-                };
-                findings.push(format!(
-                    "{} is new, and is {how} to {replicate}{when}.",
-                    describe(draft, &feed)
-                ));
-                draft.feeds.insert(feed.id, Arc::new(feed.clone()));
-                if feed.state == FeedState::Copy && has_baseline_coming(draft, &feed) {
-                    // That would take the place of this one's rows too.
-                    replace_target(draft, &feed);
-                }
-            }
-        }
-    }
-    findings
 }
 
 /// The feeds from one connection's database to another's, through whichever connections.
