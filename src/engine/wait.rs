@@ -3,26 +3,27 @@
 //! Each stage in turn is asked to say when it has passed on all that it had. Only a fresh look at
 //! the primary counts, so the wait covers every commit that came before the call.
 
-use std::collections::BTreeSet;
+mod paths;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::Call;
+pub use paths::Path;
+
+use super::{Call, subscription};
 use crate::catalog::parameters::DSI_TIMER;
-use crate::catalog::{Connection, Contents, Demand, Role};
+use crate::catalog::{Connection, Contents, Demand, Feed, FeedState, Role};
 use crate::clock;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{Activity, Spool, Stage, due_at, rsi, time_left};
 use crate::rcl::DatabaseName;
 use crate::reply::{Progress, Reply};
+use paths::{all_paths, longest_chain, paths_leading_to, threads_on};
 
 const POLL_INTERVAL_MIN: Duration = Duration::from_millis(1);
 const POLL_INTERVAL_MAX: Duration = Duration::from_millis(20);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-
-/// The ids of a primary and of a replicate that subscribes to it.
-pub type Path = (u64, u64);
 
 pub fn for_delay(call: &mut Call<'_>, delay: Duration) -> Result<()> {
     let began = Instant::now();
@@ -62,6 +63,15 @@ pub fn for_origins(
     wait_on(call, paths, demands.cloned().collect(), timeout_seconds)
 }
 
+/// Waits only for the DSI at the end of a path, until it has applied all that is in its queue.
+pub fn for_outbound_queue(
+    call: &mut Call<'_>,
+    path: Path,
+    timeout_seconds: Option<u64>,
+) -> Result<()> {
+    Waiter::new(call, vec![path], &[Role::Dsi], timeout_seconds).wait_for(Role::Dsi)
+}
+
 fn wait_on(
     call: &mut Call<'_>,
     paths: Vec<Path>,
@@ -69,14 +79,7 @@ fn wait_on(
     timeout_seconds: Option<u64>,
 ) -> Result<()> {
     let rounds = longest_chain(&call.contents(), &paths);
-    let began = Instant::now();
-    let mut waiter = Waiter {
-        call,
-        paths,
-        began,
-        timeout_seconds,
-        last_progress: began,
-    };
+    let mut waiter = Waiter::new(call, paths, &Role::ALL, timeout_seconds);
     for _ in 0..rounds {
         for role in Role::ALL {
             waiter.wait_for(role)?;
@@ -84,12 +87,17 @@ fn wait_on(
     }
     demands
         .iter()
-        .try_for_each(|demand| waiter.wait_beyond(demand))
+        .try_for_each(|demand| waiter.wait_beyond(demand))?;
+    waiter.report_tables_left_out()
 }
 
 /// Fails if a thread on one of the paths is suspended or has failed.
 pub fn check_switches(contents: &Contents, paths: &[Path]) -> Result<()> {
-    for (connection, role) in threads_on(paths, &Role::ALL) {
+    check_running(contents, paths, &Role::ALL)
+}
+
+fn check_running(contents: &Contents, paths: &[Path], roles: &[Role]) -> Result<()> {
+    for (connection, role) in threads_on(paths, roles) {
         if let Some(connection) = contents.connections.get(&connection) {
             connection.check_running(role)?;
         }
@@ -97,95 +105,55 @@ pub fn check_switches(contents: &Contents, paths: &[Path]) -> Result<()> {
     Ok(())
 }
 
-fn threads_on(paths: &[Path], roles: &[Role]) -> Vec<(u64, Role)> {
-    let mut threads = Vec::new();
-    for &role in roles {
-        let ends = paths.iter().map(|&(primary, replicate)| {
-            if role == Role::Dsi {
-                replicate
-            } else {
-                primary
-            }
-        });
-        threads.extend(
-            ends.collect::<BTreeSet<u64>>()
-                .into_iter()
-                .map(|connection| (connection, role)),
-        );
-    }
-    threads
-}
-
-fn all_paths(contents: &Contents) -> Vec<Path> {
-    let subscriptions = contents.subscriptions.values();
-    let paths = subscriptions.map(|subscription| {
-        (
-            contents.primary_of(subscription.definition).id,
-            subscription.replicate,
-        )
-    });
-    paths.collect::<BTreeSet<Path>>().into_iter().collect()
-}
-
-/// Whether the first path ends in the database from which the second begins.
-fn feeds_into(contents: &Contents, first: Path, second: Path) -> bool {
-    contents.connections[&first.1]
-        .url
-        .is_same_database(&contents.connections[&second.0].url)
-}
-
-fn paths_leading_to(
-    contents: &Contents,
-    all: &[Path],
-    replicate: &Connection,
-) -> Result<Vec<Path>> {
-    let mut chosen: Vec<Path> = all
-        .iter()
-        .copied()
-        .filter(|path| path.1 == replicate.id)
-        .collect();
-    if chosen.is_empty() {
-        let text = format!("Nothing is replicated to {}.", replicate.name);
-        return Err(Error::new(Code::UnknownObject, text)
-            .with_hint("Name a replicate that has a subscription."));
-    }
-    while let Some(&earlier) = all.iter().find(|&&path| {
-        !chosen.contains(&path)
-            && contents.active_beside(path.0) != Some(path.1)
-            && chosen
-                .iter()
-                .any(|&later| feeds_into(contents, path, later))
-    }) {
-        chosen.push(earlier);
-    }
-    Ok(chosen)
-}
-
-/// How many paths a change can travel one after another. In a circle it visits each at most once.
-fn longest_chain(contents: &Contents, paths: &[Path]) -> usize {
-    let mut frontier = paths.to_vec();
-    let mut length = 0;
-    while !frontier.is_empty() && length < paths.len() {
-        length += 1;
-        let follows = |&later: &Path| {
-            frontier
-                .iter()
-                .any(|&earlier| feeds_into(contents, earlier, later))
-        };
-        frontier = paths.iter().copied().filter(follows).collect();
-    }
-    length
-}
-
 struct Waiter<'a, 'b> {
     call: &'a mut Call<'b>,
     paths: Vec<Path>,
+    /// The threads on those paths that must be running.
+    roles: &'static [Role],
     began: Instant,
     timeout_seconds: Option<u64>,
     last_progress: Instant,
 }
 
-impl Waiter<'_, '_> {
+impl<'a, 'b> Waiter<'a, 'b> {
+    fn new(
+        call: &'a mut Call<'b>,
+        paths: Vec<Path>,
+        roles: &'static [Role],
+        timeout_seconds: Option<u64>,
+    ) -> Self {
+        Waiter {
+            call,
+            paths,
+            roles,
+            began: Instant::now(),
+            timeout_seconds,
+            last_progress: Instant::now(),
+        }
+    }
+
+    fn feeds<'c>(&'c self, contents: &'c Contents) -> impl Iterator<Item = &'c Arc<Feed>> {
+        contents.feeds.values().filter(|feed| {
+            let primary = contents.primary_of(feed.definition).id;
+            self.paths.contains(&(primary, feed.replicate))
+        })
+    }
+
+    /// A table that the DBA took out of service is only mentioned. A copy that failed is an error.
+    fn report_tables_left_out(&mut self) -> Result<()> {
+        let contents = self.call.contents();
+        let mut notices = Vec::new();
+        for feed in self.feeds(&contents).filter(|it| it.is_out_of_service()) {
+            if let FeedState::BaselineFailed(error) = &feed.state {
+                return Err(error.clone());
+            }
+            notices.extend(subscription::trouble(&contents, feed));
+        }
+        notices.sort();
+        self.call.notices.append(&mut notices);
+        Ok(())
+    }
+
     fn wait_for(&mut self, role: Role) -> Result<()> {
         for (connection, _) in threads_on(&self.paths, &[role]) {
             let mut asked: Option<(Arc<Stage>, u64)> = None;
@@ -199,8 +167,12 @@ impl Waiter<'_, '_> {
                 if !contents.connections.contains_key(&connection) {
                     break;
                 }
+                // The DSI goes on answering while a baseline is loaded beside it.
+                let is_copying =
+                    |feed: &Arc<Feed>| feed.replicate == connection && feed.is_waiting_for_copy();
                 if let Some(stage) = self.call.pipeline.stage(connection, role)
                     && stage.has_passed_on(&mut asked)?
+                    && !(role == Role::Dsi && self.feeds(&contents).any(is_copying))
                 {
                     break;
                 }
@@ -270,7 +242,7 @@ impl Waiter<'_, '_> {
     fn check_can_go_on(&self) -> Result<Arc<Contents>> {
         self.call.cancel.check()?;
         let contents = self.call.contents();
-        check_switches(&contents, &self.paths)?;
+        check_running(&contents, &self.paths, self.roles)?;
 
         for spool in self.spools() {
             if let Activity::Retrying(error) = spool.manager.thread.activity()

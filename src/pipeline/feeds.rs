@@ -3,8 +3,12 @@
 //! A table that may have missed a change is never left to drift. If its rows began as a copy, it
 //! is copied afresh; if the DBA supplied them, it is marked stale and its replicate stops.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod reconcile;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+pub use reconcile::{LEFT_OUT, reconcile};
 
 use super::{Delays, Projection, demands};
 use crate::catalog::parameters::REPLICATE_MINIMAL_COLUMNS;
@@ -12,11 +16,8 @@ use crate::catalog::{
     Catalog, Connection, Contents, Definition, Feed, FeedState, Role, random_identity,
 };
 use crate::change::Mark;
-use crate::db::{Arrangement, CapturedTable};
+use crate::db::CapturedTable;
 use crate::error::{Code, Error, Result};
-
-/// In the finding about a table that cannot be captured.
-pub const LEFT_OUT: &str = "is not replicated, because";
 
 /// Tells whether any subscription, here or beyond a route, takes a table of this primary.
 pub fn wanted_tables(contents: &Contents, primary: u64) -> impl Fn(&str) -> bool + use<> {
@@ -93,7 +94,10 @@ pub fn new_feed(
             .table_scope()
             .map_or(source.clone(), |scope| scope.target_at(replicate)),
         source,
-        is_replaceable: state != FeedState::Adopt,
+        is_replaceable: !matches!(
+            state,
+            FeedState::Adopt | FeedState::Defined | FeedState::Offline
+        ),
         state,
         copy_number: 1,
         table_version: table.version,
@@ -107,12 +111,10 @@ pub fn new_feed(
 
 /// Whether all the rows in a feed's target can be made again from the primaries.
 pub fn target_is_replaceable(contents: &Contents, feed: &Feed) -> bool {
-    let mut into_target = contents
-        .feeds
-        .values()
-        .filter(|other| other.shares_target_with(feed));
-    into_target.all(|other| other.is_replaceable && !matches!(other.state, FeedState::Stale(_)))
-        && !flows_back(contents, feed)
+    let is_sound = |it: &Arc<Feed>| {
+        it.is_replaceable && !it.is_dormant() && !matches!(it.state, FeedState::Stale(_))
+    };
+    contents.feeds_into(feed).all(is_sound) && !flows_back(contents, feed)
 }
 
 /// Whether the replicate sends this table back to the primary, and so has changes of its own.
@@ -131,12 +133,24 @@ pub fn flows_back(contents: &Contents, feed: &Feed) -> bool {
     })
 }
 
-/// Orders a fresh copy of a feed's target. The table is emptied, so each feed into it is copied.
+/// Orders a fresh copy of a feed's target. The table is emptied, so each feed into it is copied,
+/// except one that only a command may wake.
 pub fn replace_target(draft: &mut Contents, feed: &Feed) {
+    let state = match has_baseline_coming(draft, feed) {
+        true => FeedState::Baseline,
+        false => FeedState::Replace,
+    };
     edit_target(draft, feed, |feed| {
-        feed.restart(FeedState::Replace);
-        feed.is_replaceable = true;
+        if !feed.is_dormant() {
+            feed.restart(state.clone());
+            feed.is_replaceable = true;
+        }
     });
+}
+
+fn has_baseline_coming(contents: &Contents, feed: &Feed) -> bool {
+    let mut into_target = contents.feeds_into(feed);
+    into_target.any(|it| it.state == FeedState::Baseline)
 }
 
 /// Notes that a feed's target has rows that no copy would bring back.
@@ -157,6 +171,10 @@ fn edit_target(draft: &mut Contents, feed: &Feed, edit: impl Fn(&mut Feed)) {
 /// Deals with a feed that may have missed something, and says what was done.
 pub fn distrust(draft: &mut Contents, feed: &Feed, reason: &str, delays: &Delays) -> String {
     let replicate = draft.connections[&feed.replicate].name.clone();
+    if feed.is_dormant() {
+        let table = describe(draft, feed);
+        return format!("{table} does not flow to {replicate} at present, and {reason}.");
+    }
     let would_skip_delay = delays.hold_back(feed);
     if would_skip_delay || !target_is_replaceable(draft, feed) {
         let mut reason = reason.to_owned();
@@ -205,171 +223,6 @@ pub fn distrust_table(
         .collect()
 }
 
-/// Brings a primary's feeds in line with what it now captures, and returns what changed.
-pub fn reconcile(
-    draft: &mut Contents,
-    primary: u64,
-    arrangement: &Arrangement,
-    delays: &Delays,
-) -> Vec<String> {
-    demands::follow(draft, primary, arrangement);
-    let by_name = |table| (lower_name(table), table);
-    let captured: BTreeMap<String, &CapturedTable> =
-        arrangement.tables.iter().map(by_name).collect();
-
-    let mut findings = Vec::new();
-    let feeds: Vec<Arc<Feed>> = draft.feeds_from(primary).cloned().collect();
-    for feed in &feeds {
-        findings.extend(match captured.get(&feed.source.to_ascii_lowercase()) {
-            Some(table) => follow_table(draft, feed, table, delays),
-            None => note_gone(draft, feed, arrangement, delays),
-        });
-    }
-    findings.extend(add_new_tables(draft, primary, arrangement, delays));
-    for table in &arrangement.left_out {
-        let name = &draft.connections[&primary].name;
-        let reason = table.schema.as_ref().err();
-        findings.extend(
-            reason.map(|reason| format!("Table '{}' of {name} {LEFT_OUT} {reason}.", table.name)),
-        );
-    }
-    findings
-}
-
-fn lower_name(table: &CapturedTable) -> String {
-    table.description.name.to_ascii_lowercase()
-}
-
-fn follow_table(
-    draft: &mut Contents,
-    feed: &Feed,
-    table: &CapturedTable,
-    delays: &Delays,
-) -> Option<String> {
-    if feed.table_version == table.version && !feed.gone {
-        return None;
-    }
-    let definition = Arc::clone(&draft.definitions[&feed.definition]);
-    draft.edit_feed(feed.id, |feed| {
-        feed.table_version = table.version;
-        feed.table_width = table.description.columns.len();
-        feed.gone = false;
-        feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
-    });
-
-    if let Err(error) = Projection::new(draft, feed, &table.description) {
-        let reason = format!(
-            "its definition no longer fits it ({})",
-            error.text.trim_end_matches('.')
-        );
-        let finding = format!(
-            "{} cannot be replicated, because {reason}.",
-            describe(draft, feed)
-        );
-        draft.edit_feed(feed.id, |feed| delays.stop(feed, reason));
-        return Some(finding);
-    }
-    let lists_columns = definition
-        .table_scope()
-        .is_some_and(|scope| !scope.columns.is_empty());
-    if lists_columns && !feed.gone && table.unbroken_since <= feed.table_version {
-        let name = &definition.name;
-        let newest = table.description.columns.last().map_or("", |it| &it.name);
-        return Some(format!(
-            "{} gained a column, which definition '{name}' leaves out. Its last is now '{newest}'.",
-            describe(draft, feed)
-        ));
-    }
-    Some(distrust(draft, feed, &table.reason, delays))
-}
-
-fn note_gone(
-    draft: &mut Contents,
-    feed: &Feed,
-    arrangement: &Arrangement,
-    delays: &Delays,
-) -> Option<String> {
-    if feed.gone {
-        return None;
-    }
-    let left_out = arrangement
-        .left_out
-        .iter()
-        .find(|table| table.name.eq_ignore_ascii_case(&feed.source));
-    let obstacle = left_out.and_then(|table| table.schema.as_ref().err().cloned());
-    // Under a database subscription tables come and go. Any other loss must stop the replicate.
-    let is_expected =
-        obstacle.is_none() && draft.definitions[&feed.definition].table_scope().is_none();
-    let reason = obstacle.unwrap_or_else(|| "it was dropped or renamed".to_owned());
-
-    let finding = format!(
-        "{} is no longer replicated, because {reason}. Its copy stays as it is.",
-        describe(draft, feed)
-    );
-    draft.edit_feed(feed.id, |feed| {
-        feed.gone = true;
-        if !is_expected {
-            delays.stop(feed, reason);
-        }
-    });
-    Some(finding)
-}
-
-/// A table that another feed already takes to the replicate is left to that feed.
-fn add_new_tables(
-    draft: &mut Contents,
-    primary: u64,
-    arrangement: &Arrangement,
-    delays: &Delays,
-) -> Vec<String> {
-    let subscriptions: Vec<_> = draft.subscriptions_from(primary).cloned().collect();
-
-    let (state, how) = match draft.connections[&primary].can_copy() {
-        true => (FeedState::Copy, "copied"),
-        false => (FeedState::Adopt, "replicated"),
-    };
-
-    let mut findings = Vec::new();
-    for subscription in subscriptions {
-        let definition = Arc::clone(&draft.definitions[&subscription.definition]);
-        if draft.is_return_path(definition.id) {
-            findings.extend(draft.tables_only_at_standby(primary, arrangement));
-            continue;
-        }
-        if definition.table_scope().is_some() {
-            continue;
-        }
-        let by_any_path = between_databases(draft, primary, subscription.replicate);
-        let mut fed = BTreeSet::from_iter(by_any_path.map(|feed| feed.source.to_ascii_lowercase()));
-        for table in arrangement
-            .tables
-            .iter()
-            .filter(|table| definition.covers(&table.description.name))
-        {
-            if fed.insert(lower_name(table)) {
-                let feed = new_feed(
-                    &definition,
-                    &draft.connections[&subscription.replicate],
-                    table,
-                    arrangement.head,
-                    state.clone(),
-                );
-                let replicate = &draft.connections[&feed.replicate].name;
-                let when = match delays.cover(feed.replicate) {
-                    true => " at once, ahead of dsi_timer",
-                    false => "",
-                };
-                findings.push(format!(
-                    "{} is new, and is {how} to {replicate}{when}.",
-                    describe(draft, &feed)
-                ));
-                draft.feeds.insert(feed.id, Arc::new(feed));
-            }
-        }
-    }
-    findings
-}
-
 /// The feeds from one connection's database to another's, through whichever connections.
 pub fn between_databases(
     contents: &Contents,
@@ -413,8 +266,10 @@ pub fn mark_stale(
         .collect();
     for id in affected {
         draft.edit_feed(id, |feed| match feed.state {
-            _ if feed.gone => {}
-            FeedState::Copy | FeedState::Replace => feed.restart(feed.state.clone()),
+            _ if feed.gone || feed.is_dormant() => {}
+            FeedState::Copy | FeedState::Replace | FeedState::Baseline => {
+                feed.restart(feed.state.clone())
+            }
             _ => feed.restart(FeedState::Stale(reason.to_owned())),
         });
     }

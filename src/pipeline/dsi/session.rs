@@ -4,27 +4,31 @@
 //! stays open until they have caught up, and readers never see half of a transaction.
 //! A delayed replicate cannot wait that long: there a copy is ahead until the delay has passed.
 
+mod upkeep;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::applier::Applier;
+use super::baseline::Baseline;
 use super::executor::{Executor, Setback};
 use super::group::Group;
 use super::ledger::Ledger;
 use super::parallel::Pool;
 use super::scheduler::Step;
 use super::unreleased::Unreleased;
-use super::{alterations, catch_up, forks, materialize};
-use crate::catalog::{Contents, Feed};
+use super::{forks, materialize};
+use crate::catalog::Contents;
 use crate::change::{Change, Commit, Mark, Operation, Position};
 use crate::db::Progress;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::breaks;
 use crate::queue::Cursor;
 
 pub struct Session<'a> {
     executor: &'a Executor<'a>,
     applier: Applier<'a>,
+    /// After the applier, whose transaction must be over before a load can clear up.
+    baseline: Baseline<'a>,
     ledger: Ledger,
     group: Group,
     /// `None` while a duplicate goes by.
@@ -50,6 +54,7 @@ impl<'a> Session<'a> {
         Ok(Session {
             executor,
             applier: Applier::new(executor, &executor.outbound.executor_counters, replicate),
+            baseline: Baseline::new(executor),
             ledger: Ledger::new(contents, executor.id, Progress::default()),
             group: Group::default(),
             transaction: None,
@@ -91,136 +96,12 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Between two transactions: reads the catalog and the replicate anew, and makes the copies
-    /// that tables are waiting for.
-    pub fn refresh(&mut self) -> Result<()> {
-        let executor = self.executor;
-        if !executor.delay()?.is_zero() {
-            self.group.must_reach.clear();
-        }
-        self.settle()?;
-        self.check_executors()?;
-        executor.store_positions(
-            &mut self.group,
-            &mut self.applier,
-            &executor.outbound.executor_counters,
-        )?;
-        loop {
-            let contents = executor.run.pipeline.catalog.contents();
-            let held = self.applier.replicate.progress()?;
-            let waiting = contents
-                .feeds_to(executor.id)
-                .filter(|feed| feed.is_waiting_for_copy());
-            self.group.copies = waiting.cloned().collect();
-
-            // A copy may be in the open group, or have committed just before a crash.
-            let is_missing = |feed: &&Arc<Feed>| {
-                held.copies
-                    .get(&feed.id)
-                    .is_none_or(|copy| copy.number != feed.copy_number)
-            };
-            let missing: Vec<Arc<Feed>> = self
-                .group
-                .copies
-                .iter()
-                .filter(is_missing)
-                .cloned()
-                .collect();
-            if missing.is_empty() {
-                self.applier.tune()?;
-                self.ledger = Ledger::new(contents, executor.id, held);
-                self.ledger.check_copies()?;
-                forks::check_not_ahead(executor.run.pipeline, &self.ledger)?;
-                return self.end_group();
-            }
-            self.copy(&contents, &held, &missing)?;
-        }
-    }
-
-    /// The pool is made when the thread starts, so it starts again if another is needed.
-    fn check_executors(&self) -> Result<()> {
-        let wanted = self.executor.parallel_tuning()?;
-        match &self.pool {
-            Some(pool) if pool.tuning == wanted => Ok(()),
-            None if wanted.threads == 1 => Ok(()),
-            _ => Err(Error::new(
-                Code::Moved,
-                "Its executors start again, with new parameters.",
-            )),
-        }
-    }
-
-    fn copy(
-        &mut self,
-        contents: &Arc<Contents>,
-        held: &Progress,
-        feeds: &[Arc<Feed>],
-    ) -> Result<()> {
-        let executor = self.executor;
-        if self.group.is_open && !self.applier.replicate.is_a_file() {
-            // A snapshot waits for every writer on its server, and we may be one of them.
-            let text = "More tables need a copy, so those under way start again with them.";
-            return Err(Error::new(Code::Moved, text));
-        }
-        if let Some(rows) = materialize::load_side_by_side(executor, contents, held, feeds)? {
-            self.group.rows_copied += rows;
-            return Ok(());
-        }
-
-        self.begin_group()?;
-        let replicate = self.applier.replicate.as_mut();
-        self.group.rows_copied += materialize::load(executor, contents, replicate, held, feeds)?;
-        if executor.delay()?.is_zero() {
-            self.group
-                .must_reach
-                .extend(catch_up::targets(executor, contents, feeds)?);
-        }
-        if !self.applier.replicate.is_a_file() {
-            // They commit now if they can, or a copy that is ordered meanwhile would undo them.
-            self.ledger = Ledger::new(
-                Arc::clone(contents),
-                executor.id,
-                self.applier.replicate.progress()?,
-            );
-            self.end_group()?;
-        }
-        Ok(())
-    }
-
-    /// `next` is the transaction that comes now, or `None` if nothing is waiting.
-    fn stop_at_breaks(&mut self, next: Option<&Commit>) -> Result<()> {
-        if !self.ledger.has_breaks_ahead {
-            return Ok(());
-        }
-        let (catalog, id) = (&self.executor.run.pipeline.catalog, self.executor.id);
-        breaks::act_on_those_reached(catalog, &self.ledger.contents, id, next)?;
-        if self.is_current() {
-            return Ok(());
-        }
-        self.refresh()
-    }
-
-    /// Does what an altered definition asks of the replicate, once it has got that far.
-    fn follow_alterations(&mut self, next: Option<&Commit>) -> Result<()> {
-        while self.ledger.has_alterations_ahead
-            && alterations::is_due(self.executor, &self.ledger, next)?
-        {
-            // A copy that is still catching up cannot wait beyond this place.
-            self.group.must_reach.clear();
-            self.settle()?;
-            let replicate = self.applier.replicate.as_mut();
-            alterations::attend(self.executor, &self.ledger, replicate, next)?;
-            self.refresh()?;
-        }
-        Ok(())
-    }
-
     pub fn take(&mut self, step: Step) -> Result<()> {
         match step {
             Step::Begin(commit) => self.begin(commit),
             Step::Change(change) => self.add(change),
             Step::Commit(resume) => self.finish_transaction(resume),
-            Step::EndGroup => self.end_group(),
+            Step::EndGroup => self.end_group().and_then(|()| self.replay_for_baseline()),
             Step::Check { question, commits } => self.check(question, &commits),
         }
     }
@@ -231,6 +112,7 @@ impl<'a> Session<'a> {
             return Ok(false);
         }
         self.drain_pool()?;
+        self.baseline.give_way();
         self.executor.trace("begin");
         self.executor
             .wait_for_lock(|| self.applier.replicate.begin())?;
@@ -414,6 +296,7 @@ impl<'a> Session<'a> {
             // The question is asked again when the copies have gone live.
             return Ok(());
         }
+        self.replay_for_baseline()?;
         // A check that names no commit comes while the next transaction is held back.
         let queue = &self.executor.outbound.spool.queue;
         if !commits.is_empty() || queue.published().commits.is_empty() {
