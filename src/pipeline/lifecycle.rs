@@ -1,12 +1,12 @@
 //! Opens and closes queues, and starts and stops threads. All of this is for whoever holds the
 //! lock on reconfiguring.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 
+use super::stage::Run;
 use super::{Inbound, Outbound, Outlet, Pipeline, dist, dsi, rep_agent, retention, rsi};
 use crate::cancel::Cancel;
 use crate::catalog::parameters::{
@@ -15,8 +15,7 @@ use crate::catalog::parameters::{
 use crate::catalog::{Connection, Role, Route, SERVER, Switch, Way};
 use crate::db::Url;
 use crate::error::{Code, Error, Result};
-use crate::home;
-use crate::queue::{Direction, Queue};
+use crate::queue::{Direction, Queue, QueueId};
 
 impl Pipeline {
     pub fn lock_for_reconfiguring(&self, stop: &Cancel) -> Result<MutexGuard<'_, ()>> {
@@ -47,6 +46,7 @@ impl Pipeline {
     /// Opens the queues and starts the threads that the catalog calls for and that are not running.
     pub fn start(self: &Arc<Self>) -> Result<()> {
         self.apply_server_parameters()?;
+        self.space.follow(&self.catalog);
         let contents = self.catalog.contents();
         for connection in contents.connections.values() {
             self.open_queues(connection)?;
@@ -60,6 +60,10 @@ impl Pipeline {
         for route in direct().filter(|route| self.outlet(route.id).is_none()) {
             let outlet = Arc::new(Outlet::open(self, route)?);
             self.outlets.write().insert(route.id, outlet);
+        }
+        self.count_destinations();
+        for spool in self.spools() {
+            spool.start_manager(self)?;
         }
         self.counters.forget_unused();
         direct().try_for_each(|route| self.start_sender(route))?;
@@ -87,6 +91,23 @@ impl Pipeline {
 
     pub fn pause_route(&self, route: u64) {
         self.outlet(route).inspect(|outlet| outlet.sender.stop());
+    }
+
+    /// Stops every thread that captures, distributes, applies or sends, upstream first.
+    pub fn pause_all(&self) {
+        let contents = self.catalog.contents();
+        for role in Role::ALL {
+            let connections = contents.connections.keys();
+            let stages = Vec::from_iter(connections.filter_map(|&id| self.stage(id, role)));
+            stages.iter().for_each(|stage| stage.request_stop());
+            stages.iter().for_each(|stage| stage.stop());
+        }
+        contents.routes.keys().for_each(|&id| self.pause_route(id));
+    }
+
+    /// So that an SQM thread that is waiting to try again does so at the next `start`.
+    pub fn pause_managers(&self) {
+        self.spools().iter().for_each(|spool| spool.manager.stop());
     }
 
     /// Lets a thread that an error stopped try again. One that a command suspended stays so.
@@ -119,18 +140,9 @@ impl Pipeline {
 
     /// Stops everything, upstream first, so that each queue is left with its marks up to date.
     pub fn stop(&self) {
+        self.pause_all();
         let contents = self.catalog.contents();
-        let connections: Vec<u64> = contents.connections.keys().copied().collect();
-        for role in Role::ALL {
-            let stages = connections
-                .iter()
-                .filter_map(|&connection| self.stage(connection, role));
-            stages.for_each(|stage| stage.request_stop());
-            connections
-                .iter()
-                .for_each(|&connection| self.pause(connection, role));
-        }
-        for connection in connections {
+        for &connection in contents.connections.keys() {
             self.close_queue(connection, Direction::Inbound);
             self.close_queue(connection, Direction::Outbound);
         }
@@ -142,10 +154,7 @@ impl Pipeline {
     /// Makes a queue empty, whether or not there was one. The next `start` opens it.
     pub fn create_queue(&self, connection: u64, direction: Direction) -> Result<()> {
         self.close_queue(connection, direction);
-        Queue::create(
-            self.queue_directory(connection, direction),
-            Arc::clone(&self.disk),
-        )
+        Queue::create(QueueId::new(connection, direction), &self.space)
     }
 
     /// Like `create_queue`, but a program's truncation point is kept, so that what it has sent
@@ -155,15 +164,15 @@ impl Pipeline {
         self.close_queue(connection, Direction::Inbound);
         let tail = inbound.map(|it| it.spool.queue.published());
         Queue::create_after(
-            self.queue_directory(connection, Direction::Inbound),
-            Arc::clone(&self.disk),
+            QueueId::new(connection, Direction::Inbound),
+            &self.space,
             tail.unwrap_or_default().locator,
         )
     }
 
     pub fn remove_queue(&self, connection: u64, direction: Direction) -> Result<()> {
         self.close_queue(connection, direction);
-        home::remove_directory(&self.queue_directory(connection, direction))
+        self.space.remove_queue(QueueId::new(connection, direction))
     }
 
     /// For the parameters that no thread reads as it goes.
@@ -214,12 +223,6 @@ impl Pipeline {
         }
     }
 
-    pub(super) fn queue_directory(&self, connection: u64, direction: Direction) -> PathBuf {
-        self.home
-            .queues()
-            .join(format!("{connection}.{}", direction as u8))
-    }
-
     fn open_queues(self: &Arc<Self>, connection: &Connection) -> Result<()> {
         if connection.url.is_database() && self.outbound(connection.id).is_none() {
             let outbound = Outbound::open(self, connection)?;
@@ -241,11 +244,18 @@ impl Pipeline {
         let Some(outlet) = self.outlet(id).filter(|_| !route.is_suspended) else {
             return Ok(());
         };
+        if self.catalog.contents().hibernation.is_some() {
+            return Arc::clone(&outlet.sender).start(self, None, hibernate);
+        }
         Arc::clone(&outlet.sender).start(self, None, move |run| rsi::sender::run(run, id, &outlet))
     }
 
     fn start_stage(self: &Arc<Self>, connection: &Connection, role: Role) -> Result<()> {
         let id = connection.id;
+        if self.catalog.contents().hibernation.is_some() {
+            let stage = self.stage(id, role);
+            return stage.map_or(Ok(()), |stage| stage.start(self, None, hibernate));
+        }
         match (role, self.inbound(id), self.outbound(id)) {
             // Whatever stops it is the other server's, or the link's, and may pass.
             (Role::Agent, Some(inbound), _) if connection.upstream.is_some() => {
@@ -272,4 +282,17 @@ impl Pipeline {
             _ => Ok(()),
         }
     }
+}
+
+/// Takes a stage's place, so that whoever waits for that stage is told why it is in vain.
+fn hibernate(run: &Run<'_>) -> Result<()> {
+    const IDLE_WAIT: Duration = Duration::from_secs(60);
+
+    while !run.stop.is_requested() {
+        if run.is_open(run.question()) {
+            run.pipeline.catalog.contents().check_awake()?;
+        }
+        run.sleep(IDLE_WAIT);
+    }
+    Ok(())
 }

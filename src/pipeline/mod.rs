@@ -14,6 +14,7 @@ pub mod declared;
 pub mod demands;
 mod dist;
 mod dsi;
+mod dumps;
 pub mod feeds;
 mod filter;
 mod handover;
@@ -22,6 +23,7 @@ mod intake;
 pub mod labels;
 mod lifecycle;
 mod lists;
+mod partitions;
 mod program;
 mod projection;
 mod rep_agent;
@@ -44,12 +46,14 @@ use parking_lot::{Mutex, RwLock};
 
 pub use breaks::Delays;
 pub use dsi::{ParallelTuning, due_at, stale, time_left};
+pub use dumps::Dumps;
 pub use filter::{Filter, find_column};
 pub use inflow::Inflow;
 pub use program::Turn;
 pub use projection::Projection;
 pub use site::{Inbound, Outbound, Outlet, Spool};
 pub use stage::{Activity, Stage, Thread, next_spid};
+pub use undone::Undone;
 
 use crate::catalog::parameters::{Parameter, SQT_MAX_CACHE_SIZE};
 use crate::catalog::secrets::SecretStore;
@@ -61,6 +65,7 @@ use crate::error::Result;
 use crate::home::Home;
 use crate::log::Log;
 use crate::memory::Budget;
+use crate::queue::{QueueId, Space};
 
 pub struct Pipeline {
     pub catalog: Catalog,
@@ -68,11 +73,13 @@ pub struct Pipeline {
     pub log: Log,
     pub home: Home,
     pub disk: Arc<dyn Disk>,
+    pub space: Arc<Space>,
     pub counters: Arc<Registry>,
     pub connection_counters: Arc<CmCounters>,
     /// Whether each statement that goes to a replicate is logged.
     pub traces_sql: AtomicBool,
     pub inlets: rsi::Inlets,
+    pub dumps: Mutex<Dumps>,
     memory: Arc<Budget>,
     inbound: RwLock<BTreeMap<u64, Arc<Inbound>>>,
     outbound: RwLock<BTreeMap<u64, Arc<Outbound>>>,
@@ -94,6 +101,7 @@ impl Pipeline {
             catalog,
             secrets,
             log,
+            space: Space::new(&home, Arc::clone(&disk)),
             home,
             disk,
             connection_counters: counters.meters(Label::server()),
@@ -104,6 +112,7 @@ impl Pipeline {
             outbound: RwLock::default(),
             outlets: RwLock::default(),
             inlets: rsi::Inlets::default(),
+            dumps: Mutex::default(),
             reconfiguring: Mutex::default(),
         })
     }
@@ -130,6 +139,19 @@ impl Pipeline {
         self.outlets.read().get(&route).cloned()
     }
 
+    /// The queues that are open, the inbound ones first.
+    pub fn spools(&self) -> Vec<Spool> {
+        let mut spools = Vec::new();
+        spools.extend(self.inbound.read().values().map(|it| it.spool.clone()));
+        spools.extend(self.outbound.read().values().map(|it| it.spool.clone()));
+        spools.extend(self.outlets.read().values().map(|it| it.spool.clone()));
+        spools
+    }
+
+    pub fn spool(&self, queue: QueueId) -> Option<Spool> {
+        self.spools().into_iter().find(|it| it.queue.id() == queue)
+    }
+
     pub fn stage(&self, connection: u64, role: Role) -> Option<Arc<Stage>> {
         match role {
             Role::Agent => self
@@ -146,14 +168,8 @@ impl Pipeline {
 
     /// Brings the counters that nobody writes to as they work up to date.
     pub fn measure(&self) {
-        for inbound in self.inbound.read().values() {
-            inbound.spool.queue.measure_backlog();
-        }
-        for outbound in self.outbound.read().values() {
-            outbound.spool.queue.measure_backlog();
-        }
-        for outlet in self.outlets.read().values() {
-            outlet.spool.queue.measure_backlog();
+        for spool in self.spools() {
+            spool.queue.measure_backlog();
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::counters::{
     WaitPoint,
 };
 use crate::error::Result;
-use crate::queue::{Attachments, Cursor, Direction, Queue};
+use crate::queue::{Attachments, Cursor, Direction, Queue, QueueId};
 use crate::reply::Progress;
 
 /// A queue, and the SQM thread that syncs and reclaims it.
@@ -99,19 +99,15 @@ impl Spool {
             reader_counters: registry.meters(label),
             memory: pipeline.memory.share(),
         };
-        let directory = pipeline.queue_directory(id, direction);
-        let queue = Queue::open(
-            directory,
-            direction,
-            Arc::clone(&pipeline.disk),
-            attachments,
-        );
+        let queue = Queue::open(QueueId::new(id, direction), &pipeline.space, attachments);
+        let spool = Spool { queue, manager };
+        spool.start_manager(pipeline)?;
+        Ok(spool)
+    }
 
-        let managed = Arc::clone(&queue);
-        Arc::clone(&manager).start(pipeline, None, move |run| {
-            sqm::run(run, id, &managed, direction)
-        })?;
-        Ok(Spool { queue, manager })
+    pub(super) fn start_manager(&self, pipeline: &Arc<Pipeline>) -> Result<()> {
+        let queue = Arc::clone(&self.queue);
+        Arc::clone(&self.manager).start(pipeline, None, move |run| sqm::run(run, &queue))
     }
 
     pub(super) fn close(&self) {

@@ -8,47 +8,94 @@ use std::time::{Duration, Instant};
 use super::stage::Run;
 use crate::catalog::parameters::SQM_WRITE_FLUSH;
 use crate::error::Result;
-use crate::queue::{Direction, Queue};
+use crate::queue::{Queue, Shortage};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
+/// What the other queues do to the partitions rings no bell here.
+const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 const IDLE_WAIT: Duration = Duration::from_secs(60);
 
-pub fn run(run: &Run<'_>, id: u64, queue: &Queue, direction: Direction) -> Result<()> {
+pub fn run(run: &Run<'_>, queue: &Queue) -> Result<()> {
+    let (catalog, id) = (&run.pipeline.catalog, queue.id());
     let tune = || -> Result<()> {
-        queue.set_forces_writes(run.pipeline.catalog.is_on(&SQM_WRITE_FLUSH, id)?);
+        queue.set_forces_writes(catalog.is_on(&SQM_WRITE_FLUSH, id.number)?);
         Ok(())
     };
+    let mut watch = Watch {
+        run,
+        queue,
+        last_survey: None,
+        last_warning: None,
+    };
     tune()?;
+    queue.retry_opening(run.stop)?;
     queue.checkpoint()?;
+    watch.look()?;
     run.note_success();
 
     let mut last_checkpoint = Instant::now();
-    let mut last_warning: Option<Instant> = None;
     while !run.stop.is_requested() {
         tune()?;
-        if direction == Direction::Inbound || queue.owes_a_sync() {
+        if id.is_inbound || queue.owes_a_sync() {
             queue.sync()?;
         }
         if queue.needs_checkpoint() && last_checkpoint.elapsed() >= CHECKPOINT_INTERVAL {
             queue.checkpoint()?;
             last_checkpoint = Instant::now();
         }
-
-        let has_warned = last_warning.is_some_and(|at| at.elapsed() < WARNING_INTERVAL);
-        if queue.status().full && !has_warned {
-            run.pipeline
-                .log
-                .warning("The disk of the stable queues is full. Capture waits for room.");
-            last_warning = Some(Instant::now());
-        }
+        let until_next_look = watch.look()?;
 
         let until_checkpoint = CHECKPOINT_INTERVAL.saturating_sub(last_checkpoint.elapsed());
         run.sleep(if queue.needs_checkpoint() {
             until_checkpoint
         } else {
-            IDLE_WAIT
+            until_next_look
         });
     }
     queue.checkpoint()
+}
+
+/// Looks after the queue's room.
+struct Watch<'a> {
+    run: &'a Run<'a>,
+    queue: &'a Queue,
+    last_survey: Option<Instant>,
+    last_warning: Option<Instant>,
+}
+
+impl Watch<'_> {
+    /// Returns how soon to look again. Fails if the writer waits for room that will never come.
+    fn look(&mut self) -> Result<Duration> {
+        let pipeline = self.run.pipeline;
+        let has_partitions = !pipeline.catalog.contents().partitions.is_empty();
+        if !has_partitions && !self.queue.status().full {
+            return Ok(IDLE_WAIT);
+        }
+        if is_due(&mut self.last_survey, WATCH_INTERVAL) {
+            pipeline.space.follow(&pipeline.catalog);
+            pipeline.finish_drops()?;
+        }
+        self.queue.vacate()?;
+
+        let shortage = self.queue.shortage();
+        pipeline.report_on_partitions(shortage.is_some())?;
+        match shortage {
+            Some(Shortage::Lasting(error)) => return Err(error),
+            Some(Shortage::Passing(text)) if is_due(&mut self.last_warning, WARNING_INTERVAL) => {
+                pipeline.log.warning(&text);
+            }
+            _ => {}
+        }
+        Ok(WATCH_INTERVAL)
+    }
+}
+
+/// If so, it is taken as done now.
+fn is_due(last: &mut Option<Instant>, interval: Duration) -> bool {
+    let is_due = last.is_none_or(|at| at.elapsed() >= interval);
+    if is_due {
+        *last = Some(Instant::now());
+    }
+    is_due
 }

@@ -4,8 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::segment::{self, Files};
-use super::{Cursor, Tail};
+use super::placement::Files;
+use super::{Cursor, Tail, segment};
 use crate::error::{Code, Error, Result};
 
 const FILE_NAME: &str = "high-water";

@@ -12,17 +12,25 @@
 mod cache;
 mod extents;
 mod high_water;
+mod partition;
 mod pins;
+mod placement;
+mod purge;
 mod reader;
 mod recovery;
+mod room;
 mod segment;
+mod space;
+mod spans;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod usage;
+mod view;
 mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -33,7 +41,10 @@ use serde::{Deserialize, Serialize};
 
 pub use pins::Pin;
 pub use reader::Reader;
-pub use segment::{BLOCK_BYTES, SEGMENT_BYTES};
+pub use segment::{BLOCK_BYTES, FORMAT_VERSION, SEGMENT_BYTES};
+pub use space::Space;
+pub use usage::{Shortage, Usage};
+pub use view::{LocalId, Scan, View};
 pub use writer::Writer;
 
 pub use crate::rcl::Direction;
@@ -41,13 +52,43 @@ pub use crate::rcl::Direction;
 use crate::bell::Bell;
 use crate::change::{Mark, Record, Table};
 use crate::counters::{SqmCounters, SqmrCounters, WaitPoint};
-use crate::disk::Disk;
 use crate::error::{Code, Error, Result};
 use crate::memory::Share;
 use cache::Cache;
 use extents::Extents;
 use high_water::HighWater;
-use segment::Files;
+use placement::Files;
+
+/// A connection or a route, and which of its queues. It is written `number:type`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct QueueId {
+    pub number: u64,
+    pub is_inbound: bool,
+}
+
+impl QueueId {
+    pub fn new(number: u64, direction: Direction) -> Self {
+        let is_inbound = direction == Direction::Inbound;
+        QueueId { number, is_inbound }
+    }
+
+    pub fn direction(self) -> Direction {
+        match self.is_inbound {
+            true => Direction::Inbound,
+            false => Direction::Outbound,
+        }
+    }
+
+    fn file_name(self) -> String {
+        format!("{}.{}", self.number, self.direction() as u8)
+    }
+}
+
+impl fmt::Display for QueueId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.number, self.direction() as u8)
+    }
+}
 
 /// A place between two blocks. The default is the start of an empty queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -103,7 +144,7 @@ pub struct Status {
     pub written: Cursor,
     pub next_read: Cursor,
     pub readers: u64,
-    /// The writer is waiting for room on the disk.
+    /// The writer is waiting for room, on the disk or in the partitions.
     pub full: bool,
     /// Why the queue could not be opened.
     pub unusable: Option<Error>,
@@ -135,14 +176,16 @@ struct State {
     released: Cursor,
     next_read: Cursor,
     pins: Vec<Cursor>,
-    /// Whether a pin has gone since segments were last reclaimed.
-    was_unpinned: bool,
+    /// Where a segment was closed before it was full, to be reclaimed once it is read.
+    retired: Option<Cursor>,
+    /// Whether anything but a release may have freed a segment since they were last reclaimed.
+    may_reclaim: bool,
     /// The oldest segment that still has a file.
     first_segment: u64,
     extents: Extents,
     cache: Cache,
     readers: u64,
-    full: bool,
+    wait: Option<room::Wait>,
     /// Counts the times that published blocks were taken back after a failed sync.
     rewinds: u64,
     /// Why the queue could not be opened. Nothing can be written to it or read from it.
@@ -161,16 +204,17 @@ pub struct Attachments {
 }
 
 impl Queue {
-    /// Makes an empty queue, in place of whatever the directory held.
-    pub fn create(directory: PathBuf, disk: Arc<dyn Disk>) -> Result<()> {
-        Self::create_after(directory, disk, Vec::new())
+    /// Makes an empty queue, in place of any that there was.
+    pub fn create(id: QueueId, space: &Arc<Space>) -> Result<()> {
+        Self::create_after(id, space, Vec::new())
     }
 
     /// The same, for a program that has already sent up to `locator`.
-    pub fn create_after(directory: PathBuf, disk: Arc<dyn Disk>, locator: Vec<u8>) -> Result<()> {
-        crate::home::remove_directory(&directory)?;
-        crate::home::create_private_directory(&directory)?;
-        let files = Files::new(directory, disk);
+    pub fn create_after(id: QueueId, space: &Arc<Space>, locator: Vec<u8>) -> Result<()> {
+        space.remove_queue(id)?;
+        let files = Files::new(id, space);
+        let created = files.disk.create_directory(&files.directory);
+        created.map_err(|cause| Error::io("create the directory", &files.directory, cause))?;
         let mut mark = HighWater::default();
         mark.tail.locator = locator;
         mark.save(&files)?;
@@ -179,17 +223,12 @@ impl Queue {
 
     /// Opens a queue and cuts off any torn tail. One that cannot be opened reports why on each
     /// use, so that it stops its own connection and no other.
-    pub fn open(
-        directory: PathBuf,
-        direction: Direction,
-        disk: Arc<dyn Disk>,
-        attachments: Attachments,
-    ) -> Arc<Self> {
+    pub fn open(id: QueueId, space: &Arc<Space>, attachments: Attachments) -> Arc<Self> {
         let queue = Arc::new(Queue {
             counters: attachments.counters,
             reader_counters: attachments.reader_counters,
-            direction,
-            files: Files::new(directory, disk),
+            direction: id.direction(),
+            files: Files::new(id, space),
             state: Mutex::new(State::new(Cache::new(attachments.memory))),
             synced: Condvar::new(),
             writing: Mutex::default(),
@@ -200,6 +239,7 @@ impl Queue {
             reader_bell: attachments.reader_bell,
             sync_bell: attachments.sync_bell,
         });
+        space.enter(id, &BTreeMap::new());
         let recovered = queue.recover();
         queue.state.lock().unusable = recovered.err();
         queue
@@ -207,15 +247,20 @@ impl Queue {
 
     /// Waits for the writer that there may be, and refuses any later one, since the files may go.
     pub fn close(&self) {
-        let _alone = (self.syncing.lock(), self.writing.lock());
         let closed = Error::new(
             Code::Moved,
             "A stable queue was closed while it was in use.",
         );
-        let mut state = self.state.lock();
-        state.unusable.get_or_insert(closed);
-        state.rewinds += 1;
+        // First, since that is what ends a writer's wait for room.
+        self.state.lock().unusable.get_or_insert(closed);
+        let _alone = (self.syncing.lock(), self.writing.lock());
+        self.state.lock().rewinds += 1;
         self.synced.notify_all();
+        self.files.space.leave(self.files.id);
+    }
+
+    pub fn id(&self) -> QueueId {
+        self.files.id
     }
 
     pub fn published(&self) -> Tail {
@@ -245,7 +290,7 @@ impl Queue {
             written: state.published.end,
             next_read: state.next_read.max(state.released),
             readers: state.readers,
-            full: state.full,
+            full: state.wait.is_some(),
             unusable: state.unusable.clone(),
         }
     }
@@ -263,15 +308,6 @@ impl Queue {
         counters
             .backlog_blocks
             .observe(bytes.div_ceil(BLOCK_BYTES as u64));
-    }
-
-    /// The bytes that its segment files take.
-    pub fn disk_bytes(&self) -> u64 {
-        let segments = self.files.segments().unwrap_or_default();
-        segments
-            .iter()
-            .filter_map(|&segment| self.files.length(segment).ok())
-            .sum()
     }
 
     fn describe(&self, description: &Bytes) -> Option<Arc<Table>> {
@@ -301,15 +337,21 @@ impl State {
             released: Cursor::default(),
             next_read: Cursor::default(),
             pins: Vec::new(),
-            was_unpinned: false,
+            retired: None,
+            may_reclaim: false,
             first_segment: 0,
             extents: Extents::default(),
             cache,
             readers: 0,
-            full: false,
+            wait: None,
             rewinds: 0,
             unusable: None,
         }
+    }
+
+    fn retire(&mut self, end: Cursor) {
+        self.retired = Some(end);
+        self.may_reclaim = true;
     }
 
     fn unsynced_bytes(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cursor, Queue, Reader};
+use super::{Cursor, Queue, Reader, State};
 
 /// No segment from `from` on is reclaimed while it lives. It does not outlast the process.
 pub struct Pin {
@@ -15,6 +15,10 @@ impl Queue {
     pub fn pin(self: &Arc<Self>) -> Pin {
         let mut state = self.state.lock();
         let from = state.released;
+        self.pin_from(&mut state, from)
+    }
+
+    pub(super) fn pin_from(self: &Arc<Self>, state: &mut State, from: Cursor) -> Pin {
         state.pins.push(from);
         Pin {
             queue: Arc::clone(self),
@@ -36,7 +40,7 @@ impl Drop for Pin {
         if let Some(index) = state.pins.iter().position(|&pin| pin == self.from) {
             state.pins.swap_remove(index);
         }
-        state.was_unpinned = true;
+        state.may_reclaim = true;
         self.queue.sync_bell.ring();
     }
 }

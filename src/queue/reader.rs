@@ -22,6 +22,8 @@ pub struct Reader {
     rewinds: u64,
     /// Whether its place is the queue's next read. Any other reader only looks back or ahead.
     is_foremost: bool,
+    /// Whether it is one of the queue's readers, or only looks on for the DBA.
+    is_counted: bool,
     is_at_end: bool,
 }
 
@@ -62,16 +64,22 @@ impl Queue {
     }
 
     pub fn reader_at(self: &Arc<Self>, cursor: Cursor) -> Reader {
-        let mut state = self.state.lock();
-        state.readers += 1;
+        let mut reader = self.uncounted_reader_at(cursor);
+        reader.is_counted = true;
+        self.state.lock().readers += 1;
+        reader
+    }
+
+    pub(super) fn uncounted_reader_at(self: &Arc<Self>, cursor: Cursor) -> Reader {
         Reader {
             queue: Arc::clone(self),
             decoder: Decoder::default(),
             block_after: cursor,
             block_end: cursor,
             closed: None,
-            rewinds: state.rewinds,
+            rewinds: self.rewinds(),
             is_foremost: false,
+            is_counted: false,
             is_at_end: true,
         }
     }
@@ -87,7 +95,7 @@ impl Reader {
     /// The next record, or `None` while there is no more.
     pub fn next(&mut self) -> Result<Option<Record>> {
         let record = self.read()?;
-        if record.is_some() {
+        if record.is_some() && self.is_counted {
             self.queue.reader_counters.commands_read.increment();
         }
         Ok(record)
@@ -112,6 +120,10 @@ impl Reader {
         }
     }
 
+    pub(super) fn end_of_block(&self) -> Cursor {
+        self.block_end
+    }
+
     fn read(&mut self) -> Result<Option<Record>> {
         loop {
             if let Some(record) = self.decoder.next(&self.queue)? {
@@ -121,11 +133,14 @@ impl Reader {
             let was_at_end = std::mem::replace(&mut self.is_at_end, source.is_none());
             let counters = &self.queue.reader_counters;
             let Some(source) = source else {
-                counters.waits_for_writer.add(u64::from(!was_at_end));
+                let has_caught_up = self.is_counted && !was_at_end;
+                counters.waits_for_writer.add(u64::from(has_caught_up));
                 return Ok(None);
             };
-            counters.blocks_read.increment();
-            self.queue.counters.blocks_read.increment();
+            if self.is_counted {
+                counters.blocks_read.increment();
+                self.queue.counters.blocks_read.increment();
+            }
 
             self.block_after = self.block_end;
             match source {
@@ -164,8 +179,10 @@ impl Reader {
             None => state.cache.block_after(cursor).map(Source::Bytes),
         };
         if cached.is_some() {
-            self.queue.reader_counters.blocks_cached.increment();
-            self.queue.counters.blocks_cached.increment();
+            if self.is_counted {
+                self.queue.reader_counters.blocks_cached.increment();
+                self.queue.counters.blocks_cached.increment();
+            }
             return Ok(cached);
         }
         drop(state);
@@ -197,7 +214,7 @@ impl Reader {
 impl Drop for Reader {
     fn drop(&mut self) {
         let mut state = self.queue.state.lock();
-        state.readers -= 1;
+        state.readers -= u64::from(self.is_counted);
         if self.is_foremost {
             // The next reader starts from what was released.
             state.next_read = Cursor::default();

@@ -1,34 +1,86 @@
 //! Finds the end of a queue after a crash: the last whole block above the high-water mark.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use super::high_water::HighWater;
 use super::segment::Block;
 use super::{Queue, Tail};
+use crate::cancel::Cancel;
 use crate::error::{Code, Result};
 
+const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
+
 impl Queue {
-    pub(super) fn recover(self: &Arc<Self>) -> Result<()> {
+    /// Tries again to open a queue whose files could not be reached.
+    pub fn retry_opening(&self, stop: &Cancel) -> Result<()> {
+        match self.status().unusable {
+            Some(error) if error.is(Code::Io) => self.reopen(stop, || Ok(())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a partition that may hold some of it is off-line.
+    pub fn lacks_a_partition(&self) -> bool {
+        self.files.lacks_a_partition()
+    }
+
+    /// Opens it without such partitions. What they held is then damage.
+    pub fn give_up_absent_partitions(&self, stop: &Cancel) -> Result<()> {
+        self.reopen(stop, || self.files.drop_claims_on_absent())
+    }
+
+    fn reopen(&self, stop: &Cancel, prepare: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _alone = self.syncing.lock();
+        let mut draft = loop {
+            match self.writing.try_lock_for(RECHECK_INTERVAL) {
+                Some(draft) => break draft,
+                None => stop.check()?,
+            }
+        };
+        prepare()?;
+        *draft = Default::default();
+        let recovered = self.recover();
+
+        let mut state = self.state.lock();
+        state.unusable = recovered.clone().err();
+        state.cache.clear();
+        state.retired = None;
+        state.rewinds += 1;
+        self.reader_bell.ring();
+        recovered
+    }
+
+    pub(super) fn recover(&self) -> Result<()> {
         let saved = HighWater::load(&self.files)?;
+        // This much is known even if the segments are out of reach, and capture goes by it.
+        self.start_from(&saved, &saved.tail);
+        self.files.find_segments()?;
         let tail = self.find_tail(&saved.tail)?;
         self.files.cut_back(tail.end)?;
         // What a killed process wrote may still be in the system's cache only.
         self.files.sync_between(saved.tail.end, tail.end)?;
+        self.start_from(&saved, &tail);
 
-        let segments = self.files.segments()?;
+        let segments = self.files.segments();
         let mut state = self.state.lock();
+        state.extents = Default::default();
         for &segment in &segments {
             state
                 .extents
                 .note_found(segment, self.files.length(segment)?);
         }
         state.first_segment = segments.first().copied().unwrap_or(tail.end.segment + 1);
-        state.released = saved.released;
-        state.saved = saved;
-        state.durable = tail.clone();
-        state.published = tail;
+        state.may_reclaim = true;
         self.count_active_segments(&state);
         Ok(())
+    }
+
+    fn start_from(&self, saved: &HighWater, tail: &Tail) {
+        let mut state = self.state.lock();
+        state.released = saved.released;
+        state.saved = saved.clone();
+        state.durable = tail.clone();
+        state.published = tail.clone();
     }
 
     fn find_tail(&self, acknowledged: &Tail) -> Result<Tail> {

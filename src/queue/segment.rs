@@ -9,13 +9,12 @@
 //! A header gives the length of the segment before it, so a segment cut short is noticed.
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use bytes::Bytes;
 
 use super::Cursor;
-use crate::disk::Disk;
+use super::placement::Files;
 use crate::error::{Code, Error, Result};
 
 /// A segment is closed by the block that takes it to this size.
@@ -26,7 +25,7 @@ pub const BLOCK_HEADER_BYTES: usize = 9;
 const SEGMENT_HEADER_BYTES: usize = 28;
 
 const MAGIC: &[u8; 6] = b"repshq";
-const VERSION: u16 = 1;
+pub const FORMAT_VERSION: u16 = 1;
 
 #[derive(Clone)]
 pub struct Block {
@@ -57,51 +56,28 @@ impl Cursor {
     }
 }
 
-/// The files of one queue.
-pub struct Files {
-    pub directory: PathBuf,
-    pub disk: Arc<dyn Disk>,
-}
-
 impl Files {
-    pub fn new(directory: PathBuf, disk: Arc<dyn Disk>) -> Self {
-        Files { directory, disk }
-    }
-
-    pub fn path(&self, segment: u64) -> PathBuf {
-        self.directory.join(format!("{segment:010}.seg"))
-    }
-
-    /// The numbers of the segments that have files, ascending.
-    pub fn segments(&self) -> Result<Vec<u64>> {
-        let listed = self.disk.list(&self.directory);
-        let names = listed.map_err(|cause| Error::io("list", &self.directory, cause))?;
-        let number = |name: &String| name.strip_suffix(".seg")?.parse().ok();
-        let mut segments: Vec<u64> = names.iter().filter_map(number).collect();
-        segments.sort_unstable();
-        Ok(segments)
-    }
-
     pub fn length(&self, segment: u64) -> Result<u64> {
         let path = self.path(segment);
-        self.disk
-            .length(&path)
-            .map_err(|cause| read_failure(&path, 0, cause))
+        let length = self.disk.length(&path);
+        length.map_err(|cause| self.blame(segment, read_failure(&path, 0, cause)))
     }
 
-    /// Creates the segment that follows `end`.
+    /// Creates the segment that follows `end`, once it has its place.
     pub fn begin_segment(&self, end: Cursor) -> Result<Cursor> {
         let segment = end.segment + 1;
         let mut body = segment.to_le_bytes().to_vec();
         body.extend_from_slice(&end.offset.to_le_bytes());
-        self.write(&self.path(segment), 0, &seal(&body))?;
+        let written = self.write(&self.path(segment), 0, &seal(&body));
+        written.map_err(|error| self.blame(segment, error))?;
         Ok(Cursor::start_of(segment))
     }
 
     /// The length that `segment` had when the next one was begun.
     pub fn closed_length(&self, segment: u64) -> Result<u64> {
         let path = self.path(segment + 1);
-        let header = self.read(&path, 0, SEGMENT_HEADER_BYTES)?;
+        let header = self.read(&path, 0, SEGMENT_HEADER_BYTES);
+        let header = header.map_err(|error| self.blame(segment + 1, error))?;
         let body = unseal(&path, &header)?;
         match body.split_first_chunk() {
             Some((number, length)) if u64::from_le_bytes(*number) == segment + 1 => {
@@ -128,14 +104,19 @@ impl Files {
             &frame[BLOCK_HEADER_BYTES..],
         );
         frame[..4].copy_from_slice(&checksum.to_le_bytes());
-        self.write(&self.path(at.segment), at.offset, frame)?;
+        let written = self.write(&self.path(at.segment), at.offset, frame);
+        written.map_err(|error| self.blame(at.segment, error))?;
         Ok(at.past_block(payload_bytes))
     }
 
     /// Reads the block at `at`, which must end by `segment_length`.
     pub fn read_block(&self, at: Cursor, segment_length: u64) -> Result<Block> {
         let path = self.path(at.segment);
-        let header = self.read(&path, at.offset, BLOCK_HEADER_BYTES)?;
+        let read = |offset, length| {
+            let bytes = self.read(&path, offset, length);
+            bytes.map_err(|error| self.blame(at.segment, error))
+        };
+        let header = read(at.offset, BLOCK_HEADER_BYTES)?;
         let length = u32::from_le_bytes([header[4], header[5], header[6], header[7]]) as usize;
         let end = at.past_block(length);
         if end.offset > segment_length {
@@ -145,7 +126,7 @@ impl Files {
                 "A block runs past the end of its segment.",
             ));
         }
-        let payload = self.read(&path, at.offset + BLOCK_HEADER_BYTES as u64, length)?;
+        let payload = read(at.offset + BLOCK_HEADER_BYTES as u64, length)?;
         if header[..4] != block_checksum(at, &header[4..], &payload).to_le_bytes() {
             return Err(damaged(&path, at.offset, "A block fails its checksum."));
         }
@@ -159,23 +140,20 @@ impl Files {
 
     /// Drops everything after `end`, durably, so that it cannot come back behind newer blocks.
     pub fn cut_back(&self, end: Cursor) -> Result<()> {
-        let segments = self.segments()?;
-        for &segment in segments
-            .iter()
-            .rev()
-            .take_while(|&&segment| segment > end.segment)
-        {
-            self.remove(segment)?;
-        }
-        if segments.contains(&end.segment) && self.length(end.segment)? > end.offset {
+        let mut later = self.segments();
+        let has_last = later.contains(&end.segment);
+        later.retain(|&segment| segment > end.segment);
+        later.iter().rev().try_for_each(|&it| self.remove(it))?;
+
+        if has_last && self.length(end.segment)? > end.offset {
             let path = self.path(end.segment);
             let truncated = self.disk.truncate(&path, end.offset);
             truncated.map_err(|cause| Error::io("truncate", &path, cause))?;
             self.sync(&path)?;
         }
-        if segments.last() > Some(&end.segment) {
-            self.sync(&self.directory)?;
-        }
+        self.sync_directories_of(later.iter().copied())?;
+        later.into_iter().for_each(|segment| self.forget(segment));
+        self.note_closed(end);
         Ok(())
     }
 
@@ -193,24 +171,26 @@ impl Files {
                 self.sync(&self.path(segment))?;
             }
         }
-        if to.segment > from.segment {
-            self.sync(&self.directory)?;
-        }
-        Ok(())
+        self.sync_directories_of(from.segment + 1..=to.segment)
     }
 
     pub fn sync_all_up_to(&self, last: u64) -> Result<()> {
-        for segment in self.segments()?.into_iter().filter(|&it| it <= last) {
+        let mut segments = self.segments();
+        segments.retain(|&segment| segment <= last);
+        for &segment in &segments {
             self.sync(&self.path(segment))?;
         }
-        self.sync(&self.directory)
+        self.sync_directories_of(segments)
     }
 
-    pub fn remove(&self, segment: u64) -> Result<()> {
-        let path = self.path(segment);
-        self.disk
-            .remove(&path)
-            .map_err(|cause| Error::io("remove", &path, cause))
+    fn sync_directories_of(&self, segments: impl IntoIterator<Item = u64>) -> Result<()> {
+        let directories = self.directories_of(segments);
+        directories.iter().try_for_each(|it| self.sync(it))
+    }
+
+    /// A file in a partition that is off-line is not damaged.
+    fn blame(&self, segment: u64, error: Error) -> Error {
+        self.check_reachable(segment).err().unwrap_or(error)
     }
 
     pub fn sync(&self, path: &Path) -> Result<()> {
@@ -249,7 +229,7 @@ fn block_checksum(at: Cursor, header: &[u8], payload: &[u8]) -> u32 {
 
 /// Puts a checksum, the magic and the format version before `body`.
 pub fn seal(body: &[u8]) -> Vec<u8> {
-    let content = [MAGIC.as_slice(), &VERSION.to_le_bytes(), body].concat();
+    let content = [MAGIC.as_slice(), &FORMAT_VERSION.to_le_bytes(), body].concat();
     [crc32fast::hash(&content).to_le_bytes().as_slice(), &content].concat()
 }
 
@@ -262,11 +242,11 @@ pub fn unseal<'a>(path: &Path, sealed: &'a [u8]) -> Result<&'a [u8]> {
         return Err(damaged(path, 0, "Its header fails its checksum."));
     };
     let version = u16::from_le_bytes(*version);
-    if version > VERSION {
+    if version > FORMAT_VERSION {
         return Err(Error::newer_format(
             &format!("Queue file '{}'", path.display()),
             version,
-            VERSION,
+            FORMAT_VERSION,
         ));
     }
     Ok(body)

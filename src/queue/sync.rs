@@ -74,7 +74,7 @@ impl Queue {
         let state = self.state.lock();
         state.published.end != state.saved.tail.end
             || state.released != state.saved.released
-            || state.was_unpinned
+            || state.may_reclaim
     }
 
     /// Syncs, raises the high-water mark, and deletes the segments that are no longer needed.
@@ -93,7 +93,8 @@ impl Queue {
             self.state.lock().saved = mark;
             self.counters.marks_saved.increment();
         }
-        self.reclaim()
+        self.reclaim()?;
+        self.files.drop_idle_claims()
     }
 
     /// Fails if unsynced blocks were dropped since `rewinds` was read. The writer must then send
@@ -119,8 +120,9 @@ impl Queue {
                 .pins
                 .iter()
                 .fold(released, |oldest, &pin| oldest.min(pin));
-            state.was_unpinned = false;
-            let read_to_its_close = released.segment == segment && released.offset >= SEGMENT_BYTES;
+            state.may_reclaim = false;
+            let read_to_its_close = released.segment == segment
+                && (released.offset >= SEGMENT_BYTES || state.retired == Some(released));
             if released.segment <= segment && !read_to_its_close {
                 return Ok(());
             }
@@ -131,7 +133,12 @@ impl Queue {
             }
             drop(state);
 
-            self.files.remove(segment)?;
+            self.files.remove(segment).inspect_err(|_| {
+                let mut state = self.state.lock();
+                (state.first_segment, state.may_reclaim) = (segment, true);
+            })?;
+            self.files.forget(segment);
+            self.files.space.note_reclaimed(self.files.id, segment);
             self.counters.segments_deallocated.increment();
         }
     }
@@ -144,6 +151,7 @@ impl Queue {
         let mut state = self.state.lock();
         state.published = state.durable.clone();
         state.released = state.released.min(state.durable.end);
+        state.retired = None;
         state.rewinds += 1;
         self.synced.notify_all();
         self.reader_bell.ring();

@@ -9,15 +9,16 @@ use bytes::Bytes;
 use parking_lot::MutexGuard;
 
 use super::cache::{Parsed, Refusal};
+use super::placement::Files;
 use super::segment::{BLOCK_BYTES, BLOCK_HEADER_BYTES, Block, SEGMENT_BYTES};
+use super::space::Request;
+use super::spans::Spans;
 use super::{Direction, Queue, Tail};
 use crate::cancel::Cancel;
 use crate::change::{Entry, Mark, Record, TableMap};
 use crate::counters::Observations;
 use crate::error::{Code, Error, Result};
 
-/// No segment is begun with less than this free, so that reclaiming always has room to work.
-const RESERVE_BYTES: u64 = 16 * 1024 * 1024;
 const RECHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What the writer has beyond the published point.
@@ -36,6 +37,7 @@ pub(super) struct Draft {
     /// The descriptions in the open segment, by number.
     tables: TableMap<u64>,
     segment_is_open: bool,
+    spans: Spans,
     /// Whether there is anything here, or in the files, that was never published.
     unpublished: bool,
 }
@@ -44,6 +46,13 @@ impl Draft {
     pub fn abandon(&mut self) {
         self.unpublished = true;
     }
+
+    /// The next block begins a new segment.
+    pub fn close_segment(&mut self, files: &Files) {
+        self.segment_is_open = false;
+        self.tables.clear();
+        files.note_closed(self.written.end);
+    }
 }
 
 pub struct Writer<'a> {
@@ -51,6 +60,7 @@ pub struct Writer<'a> {
     draft: MutexGuard<'a, Draft>,
     stop: &'a Cancel,
     uncounted_requests: u64,
+    insists: bool,
 }
 
 impl Queue {
@@ -67,6 +77,18 @@ impl Queue {
             Some(draft) => draft,
             None => self.write_lock_waits.wait(wait)?,
         };
+        self.resume_draft(&mut draft)?;
+        Ok(Writer {
+            queue: self,
+            draft,
+            stop,
+            uncounted_requests: 0,
+            insists: false,
+        })
+    }
+
+    /// Drops what the last writer left unpublished, and returns how the queue stands.
+    pub(super) fn resume_draft<'a>(&self, draft: &'a mut Draft) -> Result<&'a Tail> {
         let state = self.state.lock();
         state.check_usable()?;
         let published = state.published.clone();
@@ -78,12 +100,7 @@ impl Queue {
             *draft = Draft::default();
         }
         draft.written = published;
-        Ok(Writer {
-            queue: self,
-            draft,
-            stop,
-            uncounted_requests: 0,
-        })
+        Ok(&draft.written)
     }
 }
 
@@ -101,12 +118,22 @@ impl Writer<'_> {
         self.draft.unpublished_bytes + self.draft.frame.len() as u64
     }
 
+    /// From now on it never waits for room.
+    pub(super) fn insist(&mut self) {
+        self.insists = true;
+    }
+
     pub fn append(&mut self, record: &Record) -> Result<()> {
         let counters = &self.queue.counters;
         self.uncounted_requests += 1;
         self.draft.unpublished = true;
         if self.draft.frame.len() >= BLOCK_BYTES {
             self.write_block(false)?;
+        }
+        if let Record::Change { change, .. } = record
+            && change.data_bytes() > BLOCK_BYTES
+        {
+            self.make_way_for(change.data_bytes() as u64)?;
         }
         let draft = &mut *self.draft;
         if draft.frame.is_empty() {
@@ -131,6 +158,7 @@ impl Writer<'_> {
         record.encode(table_number, &mut draft.frame);
         let bytes = draft.frame.len() - start;
         draft.commands.observe(bytes as u64);
+        draft.spans.note(record, bytes as u64);
         if bytes > BLOCK_BYTES {
             counters.large_commands.increment();
             counters.large_command_bytes.observe(bytes as u64);
@@ -176,12 +204,35 @@ impl Writer<'_> {
         Ok(self.draft.written.end)
     }
 
+    /// In a partition, a large row that its segment has no room for begins the next one.
+    fn make_way_for(&mut self, row_bytes: u64) -> Result<()> {
+        let files = &self.queue.files;
+        if self.draft.written.end.offset + row_bytes <= SEGMENT_BYTES && self.draft.segment_is_open
+            || !files.space.is_limited()
+        {
+            return Ok(());
+        }
+        if !self.draft.frame.is_empty() {
+            self.write_block(false)?;
+        }
+        if self.draft.written.end.offset + row_bytes > SEGMENT_BYTES {
+            self.draft.close_segment(files);
+        }
+        Ok(())
+    }
+
     fn write_block(&mut self, whole: bool) -> Result<()> {
         let queue = self.queue;
         let after = self.draft.written.end;
         let mut at = after;
         if !self.draft.segment_is_open {
-            self.wait_for_room()?;
+            let request = Request {
+                segment: after.segment + 1,
+                first_block_bytes: self.draft.frame.len() as u64,
+                span_bytes: self.draft.spans.take_longest(),
+                insists: self.insists,
+            };
+            queue.wait_for_room(&request, self.unpublished_bytes(), self.stop)?;
             at = queue.files.begin_segment(after)?;
             queue.counters.segments_allocated.increment();
             if let Some(gap) = queue.state.lock().extents.note_allocated(after) {
@@ -195,9 +246,9 @@ impl Writer<'_> {
         let end = queue.counters.write_time.time(write)?;
         draft.unpublished_bytes += frame.len() as u64;
         draft.written.end = end;
-        draft.segment_is_open = end.offset < SEGMENT_BYTES;
-        if !draft.segment_is_open {
-            draft.tables.clear();
+        draft.segment_is_open = true;
+        if end.offset >= SEGMENT_BYTES {
+            draft.close_segment(&queue.files);
         }
 
         let commands = std::mem::take(&mut draft.commands);
@@ -248,24 +299,6 @@ impl Writer<'_> {
             lacks_memory |= refusal == Refusal::NoMemory;
         }
         counters.memory_refusals.add(u64::from(lacks_memory));
-    }
-
-    fn wait_for_room(&self) -> Result<()> {
-        let files = &self.queue.files;
-        loop {
-            let free = files.disk.free_bytes(&files.directory);
-            let free = free.map_err(|cause| Error::io("measure", &files.directory, cause))?;
-            let full = free < RESERVE_BYTES + self.draft.frame.len() as u64;
-            let waiting = full && !self.stop.is_requested();
-            if std::mem::replace(&mut self.queue.state.lock().full, waiting) != waiting {
-                self.queue.sync_bell.ring();
-            }
-            if !full {
-                return Ok(());
-            }
-            self.stop.check()?;
-            std::thread::sleep(RECHECK_INTERVAL);
-        }
     }
 }
 

@@ -10,6 +10,7 @@ pub enum QueueCommand {
     },
     AlterPartition {
         name: String,
+        /// How many to add.
         megabytes: Option<u64>,
     },
     DropPartition(String),
@@ -28,6 +29,6 @@ pub enum QueueCommand {
 impl QueueCommand {
     /// Whether any user may run it.
     pub fn only_looks(&self) -> bool {
-        matches!(self, Self::HelpPartition(_) | Self::QuiesceCheck)
+        matches!(self, Self::HelpPartition(_) | Self::QuiesceCheck | Self::QuiesceForceRsi)
     }
 }

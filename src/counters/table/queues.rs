@@ -142,7 +142,7 @@ module! {
     }
     _: Nothing {
         6035 "AffinityHintUsed" Total, NONE, "Affinity hints used",
-            "all queues share the home's disk, so there is no partition to prefer.";
+            "each segment goes to the first partition that has room, and no queue prefers one.";
     }
 }
 

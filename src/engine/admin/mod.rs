@@ -8,13 +8,11 @@ mod who_dsi;
 mod who_modules;
 mod who_queues;
 
-use super::{Call, schedules};
+use super::{Call, queues, schedules};
 use crate::clock;
-use crate::error::{Error, Result};
-use crate::pipeline::Spool;
-use crate::queue::SEGMENT_BYTES;
+use crate::error::Result;
 use crate::rcl::Admin;
-use crate::reply::{Cell, Column};
+use crate::reply::Column;
 
 pub fn run(call: &mut Call<'_>, command: Admin) -> Result<()> {
     match command {
@@ -22,7 +20,7 @@ pub fn run(call: &mut Call<'_>, command: Admin) -> Result<()> {
             return config::show(call, owner.as_ref(), name.as_deref());
         }
         Admin::Schedule(name) => return schedules::show(call, name.as_deref()),
-        Admin::DiskSpace => return disk_space(call),
+        Admin::DiskSpace => return queues::usage::disk_space(call),
         Admin::Who {
             module: Some(module),
             no_trunc,
@@ -64,38 +62,4 @@ pub fn version() -> String {
 
 fn one_text(call: &mut Call<'_>, name: &str, text: String) {
     call.fitted_table(vec![Column::text(name, 0)], vec![vec![text.into()]]);
-}
-
-/// The queues share one partition: the disk that the home is on.
-fn disk_space(call: &mut Call<'_>) -> Result<()> {
-    const PARTITION_ID: u64 = 101;
-
-    let directory = call.pipeline.home.queues();
-    let free = call
-        .pipeline
-        .disk
-        .free_bytes(&directory)
-        .map_err(|cause| Error::io("measure", &directory, cause))?;
-    let segments = |spool: &Spool| spool.queue.disk_bytes().div_ceil(SEGMENT_BYTES);
-    let used: u64 = threads::spools(call).iter().map(segments).sum();
-
-    let path = directory.display().to_string();
-    let columns = vec![
-        Column::text("Partition", 0),
-        Column::text("Logical", 7),
-        Column::number("Part.Id", 7),
-        Column::number("Total Segs", 10),
-        Column::number("Used Segs", 9),
-        Column::text("State", 10),
-    ];
-    let row: Vec<Cell> = vec![
-        path.into(),
-        "queues".into(),
-        PARTITION_ID.into(),
-        (used + free / SEGMENT_BYTES).into(),
-        used.into(),
-        "ON-LINE///".into(),
-    ];
-    call.fitted_table(columns, vec![row]);
-    Ok(())
 }

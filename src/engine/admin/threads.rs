@@ -16,7 +16,7 @@ pub enum State {
     AwaitingCommand,
     AwaitingMessage,
     AwaitingWakeup,
-    /// The disk of the queues is full.
+    /// The partitions, or the disk of the queues, are full.
     AwaitingSpace,
     GettingLock,
     /// The DSI holds a transaction back until `dsi_timer` has passed.
@@ -79,10 +79,11 @@ pub struct Site {
     pub outbound: Option<Arc<Outbound>>,
     /// For a primary that arrives by a route: how that route stands.
     presence: Option<Presence>,
+    is_hibernating: bool,
 }
 
 pub fn sites(call: &Call<'_>) -> Vec<Site> {
-    let pipeline = call.pipeline;
+    let (pipeline, contents) = (call.pipeline, call.contents());
     let presence = |upstream: &Upstream| match upstream.is_withdrawn {
         true => Presence::Absent,
         false => pipeline.inlets.get(upstream.route).presence(),
@@ -92,24 +93,28 @@ pub fn sites(call: &Call<'_>) -> Vec<Site> {
         inbound: pipeline.inbound(connection.id),
         outbound: pipeline.outbound(connection.id),
         presence: connection.upstream.as_ref().map(presence),
+        is_hibernating: contents.hibernation.is_some(),
     };
-    call.contents().connections.values().map(site).collect()
+    contents.connections.values().map(site).collect()
 }
 
 /// A direct route.
 pub struct RouteSite {
     pub route: Arc<Route>,
     pub outlet: Arc<Outlet>,
+    is_hibernating: bool,
 }
 
 pub fn route_sites(call: &Call<'_>) -> Vec<RouteSite> {
+    let contents = call.contents();
     let site = |route: &Arc<Route>| {
         Some(RouteSite {
             route: Arc::clone(route),
             outlet: call.pipeline.outlet(route.id)?,
+            is_hibernating: contents.hibernation.is_some(),
         })
     };
-    call.contents().routes.values().filter_map(site).collect()
+    contents.routes.values().filter_map(site).collect()
 }
 
 /// Those of every connection and route.
@@ -121,20 +126,11 @@ pub fn all(call: &Call<'_>) -> Vec<ThreadRow> {
     rows
 }
 
-pub fn spools(call: &Call<'_>) -> Vec<Spool> {
-    let mut spools = Vec::new();
-    for site in sites(call) {
-        spools.extend(site.queues().map(|(_, spool)| spool.clone()));
-    }
-    spools.extend(route_sites(call).iter().map(|it| it.outlet.spool.clone()));
-    spools
-}
-
 impl RouteSite {
     pub fn sender(&self) -> ThreadRow {
         let thread = &self.outlet.sender.thread;
         let state = match thread.activity() {
-            _ if self.route.is_suspended => State::Suspended,
+            _ if self.route.is_suspended || self.is_hibernating => State::Suspended,
             Activity::Retrying(_) => State::Down,
             Activity::Locked => State::GettingLock,
             Activity::Active => State::Active,
@@ -161,8 +157,8 @@ impl RouteSite {
 fn queue_manager(spool: &Spool, info: String) -> ThreadRow {
     let thread = &spool.manager.thread;
     let state = match thread.activity() {
-        Activity::Retrying(_) | Activity::Stopped => State::Down,
         _ if spool.queue.status().full => State::AwaitingSpace,
+        Activity::Retrying(_) | Activity::Stopped => State::Down,
         Activity::Idle => State::AwaitingMessage,
         Activity::Active | Activity::Locked => State::Active,
     };
@@ -271,7 +267,7 @@ impl Site {
     pub fn agent(&self, inbound: &Inbound) -> ThreadRow {
         let stage = &inbound.agent;
         let state = match self.presence {
-            Some(Presence::Absent) => State::Down,
+            Some(Presence::Absent) if !self.is_hibernating => State::Down,
             _ => self.state(Role::Agent, stage, &stage.thread, State::AwaitingCommand),
         };
         let primary = labels::agent(&self.connection).info;
@@ -298,6 +294,7 @@ impl Site {
             thread.activity(),
         ) {
             (Switch::Suspended, ..) => State::Suspended,
+            (Switch::Running, ..) if self.is_hibernating => State::Suspended,
             (Switch::Failed(_), ..) if role == Role::Dsi => State::Suspended,
             (Switch::Failed(_), ..) | (_, Activity::Retrying(_), _) => State::Down,
             (_, Activity::Locked, _) | (_, _, Activity::Locked) => State::GettingLock,

@@ -1,11 +1,10 @@
 //! `admin who`, `who_is_up`, `who_is_down` and `health`.
 
-use std::sync::atomic::Ordering;
-
 use super::threads::{self, RouteSite, Site, State, ThreadRow};
-use crate::catalog::{FeedState, Role, Switch};
+use crate::catalog::{Feed, FeedState, Role, Switch};
 use crate::engine::Call;
 use crate::engine::daemon::Daemon;
+use crate::engine::queues::{quiesce, usage};
 use crate::error::Code;
 use crate::pipeline::Activity;
 use crate::reply::Column;
@@ -70,16 +69,8 @@ pub fn health(call: &mut Call<'_>) {
         .into_iter()
         .chain(call.engine.daemons().map(|daemon| daemon_row(daemon)))
         .all(|thread| thread.state.is_up());
-    let is_copying = contents
-        .feeds
-        .values()
-        .any(|feed| feed.is_waiting_for_copy());
-    let mut inbounds = sites.iter().filter_map(|site| site.inbound.as_ref());
-    let is_holding = inbounds.any(|inbound| inbound.holds_commits.load(Ordering::SeqCst));
-    let all_read = threads::spools(call).iter().all(|spool| {
-        let status = spool.queue.status();
-        status.released >= status.written
-    });
+    let all_on_line = usage::survey(call).iter().all(|it| it.absence.is_none());
+    let all_read = quiesce::find_unrest(call.pipeline).is_none();
     let is_shut_out = |agent: ThreadRow| matches!(agent.state, State::Down | State::GettingLock);
     let all_captured = !sites
         .iter()
@@ -89,10 +80,7 @@ pub fn health(call: &mut Call<'_>) {
         || threads::route_sites(call)
             .iter()
             .any(RouteSite::has_lost_data)
-        || contents
-            .feeds
-            .values()
-            .any(|feed| matches!(feed.state, FeedState::Stale(_)));
+        || contents.feeds.values().any(|feed| needs_a_copy(feed));
 
     let columns = vec![
         Column::text("Mode", 11),
@@ -101,13 +89,16 @@ pub fn health(call: &mut Call<'_>) {
         Column::text("Loss Status", 11),
     ];
     let row = [
-        "NORMAL",
-        if all_captured && all_read && !is_copying && !is_holding {
+        match contents.hibernation {
+            Some(_) => "HIBERNATION",
+            None => "NORMAL",
+        },
+        if all_captured && all_read {
             "TRUE"
         } else {
             "FALSE"
         },
-        if all_up && !has_loss {
+        if all_up && all_on_line && !has_loss && contents.hibernation.is_none() {
             "HEALTHY"
         } else {
             "SUSPECT"
@@ -115,6 +106,12 @@ pub fn health(call: &mut Call<'_>) {
         if has_loss { "SUSPECT" } else { "NO LOSS" },
     ];
     call.table(columns, [row.map(Into::into).to_vec()]);
+}
+
+fn needs_a_copy(feed: &Feed) -> bool {
+    matches!(feed.state, FeedState::Stale(_))
+        || feed.is_out_of_service()
+        || feed.discarded.is_some()
 }
 
 pub fn has_lost_data(site: &Site) -> bool {

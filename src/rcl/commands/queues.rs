@@ -9,6 +9,8 @@ use crate::rcl::input::{Input, Parsed, Slot};
 use crate::rcl::tokens::{after, argument, ignored, integer, name, string, symbol, words};
 use crate::rcl::{Command, QueueCommand};
 
+const USUAL_EXPANSION_MEGABYTES: u64 = 2;
+
 pub fn create_partition(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, (name, path)) = partition_and_path(input)?;
     let (input, megabytes) = after("with size", integer).parse(input)?;
@@ -25,7 +27,7 @@ pub fn create_partition(input: Input<'_>) -> Parsed<'_, Command> {
 pub fn alter_partition(input: Input<'_>) -> Parsed<'_, Command> {
     let (input, name) = name(Slot::Partition)(input)?;
     let (input, megabytes) = opt(after("expand", opt(size)))
-        .map(Option::flatten)
+        .map(|expansion| expansion.map(|size| size.unwrap_or(USUAL_EXPANSION_MEGABYTES)))
         .parse(input)?;
     Ok((
         input,

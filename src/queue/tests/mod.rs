@@ -1,5 +1,7 @@
 //! Crashes and damage, played out on real files.
 
+mod partitions;
+
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,16 +12,22 @@ use super::*;
 use crate::cancel::Cancel;
 use crate::change::{Change, Commit, Operation, Position, Record, TableColumn, Value};
 use crate::counters::{Label, Registry};
-use crate::disk::RealDisk;
+use crate::disk::{Disk, RealDisk};
 use crate::error::Code;
+use crate::home::Home;
 use crate::memory::Budget;
 
 const ORIGIN: u64 = 7;
+const QUEUE: QueueId = QueueId {
+    number: 102,
+    is_inbound: false,
+};
 
 #[derive(Default)]
 struct FaultyDisk {
     fails_to_sync: AtomicBool,
     is_full: AtomicBool,
+    synced: Mutex<Vec<PathBuf>>,
 }
 
 impl Disk for FaultyDisk {
@@ -27,6 +35,7 @@ impl Disk for FaultyDisk {
         if self.fails_to_sync.load(SeqCst) {
             return Err(io::Error::other("injected"));
         }
+        self.synced.lock().push(path.to_owned());
         RealDisk.sync(path)
     }
 
@@ -60,12 +69,16 @@ impl Fixture {
             disk: Arc::default(),
             table: Arc::new(table),
         };
-        Queue::create(fixture.path(), fixture.disk.clone()).unwrap();
+        Queue::create(QUEUE, &fixture.space()).unwrap();
         fixture
     }
 
     fn path(&self) -> PathBuf {
-        self.directory.path().join("queue")
+        self.directory.path().join("queues/102.0")
+    }
+
+    fn space(&self) -> Arc<Space> {
+        Space::new(&Home::at(self.directory.path()).unwrap(), self.disk.clone())
     }
 
     fn segment(&self, number: u64) -> PathBuf {
@@ -73,6 +86,10 @@ impl Fixture {
     }
 
     fn open(&self) -> Arc<Queue> {
+        self.open_in(&self.space())
+    }
+
+    fn open_in(&self, space: &Arc<Space>) -> Arc<Queue> {
         let registry = Registry::new();
         let attachments = Attachments {
             reader_bell: Arc::default(),
@@ -82,12 +99,7 @@ impl Fixture {
             write_lock_waits: WaitPoint::new(&registry, Label::server()),
             memory: Budget::unlimited().share(),
         };
-        Queue::open(
-            self.path(),
-            Direction::Outbound,
-            self.disk.clone(),
-            attachments,
-        )
+        Queue::open(QUEUE, space, attachments)
     }
 
     fn append(

@@ -1,0 +1,55 @@
+//! Gives segments back early: those that were read and are in the way, and those that are purged.
+
+use super::{Cursor, Queue};
+use crate::cancel::Cancel;
+use crate::change::{Commit, Record};
+use crate::error::Result;
+
+impl Queue {
+    /// Lets the last segment go before it is full, if it has been read and its room is wanted.
+    pub fn vacate(&self) -> Result<()> {
+        let state = self.state.lock();
+        let end = state.published.end;
+        let is_spent = state.unusable.is_none()
+            && state.released == end
+            && state.first_segment <= end.segment
+            && state.retired != Some(end);
+        drop(state);
+        if is_spent && self.files.is_wanted_back(end.segment) {
+            self.retire(end)?;
+        }
+        Ok(())
+    }
+
+    /// Discards all before `end`, and puts `bridges` in its place. A crash leaves all of it or none.
+    pub fn purge(&self, end: Cursor, bridges: &[Commit], stop: &Cancel) -> Result<()> {
+        self.retire(end)?;
+        if !bridges.is_empty() {
+            let mut writer = self.writer(stop)?;
+            writer.insist();
+            for &commit in bridges {
+                writer.append(&Record::BeginSorted(commit))?;
+                writer.append(&Record::Commit {
+                    transaction: 0,
+                    commit,
+                })?;
+            }
+            writer.publish()?;
+        }
+        self.release(end);
+        self.state.lock().cache.clear();
+        self.checkpoint()
+    }
+
+    /// Ends the last segment at `end`, unless a writer has it or has gone on.
+    fn retire(&self, end: Cursor) -> Result<()> {
+        let Some(mut draft) = self.writing.try_lock() else {
+            return Ok(());
+        };
+        if self.resume_draft(&mut draft)?.end == end {
+            draft.close_segment(&self.files);
+            self.state.lock().retire(end);
+        }
+        Ok(())
+    }
+}
