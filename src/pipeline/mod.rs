@@ -13,7 +13,7 @@ mod breaks;
 pub mod declared;
 pub mod demands;
 mod dist;
-mod dsi;
+pub mod dsi;
 mod dumps;
 pub mod feeds;
 mod filter;
