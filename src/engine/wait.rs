@@ -346,7 +346,7 @@ impl Waiter<'_, '_> {
         let thread = format!("The {} for {}", role.thread_name(), connection.name);
         let detail = match copy {
             _ if self.spools().any(|spool| spool.queue.status().full) => {
-                "The disk of the stable queues is full. Make room there.".to_owned()
+                "The stable queues are full. See: admin disk_space".to_owned()
             }
             _ if is_locked => format!("{thread} is waiting for a lock that another program holds."),
             _ if is_holding => format!("{thread} holds commits back for init_sqm_write_delay."),

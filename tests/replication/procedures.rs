@@ -118,6 +118,6 @@ fn in_the_rssd_procedures_mix_with_sql() {
 
     let mistake = site.run_failing("connect to rssd\n\nrs_helprep a b\nselect 1", code::SYNTAX);
     assert_mentions(&mistake, &["Line 3, character 14"]);
-    site.run_failing("connect to rssd\nrs_helppartition", code::NOT_SUPPORTED);
+    site.run("connect to rssd\nrs_helppartition");
     site.run_failing("connect to PDS.shop\nrs_helpdb", code::DATABASE);
 }

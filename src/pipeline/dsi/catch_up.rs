@@ -69,7 +69,11 @@ fn wait_for(executor: &Executor<'_>, primary: u64, role: Role) -> Result<()> {
     let mut last_moving = Instant::now();
     while !stage.has_answered(question) && should_run() && last_moving.elapsed() < STALL_MAX {
         executor.run.stop.check()?;
-        if matches!(stage.thread.activity(), Activity::Active | Activity::Idle) {
+        // A stage that has no room looks active, and waits for the room that this DSI would free.
+        let inbound = pipeline.inbound(primary);
+        let waits_for_room = executor.outbound.spool.queue.status().full
+            || inbound.is_some_and(|it| it.spool.queue.status().full);
+        if !waits_for_room && matches!(stage.thread.activity(), Activity::Active | Activity::Idle) {
             last_moving = Instant::now();
         }
         std::thread::sleep(POLL_INTERVAL);

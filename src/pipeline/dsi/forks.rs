@@ -37,7 +37,7 @@ pub fn check_not_ahead(pipeline: &Pipeline, ledger: &Ledger) -> Result<()> {
 /// Fails if the queue passes the replicate's position without having that very transaction.
 pub fn check_same_history(ledger: &Ledger, commit: &Commit) -> Result<()> {
     let (applied, position) = (ledger.applied(commit.origin), commit.mark.position);
-    let steps_over = commit.previous < applied && applied < position;
+    let steps_over = commit.previous < applied && applied < position && !commit.is_bridge();
     if !steps_over && !position.is_rival_of(applied) {
         return Ok(());
     }
