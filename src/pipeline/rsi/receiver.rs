@@ -214,6 +214,7 @@ impl Receiver<'_> {
             return Ok(false);
         }
         let follows_on = match last.position > start {
+            true if commit.is_bridge() => commit.previous <= last.position,
             true => commit.previous == last.position,
             false => commit.previous <= start,
         };
