@@ -78,7 +78,7 @@ pub fn entry(
 ) -> Entry {
     let command = match record {
         Record::Begin { .. } | Record::BeginSorted(_) => "begin transaction".to_owned(),
-        Record::Change { change, .. } => output.statement(change, commit.as_ref()),
+        Record::Change { change, .. } => output.statement(change),
         Record::Commit { .. } => "commit transaction".to_owned(),
         Record::Rollback { .. } => "rollback transaction".to_owned(),
         Record::RollbackTo { changes_kept, .. } => {

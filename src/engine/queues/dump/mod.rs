@@ -3,6 +3,7 @@
 //! A dump shows the queue as it stood when the command began. It holds one block in memory, and
 //! neither the queue's reader nor its counters notice it.
 
+mod file;
 mod listing;
 mod output;
 mod request;
@@ -11,12 +12,10 @@ mod script;
 use std::ops::Range;
 
 use super::naming;
-use crate::catalog::Contents;
 use crate::change::Commit;
-use crate::db::statement::Dialect;
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
-use crate::queue::{LocalId, QueueId};
+use crate::queue::LocalId;
 use output::Output;
 use request::{Level, Request};
 
@@ -54,7 +53,7 @@ pub fn set_file(call: &mut Call<'_>, path: Option<&str>) -> Result<()> {
     let path = path.map(|path| call.directory.join(path));
     match &path {
         Some(path) => {
-            output::open_file(path)?;
+            file::open(call, path)?;
             call.say(format!("Dumps go to '{}'.", path.display()));
         }
         None => call.say("Dumps go to the server log."),
@@ -102,11 +101,4 @@ fn dump(
     let rest = start..range.end;
     dumps.last.insert(call.spid, (arguments.to_vec(), rest));
     Ok(())
-}
-
-/// That of the database whose names the queue uses.
-fn dialect(contents: &Contents, queue: QueueId, commit: Option<&Commit>) -> Dialect {
-    let primary = || contents.connection_of_origin(commit?.origin);
-    let connection = contents.connections.get(&queue.number).or_else(primary);
-    connection.map_or(Dialect::Sqlite, |it| Dialect::of(&it.url))
 }

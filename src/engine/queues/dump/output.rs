@@ -1,25 +1,21 @@
 //! Where a dump goes, and how its commands look there.
 
-use std::fs::{File, OpenOptions};
-use std::io::{BufWriter, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::request::{Destination, Level, Request};
-use super::{Entry, Kind, dialect};
+use super::{Entry, Kind, file};
 use crate::cancel::Cancel;
 use crate::catalog::Contents;
-use crate::change::{Change, Commit};
+use crate::change::{Change, Declared};
 use crate::clock;
-use crate::db::statement;
+use crate::db::statement::{self, Dialect};
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
 use crate::queue::{FORMAT_VERSION, LocalId, QueueId};
 use crate::reply::{Cell, Column, Reply};
-
-/// The first line of each dump file. No file without it is ever written to.
-const HEADING: &str = "-- repsh queue dump\n";
 
 pub struct Output<'a, 'b> {
     call: &'a mut Call<'b>,
@@ -47,14 +43,14 @@ impl<'a, 'b> Output<'a, 'b> {
     ) -> Result<Self> {
         let is_script = request.level == Level::Script;
         let usual = call.pipeline.dumps.lock().file.clone();
-        let file = |path: PathBuf| {
-            let opened = open_file(&path);
+        let to_file = |path: PathBuf| {
+            let opened = file::open(call, &path);
             opened.map(|file| Target::File(path, BufWriter::new(file)))
         };
         let target = match (&request.destination, usual) {
             (Destination::Client, _) => Target::Client,
-            (Destination::File(Some(path)), _) => file(call.directory.join(path))?,
-            (Destination::Usual | Destination::File(None), Some(path)) => file(path)?,
+            (Destination::File(Some(path)), _) => to_file(call.directory.join(path))?,
+            (Destination::Usual | Destination::File(None), Some(path)) => to_file(path)?,
             (Destination::File(None), None) => return Err(needs_file("No dump file is set.")),
             _ if is_script => return Err(needs_file("The log would cut L3's statements short.")),
             _ => Target::Log,
@@ -82,8 +78,16 @@ impl<'a, 'b> Output<'a, 'b> {
         self.commands >= self.commands_max
     }
 
-    pub fn statement(&self, change: &Change, commit: Option<&Commit>) -> String {
-        statement::of(change, dialect(&self.contents, self.queue, commit))
+    /// In the SQL of the database whose names the queue uses.
+    pub fn statement(&self, change: &Change) -> String {
+        let connection = self.contents.connections.get(&self.queue.number);
+        let declared = change.table.columns.first().map(|it| &it.declared);
+        let dialect = match (connection.filter(|it| it.url.is_database()), declared) {
+            (Some(connection), _) => Dialect::of(&connection.url),
+            (None, Some(Declared::Postgres(_))) => Dialect::Postgres,
+            (None, _) => Dialect::Sqlite,
+        };
+        statement::of(change, dialect)
     }
 
     pub fn write(&mut self, entry: &Entry) -> Result<()> {
@@ -204,30 +208,6 @@ impl<'a, 'b> Output<'a, 'b> {
         };
         number.map_or(Cell::Null, |it| Cell::Binary(it.to_be_bytes().to_vec()))
     }
-}
-
-/// Opens a dump file to add to it, and creates it if need be.
-pub fn open_file(path: &Path) -> Result<File> {
-    let failed = |cause| Error::io("write", path, cause);
-    let foreign = || {
-        let text = format!("'{}' exists, and is not a queue dump.", path.display());
-        Error::new(Code::AlreadyExists, text).with_hint("Name a new file.")
-    };
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return Err(foreign());
-    }
-    let mut options = OpenOptions::new();
-    options.read(true).append(true).create(true).mode(0o600);
-    let mut file = options.open(path).map_err(failed)?;
-
-    let mut start = Vec::new();
-    let read = (&file).take(HEADING.len() as u64).read_to_end(&mut start);
-    if read.map_err(failed)? == 0 {
-        file.write_all(HEADING.as_bytes()).map_err(failed)?;
-    } else if start != HEADING.as_bytes() {
-        return Err(foreign());
-    }
-    Ok(file)
 }
 
 fn needs_file(text: &str) -> Error {
