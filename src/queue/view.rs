@@ -19,7 +19,10 @@ pub struct LocalId {
 pub struct View {
     queue: Arc<Queue>,
     _pin: Pin,
-    pub first_retained: LocalId,
+    start: Cursor,
+    pub oldest_segment: u64,
+    /// The first that has not been wholly delivered.
+    pub active_segment: u64,
     pub first_undelivered: LocalId,
     pub first_unread: LocalId,
     pub tail: Tail,
@@ -65,15 +68,14 @@ impl Queue {
         let mut state = self.state.lock();
         state.check_usable()?;
         let oldest = Cursor::start_of(state.first_segment);
-        let at_or_after = |cursor: Cursor| LocalId::following(cursor.max(oldest));
-        // A segment that was not released and has no file is damage, which a scan is to meet.
-        let first_undelivered = match state.released.segment + 1 < state.first_segment {
-            true => LocalId::start_of(state.released.segment + 1, 1),
-            false => at_or_after(state.released),
-        };
+        // The release may lie in a segment that has no file. If that is damage, a scan is to meet it.
+        let start = oldest.min(state.released);
+        let first_undelivered = LocalId::following(state.released);
         Ok(View {
             queue: Arc::clone(self),
-            first_retained: at_or_after(oldest).min(first_undelivered),
+            start,
+            oldest_segment: oldest.segment,
+            active_segment: oldest.segment.max(state.released.segment),
             first_undelivered,
             first_unread: LocalId::following(state.next_read).max(first_undelivered),
             tail: state.readable(self.direction).clone(),
@@ -85,10 +87,10 @@ impl Queue {
 impl View {
     /// It may begin inside a transaction.
     pub fn scan_from(&self, from: LocalId) -> Scan<'_> {
-        let from = from.max(self.first_retained);
+        let cursor = Cursor::start_of(from.segment).max(self.start);
         Scan {
             view: self,
-            reader: self.queue.uncounted_reader_at(Cursor::start_of(from.segment)),
+            reader: self.queue.uncounted_reader_at(cursor),
             from,
             last: LocalId::default(),
         }

@@ -52,6 +52,7 @@ fn needs_threads(command: &Command) -> bool {
         | Command::Compare(_)
         | Command::WaitForReplication { .. }
         | Command::Ltl(Ltl::ConnectSource { .. } | Ltl::Distribute(_)) => true,
+        Command::Class(command) => !command.only_looks(),
         Command::Subscription(command) => !command.only_looks(),
         Command::Standby(command) => !command.only_looks(),
         Command::Route(command) => command.action != RouteAction::Suspend,

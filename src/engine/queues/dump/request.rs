@@ -85,8 +85,8 @@ impl Request {
         let start = match (self.segment, self.block) {
             (-1, -1) => view.first_undelivered,
             (-1, -2) => view.first_unread,
-            (-1, _) => LocalId::start_of(view.first_undelivered.segment, block),
-            (-2, _) => LocalId::start_of(view.first_retained.segment, block),
+            (-1, _) => LocalId::start_of(view.active_segment, block),
+            (-2, _) => LocalId::start_of(view.oldest_segment, block),
             (segment, _) => LocalId::start_of(segment as u64, block),
         };
         let end = match self.count {

@@ -21,8 +21,8 @@ struct Open {
 pub fn write(view: &View, range: Range<LocalId>, output: &mut Output<'_, '_>) -> Result<LocalId> {
     let cancel = output.cancel();
     // A transaction may begin well before the range.
-    let mut scan = view.scan_from(view.first_retained);
-    let mut second_scan = view.scan_from(view.first_retained);
+    let mut scan = view.scan_from(LocalId::default());
+    let mut second_scan = view.scan_from(LocalId::default());
     let mut open = BTreeMap::<u64, Open>::new();
     let mut next = range.start;
 
