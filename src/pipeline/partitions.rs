@@ -68,7 +68,8 @@ impl Pipeline {
             let routes = contents.demands_on(primary).map(|it| it.route);
             let destinations = BTreeSet::from_iter(replicates.chain(routes));
             let queue = QueueId::new(primary, Direction::Inbound);
-            self.space.set_destinations(queue, destinations.len() as u64);
+            self.space
+                .set_destinations(queue, destinations.len() as u64);
         }
     }
 }

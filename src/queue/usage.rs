@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::space::{DELIVERY_BYTES, DISK_RESERVE_BYTES, Layout, Tenant, one_line, open_segment_bytes};
+use super::space::{
+    DELIVERY_BYTES, DISK_RESERVE_BYTES, Layout, Tenant, one_line, open_segment_bytes,
+};
 use super::{QueueId, SEGMENT_BYTES, Space};
 use crate::catalog::Partition;
 use crate::error::{Code, Error};
@@ -122,7 +124,8 @@ impl Space {
         };
         let needed = unfinished_bytes + open_segment_bytes(0) + elsewhere;
         let (size, remedy) = (megabytes(capacity), layout.remedy());
-        let is_held_up = |(other, tenant): (&QueueId, &Tenant)| !other.is_inbound && tenant.is_refused;
+        let is_held_up =
+            |(other, tenant): (&QueueId, &Tenant)| !other.is_inbound && tenant.is_refused;
         // While the distributor waits, an inbound queue keeps finished transactions too.
         if needed <= capacity || (queue.is_inbound && layout.tenants.iter().any(is_held_up)) {
             let text = format!("The partitions are full, and queue {queue} waits for room.");

@@ -29,6 +29,9 @@ pub enum QueueCommand {
 impl QueueCommand {
     /// Whether any user may run it.
     pub fn only_looks(&self) -> bool {
-        matches!(self, Self::HelpPartition(_) | Self::QuiesceCheck | Self::QuiesceForceRsi)
+        matches!(
+            self,
+            Self::HelpPartition(_) | Self::QuiesceCheck | Self::QuiesceForceRsi
+        )
     }
 }

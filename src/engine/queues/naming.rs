@@ -3,8 +3,8 @@
 use crate::catalog::{Contents, unknown};
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
-use crate::queue::{Direction, QueueId};
 use crate::pipeline::Spool;
+use crate::queue::{Direction, QueueId};
 use crate::rcl::DatabaseName;
 
 /// Takes `{NUMBER | DS [, db] | SERVER}, TYPE` from the front of the arguments.
@@ -74,5 +74,6 @@ fn number_of(contents: &Contents, name: &str) -> Result<u64> {
 
 fn no_type() -> Error {
     let text = "The queue's type must follow its number or name.";
-    Error::new(Code::BadValue, text).with_hint("It is 1 for inbound, and 0 for outbound or a route.")
+    Error::new(Code::BadValue, text)
+        .with_hint("It is 1 for inbound, and 0 for outbound or a route.")
 }

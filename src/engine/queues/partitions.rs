@@ -42,7 +42,9 @@ pub fn create(call: &mut Call<'_>, name: &str, path: &str, megabytes: u64) -> Re
     };
     call.pipeline.space.create_directory(&partition)?;
     store(call, |draft| {
-        draft.partitions.insert(partition.id, Arc::new(partition.clone()));
+        draft
+            .partitions
+            .insert(partition.id, Arc::new(partition.clone()));
     })?;
     call.say(format!("Partition '{name}' is added."));
     if !partition.directory.starts_with(&partition.path) {
@@ -140,8 +142,11 @@ fn check_size(megabytes: u64) -> Result<()> {
 /// Returns the path made absolute, and the directory that is to be ours.
 fn choose_directory(call: &Call<'_>, path: &str, identity: u64) -> Result<(String, PathBuf)> {
     let refused = |why: &str| {
-        Error::new(Code::BadValue, format!("'{path}' cannot be a partition: {why}."))
-            .with_hint("Name a directory on the disk that is to hold the queues.")
+        Error::new(
+            Code::BadValue,
+            format!("'{path}' cannot be a partition: {why}."),
+        )
+        .with_hint("Name a directory on the disk that is to hold the queues.")
     };
     if path.is_empty() {
         return Err(refused("it is empty"));

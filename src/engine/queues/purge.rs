@@ -67,7 +67,11 @@ pub fn run(call: &mut Call<'_>, mut arguments: &[String]) -> Result<()> {
         "Queue {} is purged, of {} transaction(s){}.",
         naming::describe(&contents, id),
         losses.transactions,
-        if losses.is_unknown { " and of some that could not be read whole" } else { "" }
+        if losses.is_unknown {
+            " and of some that could not be read whole"
+        } else {
+            ""
+        }
     ));
     call.notices.extend(notices);
     Ok(())
@@ -165,10 +169,11 @@ impl Losses {
 
     fn note_commit(&mut self, commit: &Commit, tables: &[Arc<Table>]) {
         self.transactions += u64::from(!commit.is_bridge());
-        self.tables.extend(tables.iter().map(|table| match table.feed {
-            Some(feed) => LostTable::Feed(feed),
-            None => LostTable::AtPrimary(commit.origin, table.name.to_ascii_lowercase()),
-        }));
+        self.tables
+            .extend(tables.iter().map(|table| match table.feed {
+                Some(feed) => LostTable::Feed(feed),
+                None => LostTable::AtPrimary(commit.origin, table.name.to_ascii_lowercase()),
+            }));
     }
 
     /// Adds what the end of the queue shows.
@@ -242,11 +247,18 @@ fn mark_feeds(draft: &mut Contents, queue: QueueId, losses: &Losses) -> Vec<Stri
 /// The servers beyond hear of it before any later change, as of any other break in a table.
 fn mark_demands(draft: &mut Contents, queue: QueueId, losses: &Losses) -> Vec<String> {
     let before = Contents::clone(draft);
-    let reason = format!("queue {queue} of server '{}' was purged", before.server_name());
+    let reason = format!(
+        "queue {queue} of server '{}' was purged",
+        before.server_name()
+    );
     let mut notices = Vec::new();
     let mut marked = before.demands.clone();
     for demand in before.demands.values() {
-        let owner = if queue.is_inbound { demand.primary } else { demand.route };
+        let owner = if queue.is_inbound {
+            demand.primary
+        } else {
+            demand.route
+        };
         let primary = &before.connections[&demand.primary];
         let is_affected =
             |table: &&String| owner == queue.number && losses.covers(primary.identity, table);

@@ -65,7 +65,10 @@ pub fn find_unrest(pipeline: &Pipeline) -> Option<Unrest> {
     // The inbound queues come first, so that nothing can slip from one to the next unseen.
     let mut spools = pipeline.spools().into_iter();
     spools.find_map(|it| unread(&contents, &it)).or_else(|| {
-        let feed = contents.feeds.values().find(|it| it.is_waiting_for_copy())?;
+        let feed = contents
+            .feeds
+            .values()
+            .find(|it| it.is_waiting_for_copy())?;
         let table = feeds::describe(&contents, feed);
         Some(passing(format!("{table} is still to be copied.")))
     })
@@ -85,7 +88,10 @@ fn unread(contents: &Contents, spool: &Spool) -> Option<Unrest> {
     // The cause of a failure may quote a row, which not every user may see.
     let detail = match &halt {
         Some(cause) if cause.is(Code::Halted) || cause.is(Code::Hibernating) => cause.text.clone(),
-        Some(_) => format!("Its reader is down. The queue is {}.", naming::describe(contents, queue)),
+        Some(_) => format!(
+            "Its reader is down. The queue is {}.",
+            naming::describe(contents, queue)
+        ),
         None => format!("The queue is {}.", naming::describe(contents, queue)),
     };
     Some(Unrest {
@@ -97,7 +103,11 @@ fn unread(contents: &Contents, spool: &Spool) -> Option<Unrest> {
 /// Fails unless the thread that reads the queue is meant to run.
 pub fn check_reader(contents: &Contents, queue: QueueId) -> Result<()> {
     contents.check_awake()?;
-    if let Some(route) = contents.routes.get(&queue.number).filter(|it| it.is_suspended) {
+    if let Some(route) = contents
+        .routes
+        .get(&queue.number)
+        .filter(|it| it.is_suspended)
+    {
         let text = format!("The route to '{}' is suspended.", route.name);
         return Err(Error::new(Code::Halted, text));
     }
@@ -122,7 +132,8 @@ fn await_capture(call: &Call<'_>, contents: &Contents, deadline: Instant) -> Res
         let question = agent.ask();
         while !agent.has_answered(question) {
             call.cancel.check()?;
-            let is_down = primary.agent != Switch::Running || agent.trouble_since(question).is_some();
+            let is_down =
+                primary.agent != Switch::Running || agent.trouble_since(question).is_some();
             if is_down || Instant::now() >= deadline {
                 let name = &primary.name;
                 return Err(not_quiet(&format!("Not all of {name} has been captured.")));

@@ -31,7 +31,11 @@ pub fn disk_space(call: &mut Call<'_>) -> Result<()> {
         };
         let state = format!(
             "{}/{}//",
-            if usage.absence.is_some() { "OFF-LINE" } else { "ON-LINE" },
+            if usage.absence.is_some() {
+                "OFF-LINE"
+            } else {
+                "ON-LINE"
+            },
             if is_dropped { "DROPPED" } else { "" }
         );
         rows.push(vec![
@@ -91,7 +95,9 @@ fn list_queues(call: &mut Call<'_>, usage: &Usage) {
         }
         None => {
             let queues = usage.queues.iter();
-            queues.map(|&(queue, used)| row(queue, used.into())).collect()
+            queues
+                .map(|&(queue, used)| row(queue, used.into()))
+                .collect()
         }
     };
     let columns = vec![

@@ -8,9 +8,7 @@ pub const ENTRIES: &[Entry] = &[
         aliases: &["add partition"],
         meaning: "Gives the queues room of a fixed size, in a directory.",
         syntax: &["{create | add} partition NAME on 'PATH' with size MB [starting at MB]"],
-        example: &[
-            "create partition extra on 'extra' with size 100",
-        ],
+        example: &["create partition extra on 'extra' with size 100"],
         notes: &[
             "With no partition the queues are in the home, and can fill its disk. Once there is \
              one, new segments go only to partitions. When those are full, capture waits and \
@@ -28,9 +26,7 @@ pub const ENTRIES: &[Entry] = &[
             "create partition extra on 'extra' with size 100",
             "alter partition extra expand size = 50",
         ],
-        notes: &[
-            "The size is the number of megabytes to add, and 2 if it is left out.",
-        ],
+        notes: &["The size is the number of megabytes to add, and 2 if it is left out."],
         ..CARRIED_OUT
     },
     Entry {
@@ -41,9 +37,7 @@ pub const ENTRIES: &[Entry] = &[
             "create partition extra on 'extra' with size 100",
             "drop partition extra",
         ],
-        notes: &[
-            "Until then `admin disk_space` shows it as DROPPED. No segment is moved.",
-        ],
+        notes: &["Until then `admin disk_space` shows it as DROPPED. No segment is moved."],
         ..CARRIED_OUT
     },
     Entry {
@@ -81,9 +75,7 @@ pub const ENTRIES: &[Entry] = &[
             "    [, COMMANDS] [, L0 | L1 | L2 | L3] [, client | 'log' | 'FILE']",
             "sysadmin dump_queue, 'next' [, COMMANDS]",
         ],
-        example: &[
-            "sysadmin dump_queue, 101, 1, -1, 1, -2, 20, client",
-        ],
+        example: &["sysadmin dump_queue, 101, 1, -1, 1, -2, 20, client"],
         notes: &[
             "SEGMENT, BLOCK and COUNT of `-1, -1, -2` give all that is still to be delivered. \
              With no destination it goes to the file of `sysadmin dump_file`, or else to the log.",
@@ -183,9 +175,7 @@ pub const ENTRIES: &[Entry] = &[
             "sysadmin hibernate_on, 'repairs'",
             "sysadmin hibernate_off, 'repairs'",
         ],
-        notes: &[
-            "It lasts across restarts, until `sysadmin hibernate_off` with the same tag.",
-        ],
+        notes: &["It lasts across restarts, until `sysadmin hibernate_off` with the same tag."],
         ..CARRIED_OUT
     },
     Entry {
@@ -196,9 +186,7 @@ pub const ENTRIES: &[Entry] = &[
             "sysadmin hibernate_on, 'repairs'",
             "sysadmin hibernate_off, 'repairs'",
         ],
-        notes: &[
-            "What was suspended before stays suspended.",
-        ],
+        notes: &["What was suspended before stays suspended."],
         ..CARRIED_OUT
     },
     Entry {
@@ -225,9 +213,7 @@ pub const ENTRIES: &[Entry] = &[
             "admin quiesce_force_rsi",
             "resume log transfer from all",
         ],
-        notes: &[
-            "It gives the routes ten seconds, and then fails with Msg 15019.",
-        ],
+        notes: &["It gives the routes ten seconds, and then fails with Msg 15019."],
         ..CARRIED_OUT
     },
 ];

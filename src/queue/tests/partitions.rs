@@ -58,8 +58,14 @@ fn no_size_of_row_takes_a_partition_over_its_size() {
         }
 
         let bytes = bytes_in(&partitions[0]);
-        assert!((2 * SEGMENT_BYTES..=4 * SEGMENT_BYTES).contains(&bytes), "{row_bytes}: {bytes}");
-        assert_eq!(read_all(&fixture.open_over(&partitions)).unwrap(), [1, 2, 3]);
+        assert!(
+            (2 * SEGMENT_BYTES..=4 * SEGMENT_BYTES).contains(&bytes),
+            "{row_bytes}: {bytes}"
+        );
+        assert_eq!(
+            read_all(&fixture.open_over(&partitions)).unwrap(),
+            [1, 2, 3]
+        );
     }
 }
 
@@ -68,7 +74,10 @@ fn blocks_above_the_mark_in_a_missing_partition_are_no_torn_tail() {
     let fixture = Fixture::new();
     let partitions = [fixture.partition(1, 9)];
     fixture.write(&fixture.open_over(&partitions), 1, 1, 10);
-    let (directory, away) = (&partitions[0].directory, fixture.directory.path().join("away"));
+    let (directory, away) = (
+        &partitions[0].directory,
+        fixture.directory.path().join("away"),
+    );
 
     fs::rename(directory, &away).unwrap();
     let queue = fixture.open_over(&partitions);

@@ -63,13 +63,19 @@ fn ranges_levels_and_destinations() {
     let second = dump("2, 1, -1, L2");
     assert!(second.rows.len() > 90 && second.column("Segment").iter().all(|&it| it == "2"));
     let blocks = dump("2, 3, 2, L2");
-    assert_eq!(blocks.column("Local Qid"), ["2:3:0", "2:3:1", "2:4:0", "2:4:1"]);
+    assert_eq!(
+        blocks.column("Local Qid"),
+        ["2:3:0", "2:3:1", "2:4:0", "2:4:1"]
+    );
     assert_eq!(blocks.column("Orgn Time")[0], all.column("Orgn Time")[0]);
     assert!(dump("9, 1, -2").rows.is_empty());
 
     let said = site.run("sysadmin dump_queue, 102, 0, 2, 3, 2, 3, L2 sysadmin dump_queue, 'next'");
     assert_mentions(&said, &["3 command(s)", "1 command(s)"]);
-    assert_mentions(&site.log(), &["BLOCK BEGIN q_number=102 q_type=0 blk=2:3", "lqid=2:4:1"]);
+    assert_mentions(
+        &site.log(),
+        &["BLOCK BEGIN q_number=102 q_type=0 blk=2:3", "lqid=2:4:1"],
+    );
 
     fs::write(site.path("mine.txt"), "mine").unwrap();
     for (rest, number) in [
@@ -100,22 +106,40 @@ fn interleaved_transactions_get_their_own_times_and_replay_in_commit_order() {
             (1, "begin transaction"),
             (2, "begin transaction"),
             (3, "begin transaction"),
-            (1, "applied 'items'.rs_insert yielding after @id=1, @name='last'"),
-            (3, "applied 'items'.rs_insert yielding after @id=3, @name='never'"),
-            (2, "applied 'items'.rs_insert yielding after @id=2, @name='first'"),
+            (
+                1,
+                "applied 'items'.rs_insert yielding after @id=1, @name='last'",
+            ),
+            (
+                3,
+                "applied 'items'.rs_insert yielding after @id=3, @name='never'",
+            ),
+            (
+                2,
+                "applied 'items'.rs_insert yielding after @id=2, @name='first'",
+            ),
             (3, "rollback transaction"),
             (2, "commit transaction"),
             (1, "commit transaction"),
         ],
     );
     let inserts = |site: &Site, level: &str| {
-        let dump = site.table(&format!("sysadmin dump_queue, APP, shop, 1, -1, 1, -2, {level}, client"));
-        let rows = dump.column("Command").into_iter().zip(dump.column("Orgn Time"));
-        let inserts = rows.filter_map(|(sql, time)| Some(format!("{} {time}", sql.split('\'').nth(1)?)));
+        let dump = site.table(&format!(
+            "sysadmin dump_queue, APP, shop, 1, -1, 1, -2, {level}, client"
+        ));
+        let rows = dump
+            .column("Command")
+            .into_iter()
+            .zip(dump.column("Orgn Time"));
+        let inserts =
+            rows.filter_map(|(sql, time)| Some(format!("{} {time}", sql.split('\'').nth(1)?)));
         inserts.collect::<Vec<_>>()
     };
 
-    let (first, last) = ("first 2026-03-17 12:00:08.000000", "last 2026-03-17 12:00:09.000000");
+    let (first, last) = (
+        "first 2026-03-17 12:00:08.000000",
+        "last 2026-03-17 12:00:09.000000",
+    );
     assert_eq!(inserts(&site, "L0"), [last, "never NULL", first]);
     assert_eq!(inserts(&site, "L3"), [first, last]);
     assert_eq!(waiting(&site, "APP, 1").len(), 10);

@@ -46,7 +46,9 @@ fn segment_bytes(directory: &Path) -> u64 {
 /// The commands that are still to be delivered from a queue, such as `102, 0`.
 #[track_caller]
 fn waiting(site: &Site, queue: &str) -> Vec<String> {
-    let dump = site.table(&format!("sysadmin dump_queue, {queue}, -1, -1, -2, L2, client"));
+    let dump = site.table(&format!(
+        "sysadmin dump_queue, {queue}, -1, -1, -2, L2, client"
+    ));
     let commands = dump.column("Command").into_iter();
     commands.map(str::to_owned).collect()
 }

@@ -36,7 +36,10 @@ fn a_missing_partition_is_reported_and_all_goes_on_when_it_is_back() {
     site.resume(replicate);
     primary.execute("delete from items where id = 1");
 
-    assert_mentions(&site.await_halt(code::IO), &["Partition 'p' is off-line", "Mount"]);
+    assert_mentions(
+        &site.await_halt(code::IO),
+        &["Partition 'p' is off-line", "Mount"],
+    );
     assert_eq!(state(site), "OFF-LINE///");
     assert_eq!(health(site, "Status"), "SUSPECT");
     assert_eq!(health(site, "Loss Status"), "NO LOSS");
@@ -84,7 +87,10 @@ fn a_copy_of_the_home_leaves_the_partition_alone_and_a_moved_home_keeps_it() {
     other.start();
     other.run("resume connection to RDS.shop");
     assert_mentions(&other.await_halt(code::IO), &["belongs to the home"]);
-    other.run(&format!("create partition q on '{}' with size 20", disk.display()));
+    other.run(&format!(
+        "create partition q on '{}' with size 20",
+        disk.display()
+    ));
     other.run("drop partition p sysadmin hibernate_on");
     other.run("sysadmin sqm_purge_queue, 101, 1 sysadmin sqm_purge_queue, 102, 0");
     other.run("drop partition q");

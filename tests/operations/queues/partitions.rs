@@ -9,7 +9,10 @@ use crate::recipe::recipe;
 use crate::stage::{Kinds, Stage};
 use crate::support::{Site, assert_mentions, code, wait_until};
 
-on_each_kind!(full_partitions_warn_stop_capture_and_lose_nothing, a_transaction_that_cannot_fit_says_how_to_go_on);
+on_each_kind!(
+    full_partitions_warn_stop_capture_and_lose_nothing,
+    a_transaction_that_cannot_fit_says_how_to_go_on
+);
 
 fn is_full(site: &Site) -> bool {
     site.run("admin who").contains("Awaiting Space")
@@ -114,7 +117,10 @@ fn a_dropped_partition_stays_until_the_queues_have_left_it() {
 
     let (site, primary, replicate) = stage.parts();
     let space = || site.table("admin disk_space");
-    assert_eq!(space().cell("Logical", "fast", "State"), "ON-LINE/DROPPED//");
+    assert_eq!(
+        space().cell("Logical", "fast", "State"),
+        "ON-LINE/DROPPED//"
+    );
     site.resume(replicate);
     site.assert_streamed(primary, &[replicate]);
     wait_until("it is gone", || space().column("Logical") == ["roomy"]);
@@ -122,7 +128,9 @@ fn a_dropped_partition_stays_until_the_queues_have_left_it() {
     assert_eq!(segment_bytes(&fast), "the user's".len() as u64);
 
     site.run("drop partition roomy");
-    wait_until("the home is back", || space().column("Logical") == ["queues"]);
+    wait_until("the home is back", || {
+        space().column("Logical") == ["queues"]
+    });
     primary.execute("delete from notes where id > 1");
     site.assert_streamed(primary, &[replicate]);
     assert_eq!(fs::read_dir(&roomy).unwrap().count(), 0);
@@ -136,14 +144,29 @@ fn a_bad_partition_is_refused_and_a_file_is_left_alone() {
     assert_eq!(fs::read_to_string(site.path("p.dat")).unwrap(), "kept");
 
     for (command, number) in [
-        ("create partition P on 'q' with size 10", code::ALREADY_EXISTS),
+        (
+            "create partition P on 'q' with size 10",
+            code::ALREADY_EXISTS,
+        ),
         ("create partition q on 'q' with size 5", code::BAD_VALUE),
-        ("create partition q on 'q' with size 9 starting at 10", code::BAD_VALUE),
-        ("create partition q on 'not/mounted' with size 10", code::BAD_VALUE),
-        ("create partition q on 'home/scratch/q' with size 10", code::BAD_VALUE),
+        (
+            "create partition q on 'q' with size 9 starting at 10",
+            code::BAD_VALUE,
+        ),
+        (
+            "create partition q on 'not/mounted' with size 10",
+            code::BAD_VALUE,
+        ),
+        (
+            "create partition q on 'home/scratch/q' with size 10",
+            code::BAD_VALUE,
+        ),
         ("create partition q on '' with size 10", code::BAD_VALUE),
         ("alter partition p", code::BAD_VALUE),
-        ("alter partition p expand size = 9999999999", code::BAD_VALUE),
+        (
+            "alter partition p expand size = 9999999999",
+            code::BAD_VALUE,
+        ),
         ("drop partition q", code::UNKNOWN_OBJECT),
         ("rs_helppartition q", code::UNKNOWN_OBJECT),
     ] {

@@ -10,7 +10,10 @@ use crate::stage::{Kinds, Stage};
 use crate::support::routes::Pair;
 use crate::support::{assert_mentions, code, wait_until};
 
-on_each_kind!(an_outbound_purge_marks_only_the_tables_that_lose, so_does_an_inbound_one);
+on_each_kind!(
+    an_outbound_purge_marks_only_the_tables_that_lose,
+    so_does_an_inbound_one
+);
 
 /// `said` is what the purge of some notes printed.
 fn assert_only_notes_are_lost(stage: &mut Stage, said: &str, resume: &str) {
@@ -71,23 +74,31 @@ fn so_does_an_inbound_one(kinds: Kinds) {
 fn the_far_server_copies_just_the_tables_that_a_route_lost() {
     let pair = Pair::replicating(SHOP);
     let (prs, rrs) = (&pair.prs, &pair.rrs);
-    pair.primary.execute("insert into items values (3, 'washer')");
+    pair.primary
+        .execute("insert into items values (3, 'washer')");
     pair.assert_replicated();
     prs.run("admin quiesce_force_rsi");
     // This may have arrived and not yet be released, so that the far server is inside the purge.
     pair.primary.execute("insert into notes values (1, 'sent')");
     wait_until("it arrives", || pair.replicate.count("notes") == 2);
     prs.run("suspend route to rrs");
-    pair.primary.execute("insert into notes values (2, 'purged')");
+    pair.primary
+        .execute("insert into notes values (2, 'purged')");
     await_queued(prs, "rrs, 0", "purged");
     prs.run_failing("admin quiesce_force_rsi", code::NOT_QUIET);
 
     let said = prs.run("sysadmin sqm_purge_queue, 16777317, 0 resume route to rrs");
 
-    assert_mentions(&said, &["Table 'notes' of PDS.shop needs a fresh copy beyond"]);
+    assert_mentions(
+        &said,
+        &["Table 'notes' of PDS.shop needs a fresh copy beyond"],
+    );
     pair.primary.execute("delete from items where id = 1");
     pair.assert_replicated();
-    assert_mentions(&rrs.log(), &["'notes' of PDS.shop is copied afresh", "was purged"]);
+    assert_mentions(
+        &rrs.log(),
+        &["'notes' of PDS.shop is copied afresh", "was purged"],
+    );
     assert_eq!(rrs.fresh_copies(), 1);
 }
 
@@ -96,7 +107,11 @@ fn a_program_goes_on_after_a_purge_and_what_it_sends_again_is_dropped() {
     let site = program_site();
     let send_row = |id: u32| {
         let insert = format!("applied 'items'.rs_insert yielding after @id={id}, @name='n'");
-        let steps = [(1, "begin transaction"), (1, &insert), (1, "commit transaction")];
+        let steps = [
+            (1, "begin transaction"),
+            (1, &insert),
+            (1, "commit transaction"),
+        ];
         send(&site, id * 3, &steps);
     };
     send_row(1);
@@ -114,6 +129,9 @@ fn a_program_goes_on_after_a_purge_and_what_it_sends_again_is_dropped() {
     (3..=4).for_each(send_row);
 
     site.catch_up();
-    assert_eq!(site.database("RDS").values("select id from items"), ["1", "4"]);
+    assert_eq!(
+        site.database("RDS").values::<i64>("select id from items"),
+        [1, 4]
+    );
     assert_eq!(health(&site, "Loss Status"), "SUSPECT");
 }

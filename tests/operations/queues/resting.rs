@@ -7,11 +7,16 @@ use crate::stage::{Kinds, Stage};
 use crate::support::routes::Pair;
 use crate::support::{assert_mentions, code};
 
-on_each_kind!(hibernation_outlasts_a_crash_and_changes_no_switch, quiet_means_that_all_is_delivered);
+on_each_kind!(
+    hibernation_outlasts_a_crash_and_changes_no_switch,
+    quiet_means_that_all_is_delivered
+);
 
 fn hibernation_outlasts_a_crash_and_changes_no_switch(kinds: Kinds) {
     let mut stage = Stage::replicating(kinds, SHOP);
-    stage.site.run("suspend distributor PDS.shop sysadmin hibernate_on, 'mine'");
+    stage
+        .site
+        .run("suspend distributor PDS.shop sysadmin hibernate_on, 'mine'");
     stage.primary.execute("delete from items where id = 1");
     stage.crash();
     let (site, primary, replicate) = stage.parts();
@@ -62,7 +67,13 @@ fn quiet_means_that_all_is_delivered(kinds: Kinds) {
     await_queued(site, "102, 0", "delete");
 
     let error = site.run_failing(&check, code::NOT_QUIET);
-    assert_mentions(&error, &["Can't Quiesce. Queue 102:0 has not been read out.", "suspended"]);
+    assert_mentions(
+        &error,
+        &[
+            "Can't Quiesce. Queue 102:0 has not been read out.",
+            "suspended",
+        ],
+    );
 
     site.resume(replicate);
     crate::support::wait_until("it is quiet", || site.try_run(&check).succeeded());

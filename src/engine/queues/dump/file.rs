@@ -41,7 +41,9 @@ fn is_of_a_database(call: &Call<'_>, path: &Path) -> bool {
     let path = resolve(path).unwrap_or_else(|| path.to_owned());
     let text = path.to_string_lossy();
     let mut suffixes = ["-wal", "-shm", "-journal"].into_iter();
-    let database = suffixes.find_map(|it| text.strip_suffix(it)).unwrap_or(&text);
+    let database = suffixes
+        .find_map(|it| text.strip_suffix(it))
+        .unwrap_or(&text);
 
     let mut own: Vec<PathBuf> = vec![call.pipeline.home.rssd()];
     for connection in call.contents().connections.values() {

@@ -48,11 +48,11 @@ pub fn write(
         let kind = kind_of(&record);
         match (transaction, kind) {
             (Some(transaction), Kind::End) => {
- open.remove(&transaction);
-}
+                open.remove(&transaction);
+            }
             (Some(transaction), _) => {
- open.insert(transaction, commit);
-}
+                open.insert(transaction, commit);
+            }
             (None, _) if record == Record::VoidOpen => open.clear(),
             (None, _) => {}
         }

@@ -51,7 +51,11 @@ impl Request {
         let (segment, block, count, commands) = match numbers[..] {
             [segment, block, count] => (segment, block, count, -1),
             [segment, block, count, commands] => (segment, block, count, commands),
-            _ => return Err(misused("A segment, a block and a count must follow the type.")),
+            _ => {
+                return Err(misused(
+                    "A segment, a block and a count must follow the type.",
+                ));
+            }
         };
         if segment < -2 || block < -2 || (block < 0 && segment != -1) {
             return Err(misused(
@@ -68,7 +72,11 @@ impl Request {
         let destination = match words {
             [] => Destination::Usual,
             [word] => destination_named(word)?,
-            _ => return Err(misused("Only a level and a destination may follow the numbers.")),
+            _ => {
+                return Err(misused(
+                    "Only a level and a destination may follow the numbers.",
+                ));
+            }
         };
         Ok(Request {
             segment,
@@ -107,7 +115,9 @@ pub fn commands_max(commands: i64) -> Result<u64> {
     match commands {
         -1 => Ok(u64::MAX),
         1.. => Ok(commands as u64),
-        _ => Err(misused("The number of commands is above zero, or -1 for all.")),
+        _ => Err(misused(
+            "The number of commands is above zero, or -1 for all.",
+        )),
     }
 }
 
