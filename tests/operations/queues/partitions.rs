@@ -67,6 +67,25 @@ fn full_partitions_warn_stop_capture_and_lose_nothing(kinds: Kinds) {
 }
 
 #[test]
+fn a_backlog_at_a_sqlite_primary_that_is_larger_than_the_partitions_goes_through() {
+    let stage = Stage::replicating(FILES, SHOP);
+    let (site, primary, replicate) = stage.parts();
+    site.run("create partition p on 'p' with size 14 suspend connection to RDS.shop");
+
+    let mut commits_while_full = 0;
+    for batch in 0.. {
+        add_notes(primary, batch * 20 + 1..=batch * 20 + 20);
+        commits_while_full += u32::from(is_full(site));
+        if commits_while_full == 80 {
+            break;
+        }
+    }
+    site.resume(replicate);
+
+    site.assert_streamed(primary, &[replicate]);
+}
+
+#[test]
 fn a_full_inbound_queue_leaves_the_room_to_drain_it() {
     let stage = Stage::replicating(FILES, SHOP);
     let (site, primary, replicate) = stage.parts();
