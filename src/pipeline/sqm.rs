@@ -79,7 +79,7 @@ impl Watch<'_> {
         self.queue.vacate()?;
 
         let shortage = self.queue.shortage();
-        pipeline.report_on_partitions(shortage.is_some())?;
+        pipeline.report_on_partitions(matches!(shortage, Some(Shortage::Passing(_))))?;
         match shortage {
             Some(Shortage::Lasting(error)) => return Err(error),
             Some(Shortage::Passing(text)) if is_due(&mut self.last_warning, WARNING_INTERVAL) => {

@@ -32,6 +32,13 @@ impl Queue {
         Some(self.files.space.explain(self.files.id, unfinished_bytes))
     }
 
+    /// Gives a writer that waits the time to find room that has just been added.
+    pub fn restart_wait(&self) {
+        if let Some(wait) = &mut self.state.lock().wait {
+            wait.since = Instant::now();
+        }
+    }
+
     /// Returns once the segment has its place.
     pub(super) fn wait_for_room(
         &self,

@@ -318,6 +318,6 @@ impl Tenant {
     }
 }
 
-pub(super) fn one_line(error: &Error) -> String {
+fn one_line(error: &Error) -> String {
     error.to_string().replace('\n', " ")
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::space::{
-    DELIVERY_BYTES, DISK_RESERVE_BYTES, Layout, Tenant, one_line, open_segment_bytes,
+    DELIVERY_BYTES, DISK_RESERVE_BYTES, Layout, Tenant, open_segment_bytes,
 };
 use super::{QueueId, SEGMENT_BYTES, Space};
 use crate::catalog::Partition;
@@ -128,11 +128,10 @@ impl Space {
             |(other, tenant): (&QueueId, &Tenant)| !other.is_inbound && tenant.is_refused;
         // While the distributor waits, an inbound queue keeps finished transactions too.
         if needed <= capacity || (queue.is_inbound && layout.tenants.iter().any(is_held_up)) {
-            let text = format!("The partitions are full, and queue {queue} waits for room.");
-            let error = Error::new(Code::NoRoom, text).with_hint(format!(
-                "See what holds the queues up with: admin who_is_down\n{remedy}"
+            return Shortage::Passing(format!(
+                "The partitions are full, and queue {queue} waits for room. 'admin who_is_down' \
+                 shows any reader that is stopped. {remedy}"
             ));
-            return Shortage::Passing(one_line(&error));
         }
 
         let text = match unfinished_bytes > 2 * SEGMENT_BYTES {

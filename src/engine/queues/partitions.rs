@@ -110,6 +110,9 @@ pub fn drop(call: &mut Call<'_>, name: &str) -> Result<()> {
 fn store(call: &Call<'_>, edit: impl FnOnce(&mut Contents)) -> Result<()> {
     // Their complaints about the old sizes must not outlive this command.
     call.pipeline.pause_managers();
+    for spool in call.pipeline.spools() {
+        spool.queue.restart_wait();
+    }
     call.pipeline.catalog.change(|draft| {
         edit(draft);
         Ok(())
