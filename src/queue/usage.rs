@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::space::{
-    DELIVERY_BYTES, DISK_RESERVE_BYTES, Layout, Tenant, open_segment_bytes,
-};
+use super::space::{DELIVERY_BYTES, DISK_RESERVE_BYTES, Layout, Tenant, open_segment_bytes};
 use super::{QueueId, SEGMENT_BYTES, Space};
 use crate::catalog::Partition;
 use crate::error::{Code, Error};
