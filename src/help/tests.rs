@@ -21,7 +21,7 @@ fn the_overview_fits_a_screen_and_leads_to_all_that_is_carried_out() {
         }
     }
     assert!(overview.contains("create subscription"));
-    assert!(!overview.contains("create partition"));
+    assert!(!overview.contains("create auto partition path"));
 }
 
 #[test]
@@ -60,7 +60,7 @@ Example:
     resume distributor pds01.tpcc
     go";
     assert_eq!(text("resume distributor"), expected);
-    assert!(text("create partition").contains("fails with Msg 15001"));
+    assert!(text("create auto partition path").contains("fails with Msg 15001"));
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_word_lists_the_commands_that_have_it() {
     let create = text("create");
     let (carried_out, only_parsed) = create.split_once("Not supported:").unwrap();
     assert!(carried_out.contains("create subscription"));
-    assert!(only_parsed.contains("create partition"));
+    assert!(only_parsed.contains("create auto partition path"));
     assert!(!create.contains("drop"));
 
     assert!(text("connection").contains("suspend connection"));

@@ -156,12 +156,11 @@ fn admin_arguments_may_be_bare_or_quoted() {
 #[test]
 fn a_clause_that_changes_the_meaning_is_never_dropped() {
     let create = format!("create {SUBSCRIPTION}");
-    let drop = format!("drop {SUBSCRIPTION}");
     for (start, rest, named) in [
         (
             "resume connection to R.db",
-            "skip 2 tran",
-            "skip transaction",
+            "skip to resync marker",
+            "resync marker",
         ),
         (
             "resume distributor P.db",
@@ -170,15 +169,9 @@ fn a_clause_that_changes_the_meaning_is_never_dropped() {
         ),
         (
             "create connection to R.db",
-            "as standby for L.db",
-            "as standby for",
+            "as standby for L.db use dump marker",
+            "use dump marker",
         ),
-        (
-            "alter connection to R.db",
-            "for replicate table named t set a '1'",
-            "table named",
-        ),
-        (&drop, "with purge", "with purge"),
         (&create, "init replicate table with recreate", "recreate"),
         (&create, "where @p = 1", "@parameter"),
         (DEFINITION, "(a int map to char(3))", "map to"),

@@ -253,9 +253,8 @@ fn valid_rcl_that_is_not_carried_out_says_so() {
     Scene::new().assert_refused(
         code::NOT_SUPPORTED,
         &[
-            "create partition p on 'partition.dat' with size 20",
-            "drop subscription PDS_to_RDS for database replication definition all_of_PDS
-                 with primary at PDS.shop with replicate at RDS.shop with purge",
+            "sysadmin purge_first_open, 101, 1",
+            "resume connection to RDS.shop skip to resync marker",
         ],
     );
 }

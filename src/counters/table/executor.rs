@@ -132,8 +132,8 @@ module! {
     }
     unsubscribed: Events {
         57503 "CmdsUnsubscribed" Total, NONE, "Commands with no subscription",
-            "Queued changes dropped because their subscription was dropped. High means that it had \
-             a large backlog then.";
+            "Queued changes dropped because their subscription was dropped, or their table is \
+             offline or being copied. High means that it had a large backlog then.";
     }
     batches: Events {
         57505 "Batches" Total, NONE, "Batches sent",

@@ -11,6 +11,8 @@ pub const ENTRIES: &[Entry] = &[
         notes: &[
             "Status is HEALTHY, or SUSPECT while a thread is suspended or down. Quiesce is TRUE \
              when every queue has been passed on.",
+            "Mode is NORMAL or HIBERNATION. Loss Status is SUSPECT while a table is stale or \
+             offline, or has had changes discarded.",
         ],
         ..CARRIED_OUT
     },
@@ -47,7 +49,7 @@ pub const ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "admin disk_space",
-        meaning: "Shows the megabytes that the queues use, and could use.",
+        meaning: "Lists the partitions, with their size, use and state.",
         syntax: &["admin disk_space"],
         example: &["admin disk_space"],
         ..CARRIED_OUT

@@ -55,6 +55,10 @@ pub fn refusal(
             ));
         }
         hint.push_str(&format!(
+            "\nOr let the other tables go on without it: {}",
+            contents.command_for_table("suspend", feed)
+        ));
+        hint.push_str(&format!(
             "\nOr replace the table's rows with the primary's: {}",
             contents.resync_command(feed, true)
         ));

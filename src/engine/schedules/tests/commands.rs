@@ -74,7 +74,10 @@ fn rcl_that_could_never_run_is_refused() {
     for (text, fault) in [
         ("suspend conection to a.b", "Did you mean 'connection'?"),
         ("connect to a.b select 1; disconnect admin whoo", "'whoo'"),
-        ("drop partition p", "'drop partition' is not supported"),
+        (
+            "sysadmin purge_first_open, 101, 1",
+            "'sysadmin purge_first_open' is not supported",
+        ),
         (" -- nothing", "needs a command"),
     ] {
         let error = server.error(&format!(

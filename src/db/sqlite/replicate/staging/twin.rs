@@ -108,7 +108,7 @@ impl Twin {
     fn exchange_trees(&self, connection: &Connection) -> Result<()> {
         let own_pages = root_pages(connection, &self.name)?;
         let their_pages = root_pages(connection, &self.table)?;
-        if own_pages.len() != their_pages.len() {
+        if layouts(connection, &own_pages)? != layouts(connection, &their_pages)? {
             return Err(self.altered());
         }
 
@@ -157,6 +157,15 @@ fn root_pages(connection: &Connection, table: &str) -> Result<Vec<i64>> {
     let mut statement = connection.prepare(query)?;
     let pages = statement.query_map([table], |row| row.get(0))?;
     Ok(pages.collect::<rusqlite::Result<_>>()?)
+}
+
+/// The columns, order and collations of each tree. To exchange two that differ would corrupt the file.
+fn layouts(connection: &Connection, pages: &[i64]) -> Result<Vec<Option<String>>> {
+    let query = "select group_concat(format('%d %d %s', cid, \"desc\", coll))
+                 from main.sqlite_master as tree, pragma_index_xinfo(tree.name, 'main')
+                 where rootpage = ?1";
+    let layout = |page| Ok(connection.query_row(query, [page], |row| row.get(0))?);
+    pages.iter().map(layout).collect()
 }
 
 /// The statements that make the same table and indexes under the twin's name.
