@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::blueprint::{self, Types};
 use super::client::{Client, Purpose};
-use super::relation::{self, Relation};
+use super::relation::{self, Column, Relation};
 use super::sql::{self, literal, quote};
 use super::values::{self, Kind};
 use super::{Address, capture};
@@ -17,7 +17,7 @@ use crate::change::{Mark, Position, RowBuilder, Table, Value};
 use crate::db::{RowSink, Snapshot, TableSchema};
 use crate::error::{Code, Error, Result};
 
-const BEGIN: &str = "begin isolation level repeatable read read only";
+pub const BEGIN: &str = "begin isolation level repeatable read read only";
 
 /// What all the connections on one snapshot share.
 struct View {
@@ -107,34 +107,8 @@ impl Snapshot for PostgresSnapshot {
 
     fn scan(&self, table: &Table, sink: &mut RowSink<'_>) -> Result<()> {
         let relation = self.relation(table)?;
-        let kinds = Vec::from_iter(relation.sent_columns().map(|column| column.kind()));
-        let columns = sql::list(relation.sent_columns().map(|column| quote(&column.name)));
-        let statement = if relation.is_partitioned {
-            format!(
-                "copy (select {columns} from {}) to stdout",
-                relation.quoted()
-            )
-        } else {
-            format!("copy {} ({columns}) to stdout", relation.quoted())
-        };
-
-        let mut client = self.client.borrow_mut();
-        let mut reader = LineReader::default();
-        let scanned = lock_unchanged(&mut client, relation).and_then(|()| {
-            client.send_query(&statement)?;
-            client.read_answer(|tag, line| match tag {
-                b'd' => reader.read(line, &kinds, sink),
-                _ => Ok(()),
-            })?;
-            client
-                .run("rollback to scanning; release scanning")
-                .map(drop)
-        });
-        scanned.map_err(|error| match super::client::state_of(&error) {
-            // It was dropped or altered after the snapshot was taken.
-            "42P01" | "42703" if !reader.has_read => Error::new(Code::Moved, error.text.clone()),
-            _ => error,
-        })
+        let columns = Vec::from_iter(relation.sent_columns());
+        scan(&mut self.client.borrow_mut(), relation, &columns, sink)
     }
 
     fn share(&self) -> Result<Option<Box<dyn Snapshot + Send>>> {
@@ -151,6 +125,41 @@ impl Snapshot for PostgresSnapshot {
             view: Arc::clone(&self.view),
         })))
     }
+}
+
+/// Reads these columns of every row, in a transaction that `BEGIN` opened.
+pub fn scan(
+    client: &mut Client,
+    relation: &Relation,
+    columns: &[&Column],
+    sink: &mut RowSink<'_>,
+) -> Result<()> {
+    let kinds = Vec::from_iter(columns.iter().map(|column| column.kind()));
+    let names = sql::list(columns.iter().map(|column| quote(&column.name)));
+    let needs_query = relation.is_partitioned || columns.iter().any(|it| it.is_generated);
+    let statement = if needs_query {
+        let rows = relation.own_rows();
+        format!("copy (select {names} from {rows}) to stdout")
+    } else {
+        format!("copy {} ({names}) to stdout", relation.quoted())
+    };
+
+    let mut reader = LineReader::default();
+    let scanned = lock_unchanged(client, relation).and_then(|()| {
+        client.send_query(&statement)?;
+        client.read_answer(|tag, line| match tag {
+            b'd' => reader.read(line, &kinds, sink),
+            _ => Ok(()),
+        })?;
+        client
+            .run("rollback to scanning; release scanning")
+            .map(drop)
+    });
+    scanned.map_err(|error| match super::client::state_of(&error) {
+        // It was dropped or altered after the snapshot was taken.
+        "42P01" | "42703" if !reader.has_read => Error::new(Code::Moved, error.text.clone()),
+        _ => error,
+    })
 }
 
 /// A table that was rewritten since the snapshot looks empty to it. The lock lasts until the
@@ -170,7 +179,7 @@ fn lock_unchanged(client: &mut Client, table: &Relation) -> Result<()> {
         return Ok(());
     }
     let text = format!(
-        "Table '{}' was truncated or rewritten before its copy.",
+        "Table '{}' was truncated or rewritten before it was read.",
         table.table_name()
     );
     Err(Error::new(Code::Moved, text))

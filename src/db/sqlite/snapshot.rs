@@ -25,17 +25,7 @@ pub struct SqliteSnapshot {
 
 impl SqliteSnapshot {
     pub fn take(database: Database, generation: u32, scratch: &Path) -> Result<Self> {
-        let (connection, scratch) = if database.is_wal {
-            (database.connection, None)
-        } else {
-            let directory =
-                TempDir::new_in(scratch).map_err(|cause| Error::io("write in", scratch, cause))?;
-            (
-                copy_into(&database.connection, directory.path())?,
-                Some(directory),
-            )
-        };
-        connection.execute_batch("begin")?;
+        let (connection, scratch) = begin_long_read(database, scratch)?;
         let mark = capture::head(&connection, generation)?;
         let tables = schema::read_user_tables(&connection, &|_| true)?;
         Ok(SqliteSnapshot {
@@ -47,6 +37,44 @@ impl SqliteSnapshot {
     }
 }
 
+/// A connection in a read transaction that holds up no writer, and the directory that it needs.
+pub fn begin_long_read(
+    database: Database,
+    scratch: &Path,
+) -> Result<(Connection, Option<TempDir>)> {
+    let (connection, directory) = if database.is_wal {
+        (database.connection, None)
+    } else {
+        let directory =
+            TempDir::new_in(scratch).map_err(|cause| Error::io("write in", scratch, cause))?;
+        (
+            copy_into(&database.connection, directory.path())?,
+            Some(directory),
+        )
+    };
+    connection.execute_batch("begin")?;
+    Ok((connection, directory))
+}
+
+/// Gives each row of a query that has `width` columns.
+pub fn read_rows(
+    connection: &Connection,
+    query: &str,
+    width: usize,
+    sink: &mut RowSink<'_>,
+) -> Result<()> {
+    let mut statement = connection.prepare(query)?;
+    let mut rows = statement.raw_query();
+    while let Some(row) = rows.next()? {
+        let mut cells = Vec::with_capacity(width);
+        for index in 0..width {
+            cells.push(Some(from_sqlite(row.get_ref(index)?)));
+        }
+        sink(&cells)?;
+    }
+    Ok(())
+}
+
 fn copy_into(source: &Connection, directory: &Path) -> Result<Connection> {
     const ALL_PAGES: i32 = -1;
 
@@ -55,7 +83,7 @@ fn copy_into(source: &Connection, directory: &Path) -> Result<Connection> {
     if Backup::new(source, &mut copy)?.step(ALL_PAGES)? != StepResult::Done {
         return Err(Error::new(
             Code::Busy,
-            "The primary is locked, so its copy must wait.",
+            "The database is locked, so its copy must wait.",
         ));
     }
     Ok(copy)
@@ -94,15 +122,6 @@ impl Snapshot for SqliteSnapshot {
     fn scan(&self, table: &Table, sink: &mut RowSink<'_>) -> Result<()> {
         // NOT INDEXED keeps the rows in their stored order, even where an index covers them all.
         let query = format!("select * from {} not indexed", quote(&table.name));
-        let mut statement = self.connection.prepare(&query)?;
-        let mut rows = statement.raw_query();
-        while let Some(row) = rows.next()? {
-            let mut cells = Vec::with_capacity(table.columns.len());
-            for index in 0..table.columns.len() {
-                cells.push(Some(from_sqlite(row.get_ref(index)?)));
-            }
-            sink(&cells)?;
-        }
-        Ok(())
+        read_rows(&self.connection, &query, table.columns.len(), sink)
     }
 }

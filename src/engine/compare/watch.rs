@@ -1,0 +1,132 @@
+//! Shows how far the command has got, notices that it is cancelled, and waits for the stages.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::catalog::parameters::DSI_TIMER;
+use crate::catalog::{Connection, Contents, Role, Switch};
+use crate::engine::Call;
+use crate::error::{Code, Error, Result};
+use crate::pipeline::Activity;
+use crate::reply::{Progress, Reply};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Watch<'a, 'b> {
+    pub call: &'a mut Call<'b>,
+    /// The id of the connection that is being compared.
+    pub replicate: u64,
+    progress: Progress,
+    shown_at: Instant,
+}
+
+impl<'a, 'b> Watch<'a, 'b> {
+    pub fn new(call: &'a mut Call<'b>, replicate: u64) -> Self {
+        Watch {
+            call,
+            replicate,
+            progress: Progress {
+                label: String::new(),
+                done: 0,
+                total: 0,
+            },
+            shown_at: Instant::now(),
+        }
+    }
+
+    /// `total` may be an estimate.
+    pub fn begin(&mut self, label: String, total: u64) {
+        self.progress = Progress {
+            label,
+            done: 0,
+            total,
+        };
+    }
+
+    pub fn count(&mut self, rows: u64) -> Result<()> {
+        self.progress.done += rows;
+        self.progress.total = self.progress.total.max(self.progress.done);
+        if self.shown_at.elapsed() >= PROGRESS_INTERVAL {
+            self.show();
+        }
+        self.call.cancel.check()
+    }
+
+    pub fn show(&mut self) {
+        self.shown_at = Instant::now();
+        self.call.sink.send(Reply::Progress(self.progress.clone()));
+    }
+
+    pub fn connection(&self) -> Result<Arc<Connection>> {
+        connection(&self.call.contents(), self.replicate)
+    }
+
+    pub fn is_delayed(&self) -> Result<bool> {
+        let catalog = &self.call.pipeline.catalog;
+        Ok(!catalog.duration(&DSI_TIMER, self.replicate)?.is_zero())
+    }
+
+    /// Returns once all that is committed at the primary is in the replicate's queue.
+    pub fn await_queued(&mut self, primary: u64) -> Result<()> {
+        let name = &connection(&self.call.contents(), primary)?.name;
+        self.begin(format!("Waiting for the changes of {name}"), 0);
+        for role in [Role::Agent, Role::Distributor] {
+            let mut asked = None;
+            loop {
+                self.check_can_queue(primary)?;
+                if let Some(stage) = self.call.pipeline.stage(primary, role)
+                    && stage.has_passed_on(&mut asked)?
+                {
+                    break;
+                }
+                self.pause()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns once the replicate has applied what is in its queue, or is not going to for now.
+    pub fn await_applied(&mut self) -> Result<()> {
+        let mut asked = None;
+        while self.connection()?.dsi == Switch::Running && !self.is_delayed()? {
+            let Some(stage) = self.call.pipeline.stage(self.replicate, Role::Dsi) else {
+                break;
+            };
+            if stage.thread.activity() == Activity::Stopped || stage.has_passed_on(&mut asked)? {
+                break;
+            }
+            self.pause()?;
+        }
+        Ok(())
+    }
+
+    fn check_can_queue(&self, primary: u64) -> Result<()> {
+        let (pipeline, contents) = (self.call.pipeline, self.call.contents());
+        if contents.hibernation.is_some() {
+            return Err(Error::new(Code::Hibernating, "The server is hibernating.")
+                .with_hint("Wake it with: sysadmin hibernate_off"));
+        }
+        let connection = connection(&contents, primary)?;
+        connection.check_running(Role::Agent)?;
+        connection.check_running(Role::Distributor)?;
+
+        let inbound = pipeline.inbound(primary).map(|it| it.spool.clone());
+        let outbound = pipeline.outbound(self.replicate).map(|it| it.spool.clone());
+        if inbound.iter().chain(&outbound).any(|it| it.queue.status().full) {
+            let text = "The stable queues are full, so the primary's latest changes are not here.";
+            return Err(Error::new(Code::Halted, text).with_hint("See: admin disk_space"));
+        }
+        Ok(())
+    }
+
+    fn pause(&mut self) -> Result<()> {
+        std::thread::sleep(POLL_INTERVAL);
+        self.count(0)
+    }
+}
+
+pub fn connection(contents: &Contents, id: u64) -> Result<Arc<Connection>> {
+    let dropped = || Error::new(Code::UnknownObject, "A connection was dropped meanwhile.");
+    contents.connections.get(&id).cloned().ok_or_else(dropped)
+}
