@@ -8,8 +8,8 @@ use rusqlite::{Connection, params};
 use super::layout::Layout;
 use super::scratch::{Batch, row_at};
 use super::watch::Watch;
-use crate::catalog::Contents;
-use crate::change::{Change, Operation, Position, Record, Row};
+use crate::catalog::{Contents, Treatment};
+use crate::change::{Change, Commit, Operation, Position, Record, Row};
 use crate::error::{Code, Error, Result};
 use crate::queue::{Pin, Queue, Reader};
 
@@ -20,13 +20,6 @@ pub const CREATE_TABLES: &str = "
         sheet integer, id integer, part integer, position blob, operation integer,
         before_image blob, after_image blob, primary key (sheet, id)) without rowid;
     create index changes_by_position on changes (sheet, part, position)";
-
-const OPERATIONS: [Operation; 4] = [
-    Operation::Insert,
-    Operation::Update,
-    Operation::Delete,
-    Operation::Truncate,
-];
 
 /// A change in the layout's form.
 pub struct Queued {
@@ -48,8 +41,9 @@ pub struct Backlog<'a> {
     followed: HashMap<u64, (i64, &'a Layout, usize)>,
     /// The identities under which the replicate is a primary too.
     own_origins: Vec<[u8; 8]>,
+    treatment: &'a Treatment,
     /// `None` until a transaction has begun. What comes before that was applied and released.
-    transaction: Option<Position>,
+    transaction: Option<Commit>,
     changes_read: i64,
 }
 
@@ -58,7 +52,7 @@ impl<'a> Backlog<'a> {
     pub fn new(
         database: &'a Connection,
         (queue, pin): (Arc<Queue>, Pin),
-        contents: &Contents,
+        contents: &'a Contents,
         replicate: u64,
     ) -> Self {
         let url = &contents.connections[&replicate].url;
@@ -71,6 +65,7 @@ impl<'a> Backlog<'a> {
             _pin: pin,
             followed: HashMap::default(),
             own_origins: own.map(|it| it.identity.to_le_bytes()).collect(),
+            treatment: contents.treatment(replicate),
             transaction: None,
             changes_read: 0,
         }
@@ -94,31 +89,27 @@ impl<'a> Backlog<'a> {
         {
             watch.count(0)?;
             match (record, self.transaction) {
-                (Record::BeginSorted(commit), _) => self.transaction = Some(commit.mark.position),
-                (Record::Change { change, .. }, Some(transaction)) => {
-                    self.keep(&change, change.position(transaction))?;
-                }
+                (Record::BeginSorted(commit), _) => self.transaction = Some(commit),
+                (Record::Change { change, .. }, Some(commit)) => self.keep(&change, &commit)?,
                 _ => {}
             }
         }
         Ok(())
     }
 
-    fn keep(&mut self, change: &Change, position: Position) -> Result<()> {
+    fn keep(&mut self, change: &Change, commit: &Commit) -> Result<()> {
         let followed = change.table.feed.and_then(|feed| self.followed.get(&feed));
         let Some(&(sheet, layout, index)) = followed else {
             return Ok(());
         };
-        let is_own = |hop: &[u8]| self.own_origins.iter().any(|own| own == hop);
-        if change.route.chunks(size_of::<u64>()).any(is_own) {
-            // It began at the replicate, and is not applied there again.
+        if self.is_passed_over(change, commit) {
             return Ok(());
         }
 
         let part = &layout.parts[index];
         let width = part.projection.target.columns.len();
         let arranged = |row: &Row| part.arrange(&row.to_cells(width));
-        let operation = OPERATIONS.iter().position(|it| *it == change.operation);
+        let operation = Operation::ALL.iter().position(|it| *it == change.operation);
         let operation = operation.filter(|_| part.is_described_by(&change.table));
         self.changes_read += 1;
         self.database
@@ -127,12 +118,19 @@ impl<'a> Backlog<'a> {
                 sheet,
                 self.changes_read,
                 index as i64,
-                position.to_bytes(),
+                change.position(commit.mark.position).to_bytes(),
                 operation.map(|it| it as i64),
                 arranged(&change.before).as_bytes(),
                 arranged(&change.after).as_bytes(),
             ])?;
         Ok(())
+    }
+
+    /// Whether it began at the replicate, or is in a transaction that is to be skipped whole.
+    fn is_passed_over(&self, change: &Change, commit: &Commit) -> bool {
+        let is_own = |hop: &[u8]| self.own_origins.iter().any(|own| own == hop);
+        change.route.chunks(size_of::<u64>()).any(is_own)
+            || (change.sequence.is_none() && self.treatment.skip_of(commit).is_some())
     }
 
     pub fn has_any(&self, sheet: i64, (after, up_to): Span<'_>) -> Result<bool> {
@@ -174,7 +172,7 @@ impl<'a> Backlog<'a> {
             let operation = found.get::<_, Option<u8>>(2)?.ok_or_else(reshaped)?;
             let change = Queued {
                 part,
-                operation: OPERATIONS[usize::from(operation)],
+                operation: Operation::ALL[usize::from(operation)],
                 before: row_at(found, 3)?,
                 after: row_at(found, 4)?,
             };
