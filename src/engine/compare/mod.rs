@@ -18,6 +18,7 @@ mod scratch;
 mod sheet;
 mod target;
 mod watch;
+mod way_back;
 mod writer;
 
 use std::collections::BTreeSet;
@@ -40,7 +41,7 @@ pub fn run(call: &mut Call<'_>, command: &Compare) -> Result<()> {
     let mut watch = Watch::new(call, replicate.id);
     let feeds = contents.feeds_to(replicate.id);
     for primary in BTreeSet::from_iter(feeds.map(|it| contents.primary_of(it.definition).id)) {
-        match watch.await_queued(primary) {
+        match watch.await_queued(primary, replicate.id) {
             Err(error) if error.is(Code::Cancelled) => return Err(error),
             // The first round meets the same trouble, and names the tables that it concerns.
             _ => {}

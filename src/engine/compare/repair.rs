@@ -121,7 +121,7 @@ impl Repair<'_, '_, '_, '_> {
     }
 
     fn plan_to_overtake(&self) -> Result<Outcome> {
-        if !self.watch.is_delayed()? {
+        if !self.watch.is_delayed(self.watch.replicate)? {
             return Ok(Outcome::MustOvertake);
         }
         let text = "Changes that dsi_timer holds back concern rows that differ, and mending those \
@@ -168,7 +168,7 @@ impl Repair<'_, '_, '_, '_> {
     /// The DSI is paused only until the transaction has begun. When it starts again it waits for
     /// that to end, as it would for one of a killed engine, and then reads its positions anew.
     fn begin(&mut self) -> Result<(Box<dyn Replicate>, Vec<Position>)> {
-        self.watch.await_applied()?;
+        self.watch.await_applied(self.watch.replicate)?;
         self.backlog.read_on(self.watch)?;
 
         let target = &self.entry.layout.target;

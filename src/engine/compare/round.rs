@@ -17,6 +17,7 @@ use super::scratch::{Batch, Scratch};
 use super::sheet::{self, Finding, Sheet};
 use super::target::Target;
 use super::watch::{Watch, connection};
+use super::way_back::WayBack;
 use crate::change::{Position, Row};
 use crate::db::Snapshot;
 use crate::db::reading::Reading;
@@ -59,6 +60,7 @@ pub fn run(watch: &mut Watch<'_, '_>, command: &Compare, cases: &mut [Case]) -> 
         return Ok(());
     }
 
+    let way_back = WayBack::drain(watch, targets.iter().map(|(_, target)| target))?;
     let not_open = || Error::new(Code::Busy, "The replicate's queue is not open yet.");
     let outbound = pipeline.outbound(replicate.id).ok_or_else(not_open)?;
     let pinned = (
@@ -66,6 +68,10 @@ pub fn run(watch: &mut Watch<'_, '_>, command: &Compare, cases: &mut [Case]) -> 
         outbound.spool.queue.pin(),
     );
     let views = Views::open(watch, &targets)?;
+    let is_one_way = way_back.has_stayed_empty(watch)?;
+    for (number, target) in &targets {
+        cases[*number].excuse = target.excuse(&pipeline.catalog, is_one_way)?;
+    }
     let entries = views.lay_out(targets, cases)?;
 
     let tables = [
@@ -135,7 +141,6 @@ fn judge(
     let (target, catalog) = (&entry.layout.target, &watch.call.pipeline.catalog);
     let is_first = case.finding.is_none();
     case.finding.get_or_insert_with(|| finding.clone());
-    case.excuse = target.excuse(catalog)?;
     let may_repair = command.repairs && (case.excuse.is_none() || command.table.is_some());
 
     if finding.differences() > 0 {
@@ -144,7 +149,7 @@ fn judge(
         }
         return Ok(may_repair);
     }
-    if may_repair && is_first && target.has_stopped_connection() && !watch.is_delayed()? {
+    if may_repair && is_first && target.has_stopped_connection() && !watch.is_delayed(watch.replicate)? {
         // A wrong value that the backlog overwrites leaves no difference, and can still be in the way.
         case.must_overtake = true;
     } else {
@@ -179,7 +184,7 @@ impl Views {
             watch.begin(format!("Taking a snapshot of {}", primary.name), 0);
             watch.show();
             let snapshot = source::snapshot(pipeline, primary, watch.call.patience());
-            let queued = snapshot.and_then(|snapshot| watch.await_queued(id).map(|()| snapshot));
+            let queued = snapshot.and_then(|snapshot| watch.await_queued(id, watch.replicate).map(|()| snapshot));
             primaries.insert(id, queued);
         }
         Ok(Views {

@@ -115,20 +115,36 @@ impl Target {
     }
 
     /// Why the table may differ with nothing wrong. It is then repaired only if it is named.
-    pub fn excuse(&self, catalog: &Catalog) -> Result<Option<&'static str>> {
+    ///
+    /// `is_one_way` says that none of the replicate's own writes were on their way back.
+    pub fn excuse(&self, catalog: &Catalog, is_one_way: bool) -> Result<Option<&'static str>> {
         for feed in &self.feeds {
             if catalog.is_rewritten(feed)? {
                 return Ok(Some(
                     "its changes are rewritten as they are applied, so it may differ on purpose",
                 ));
             }
-            if feeds::flows_back(&self.contents, feed) {
-                return Ok(Some(
-                    "it is also replicated back, so its own latest writes may still be on their way",
-                ));
-            }
         }
-        Ok(None)
+        let flows_back = !is_one_way && !self.paths_back().is_empty();
+        Ok(flows_back.then_some("it is also replicated back, and its own writes may be on their way"))
+    }
+
+    /// The ids of the connections at either end of each path that takes the table to a primary of its.
+    pub fn paths_back(&self) -> Vec<(u64, u64)> {
+        let contents = &self.contents;
+        let is_a_primary = |url| {
+            let mut primaries = self.feeds.iter().map(|it| contents.primary_of(it.definition));
+            primaries.any(|primary| primary.url.is_same_database(url))
+        };
+        let of_table = contents.feeds.values();
+        let of_table = of_table.filter(|feed| feed.source.eq_ignore_ascii_case(self.name()));
+        let paths = of_table.filter_map(|feed| {
+            let from = contents.primary_of(feed.definition);
+            let leads_back = from.url.is_same_database(&self.replicate().url)
+                && is_a_primary(&contents.connections[&feed.replicate].url);
+            leads_back.then_some((from.id, feed.replicate))
+        });
+        paths.collect()
     }
 
     /// Whether the connection stopped because this table refused a change.

@@ -7,7 +7,6 @@ use crate::catalog::parameters::DSI_TIMER;
 use crate::catalog::{Connection, Contents, Role, Switch};
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::Activity;
 use crate::reply::{Progress, Reply};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -58,23 +57,19 @@ impl<'a, 'b> Watch<'a, 'b> {
         self.call.sink.send(Reply::Progress(self.progress.clone()));
     }
 
-    pub fn connection(&self) -> Result<Arc<Connection>> {
-        connection(&self.call.contents(), self.replicate)
-    }
-
-    pub fn is_delayed(&self) -> Result<bool> {
+    pub fn is_delayed(&self, replicate: u64) -> Result<bool> {
         let catalog = &self.call.pipeline.catalog;
-        Ok(!catalog.duration(&DSI_TIMER, self.replicate)?.is_zero())
+        Ok(!catalog.duration(&DSI_TIMER, replicate)?.is_zero())
     }
 
     /// Returns once all that is committed at the primary is in the replicate's queue.
-    pub fn await_queued(&mut self, primary: u64) -> Result<()> {
+    pub fn await_queued(&mut self, primary: u64, replicate: u64) -> Result<()> {
         let name = &connection(&self.call.contents(), primary)?.name;
         self.begin(format!("Waiting for the changes of {name}"), 0);
         for role in [Role::Agent, Role::Distributor] {
             let mut asked = None;
             loop {
-                self.check_can_queue(primary)?;
+                self.check_can_queue(primary, replicate)?;
                 if let Some(stage) = self.call.pipeline.stage(primary, role)
                     && stage.has_passed_on(&mut asked)?
                 {
@@ -86,22 +81,27 @@ impl<'a, 'b> Watch<'a, 'b> {
         Ok(())
     }
 
-    /// Returns once the replicate has applied what is in its queue, or is not going to for now.
-    pub fn await_applied(&mut self) -> Result<()> {
+    /// True once the replicate has applied what is in its queue, or false if it is not going to now.
+    pub fn await_applied(&mut self, replicate: u64) -> Result<bool> {
         let mut asked = None;
-        while self.connection()?.dsi == Switch::Running && !self.is_delayed()? {
-            let Some(stage) = self.call.pipeline.stage(self.replicate, Role::Dsi) else {
-                break;
-            };
-            if stage.thread.activity() == Activity::Stopped || stage.has_passed_on(&mut asked)? {
-                break;
+        loop {
+            let contents = self.call.contents();
+            if connection(&contents, replicate)?.dsi != Switch::Running
+                || contents.hibernation.is_some()
+                || self.is_delayed(replicate)?
+            {
+                return Ok(false);
+            }
+            if let Some(stage) = self.call.pipeline.stage(replicate, Role::Dsi)
+                && stage.has_passed_on(&mut asked)?
+            {
+                return Ok(true);
             }
             self.pause()?;
         }
-        Ok(())
     }
 
-    fn check_can_queue(&self, primary: u64) -> Result<()> {
+    fn check_can_queue(&self, primary: u64, replicate: u64) -> Result<()> {
         let (pipeline, contents) = (self.call.pipeline, self.call.contents());
         if contents.hibernation.is_some() {
             return Err(Error::new(Code::Hibernating, "The server is hibernating.")
@@ -112,7 +112,7 @@ impl<'a, 'b> Watch<'a, 'b> {
         connection.check_running(Role::Distributor)?;
 
         let inbound = pipeline.inbound(primary).map(|it| it.spool.clone());
-        let outbound = pipeline.outbound(self.replicate).map(|it| it.spool.clone());
+        let outbound = pipeline.outbound(replicate).map(|it| it.spool.clone());
         if inbound.iter().chain(&outbound).any(|it| it.queue.status().full) {
             let text = "The stable queues are full, so the primary's latest changes are not here.";
             return Err(Error::new(Code::Halted, text).with_hint("See: admin disk_space"));

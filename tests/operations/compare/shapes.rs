@@ -1,6 +1,7 @@
 //! Replicate tables that are not plain copies: filtered, renamed, shared, or of other types.
 
 use super::{COMPARE, REPAIR, SHOP, compare};
+use crate::harness::subscription;
 use crate::on_each_kind;
 use crate::stage::{Kind, Kinds, Stage};
 use crate::support::{assert_mentions, code};
@@ -154,4 +155,25 @@ fn a_table_that_may_differ_on_purpose_is_repaired_only_by_name() {
     assert_eq!(replicate.value("select count(*) from visits"), "3");
     site.run(&by_name);
     stage.assert_caught_up();
+}
+
+#[test]
+fn a_write_on_its_way_back_to_the_primary_is_not_undone() {
+    let stage = Stage::bare((Kind::Sqlite, Kind::Sqlite), SHOP);
+    let (site, primary, replicate) = stage.parts();
+    site.connect_primary(primary);
+    site.connect_primary(replicate);
+    site.subscribe_all(primary, replicate);
+    site.catch_up();
+    let back = subscription(replicate, primary);
+    site.run(&format!("create {back} without materialization"));
+    site.catch_up();
+
+    site.run("suspend connection to PDS.shop");
+    replicate.execute("insert into items values (5, 'pin', 1)");
+    let refusal = site.run_failing(REPAIR, code::DIFFERS);
+    assert_mentions(&refusal, &["replicated back"]);
+
+    site.resume(primary);
+    assert_eq!(compare(site, REPAIR, &[]).rows[0], "items 5 5 0 0 0");
 }
