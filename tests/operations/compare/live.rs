@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use super::{COMPARE, REPAIR, compare};
+use super::{COMPARE, REPAIR, compare, send_only_changed_columns};
 use crate::on_each_kind;
 use crate::stage::{Kind, Kinds, Sql, Stage};
 use crate::support::{Outcome, Site, Table, code, seed, wait_until};
@@ -53,8 +53,11 @@ impl Workload {
 on_each_kind!(across: rows_in_flight_raise_no_alarm_and_planted_differences_are_mended);
 
 fn rows_in_flight_raise_no_alarm_and_planted_differences_are_mended(kinds: Kinds) {
-    let stage = Stage::replicating(kinds, SCHEMA);
+    let stage = Stage::connected(kinds, SCHEMA);
     let (site, primary, replicate) = stage.parts();
+    send_only_changed_columns(kinds.0, primary, "counters");
+    site.subscribe_all(primary, replicate);
+    site.catch_up();
     if kinds == (Kind::Postgres, Kind::Postgres) {
         site.tune(replicate, &[("dsi_num_threads", "3")]);
     }

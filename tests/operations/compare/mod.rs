@@ -7,7 +7,7 @@ mod shapes;
 
 use crate::on_each_kind;
 use crate::recipe::recipe;
-use crate::stage::{Kind, Kinds, Stage};
+use crate::stage::{Kind, Kinds, Sql, Stage};
 use crate::support::routes::Pair;
 use crate::support::{PASSWORD, Site, Table, assert_mentions, code};
 
@@ -41,6 +41,13 @@ fn compare(site: &Site, command: &str, errors: &[u32]) -> Compared {
     Compared {
         rows: table.rows.iter().map(|row| row.join(" ")).collect(),
         output: outcome.stdout,
+    }
+}
+
+/// Otherwise PostgreSQL sends every column with an update, which would mend a planted difference.
+fn send_only_changed_columns(kind: Kind, primary: &dyn Sql, table: &str) {
+    if kind == Kind::Postgres {
+        primary.execute(&format!("alter table {table} replica identity full"));
     }
 }
 
@@ -87,12 +94,10 @@ fn a_repair_reaches_onward_replicates_and_writes_no_other_row(kinds: Kinds) {
     let stage = Stage::bare(kinds, SHOP);
     let (site, primary, middle) = stage.parts();
     site.connect_primary(primary);
-    if kinds.1 == Kind::Sqlite {
-        middle.execute("create table unrelated (n integer); insert into unrelated values (1)");
-    }
     site.connect_primary(middle);
     site.subscribe_all(primary, middle);
     site.catch_up();
+    send_only_changed_columns(kinds.1, middle, "items");
     let last = site.copy_to_sqlite(middle, "LAST");
 
     middle.execute("delete from items where id = 1; update items set stock = 0 where id = 2");

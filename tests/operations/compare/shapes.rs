@@ -99,21 +99,26 @@ fn a_value_equals_what_the_replicates_own_type_makes_of_it(kinds: Kinds) {
     assert_eq!(replicate.rows(everything), before);
 
     if kinds.1 == Kind::Postgres {
-        // A cast would round the first and cut the second, to just what the replicate has.
-        site.run("suspend connection to RDS.shop");
         primary.execute("update typed set code = 'abcd' where id = '2'");
-        site.resume(replicate);
         site.catch_up();
-        site.run("suspend connection to RDS.shop");
-        replicate.execute("update typed set size = 0");
+        // A cast would round the first and cut the second, to just what the replicate has.
         primary.execute(
-            "update typed set price = '1.501' where id = '1';
-             update typed set code = 'abcde', seen = 'never' where id = '2';",
+            "begin;
+             update typed set price = '1.501' where id = '1';
+             update typed set code = 'abcde' where id = '2';
+             update keyless set seen = '2026-13-45' where id = '1';
+             commit;",
         );
-        let refusal = site.run_failing(REPAIR, code::DIFFERS);
-        assert_mentions(&refusal, &["'typed'", "refused row"]);
-        let rows = replicate.rows("select price, code, size from typed order by id");
-        assert_eq!(rows, ["1.50|ab  |0", "2.50|abcd|0"]);
+        site.await_halt(code::APPLY_FAILED);
+        site.run("resume connection to RDS.shop skip transaction");
+        site.catch_up();
+
+        let refused = compare(site, REPAIR, &[code::DIFFERS]);
+        assert_eq!(refused.rows, ["keyless 2 2 1 1 0", "typed 2 2 0 0 2"]);
+        assert_mentions(&refused.output, &["refused row (id = 1)"]);
+        assert_eq!(replicate.value("select count(*) from keyless"), "2");
+        let rows = replicate.rows("select price, code from typed order by id");
+        assert_eq!(rows, ["1.50|ab  ", "2.50|abcd"]);
     }
 }
 
