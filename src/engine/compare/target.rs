@@ -136,7 +136,8 @@ impl Target {
             let mut primaries = self.feeds.iter().map(|it| contents.primary_of(it.definition));
             primaries.any(|primary| primary.url.is_same_database(url))
         };
-        let of_table = contents.feeds.values();
+        let from_standbys = contents.return_feeds();
+        let of_table = contents.feeds.values().chain(&from_standbys);
         let of_table = of_table.filter(|feed| feed.source.eq_ignore_ascii_case(self.name()));
         let paths = of_table.filter_map(|feed| {
             let from = contents.primary_of(feed.definition);
