@@ -17,8 +17,9 @@ use crate::queue::{Pin, Queue, Reader};
 /// `operation` is NULL for a change whose table had other columns.
 pub const CREATE_TABLES: &str = "
     create table changes (
-        sheet integer, id integer, part integer, position blob, operation integer,
-        before_image blob, after_image blob, primary key (sheet, id)) without rowid;
+        id integer primary key, sheet integer, part integer, position blob, operation integer,
+        before_image blob, after_image blob);
+    create index changes_in_order on changes (sheet);
     create index changes_by_position on changes (sheet, part, position)";
 
 /// A change in the layout's form.
@@ -44,7 +45,6 @@ pub struct Backlog<'a> {
     treatment: &'a Treatment,
     /// `None` until a transaction has begun. What comes before that was applied and released.
     transaction: Option<Commit>,
-    changes_read: i64,
 }
 
 impl<'a> Backlog<'a> {
@@ -67,7 +67,6 @@ impl<'a> Backlog<'a> {
             own_origins: own.map(|it| it.identity.to_le_bytes()).collect(),
             treatment: contents.treatment(replicate),
             transaction: None,
-            changes_read: 0,
         }
     }
 
@@ -97,7 +96,7 @@ impl<'a> Backlog<'a> {
         Ok(())
     }
 
-    fn keep(&mut self, change: &Change, commit: &Commit) -> Result<()> {
+    fn keep(&self, change: &Change, commit: &Commit) -> Result<()> {
         let followed = change.table.feed.and_then(|feed| self.followed.get(&feed));
         let Some(&(sheet, layout, index)) = followed else {
             return Ok(());
@@ -111,12 +110,10 @@ impl<'a> Backlog<'a> {
         let arranged = |row: &Row| part.arrange(&row.to_cells(width));
         let operation = Operation::ALL.iter().position(|it| *it == change.operation);
         let operation = operation.filter(|_| part.is_described_by(&change.table));
-        self.changes_read += 1;
         self.database
-            .prepare_cached("insert into changes values (?1, ?2, ?3, ?4, ?5, ?6, ?7)")?
+            .prepare_cached("insert into changes values (null, ?1, ?2, ?3, ?4, ?5, ?6)")?
             .execute(params![
                 sheet,
-                self.changes_read,
                 index as i64,
                 change.position(commit.mark.position).to_bytes(),
                 operation.map(|it| it as i64),
@@ -159,7 +156,7 @@ impl<'a> Backlog<'a> {
         };
         let mut statement = self.database.prepare_cached(
             "select part, position, operation, before_image, after_image from changes
-             where sheet = ?1 and id between ?2 and ?3 order by id",
+             indexed by changes_in_order where sheet = ?1 and id between ?2 and ?3 order by id",
         )?;
         let mut found = statement.query([sheet, first, last])?;
         let (mut changes, mut batch) = (Vec::new(), Batch::default());

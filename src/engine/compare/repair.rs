@@ -18,9 +18,11 @@ use super::round::Entry;
 use super::sheet::Finding;
 use super::watch::Watch;
 use super::writer::Writer;
+use crate::cancel::Cancel;
 use crate::catalog::{Connection, Role};
 use crate::change::Position;
-use crate::db::{CopyRecord, Progress, Replicate};
+use crate::db::{CopyRecord, Patience, Progress, Replicate};
+use crate::engine::COMMAND_LOCK_WAIT_MAX;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::Pipeline;
 
@@ -164,25 +166,12 @@ impl Repair<'_, '_, '_, '_> {
     }
 
     /// Opens a transaction at the replicate, and says where the table stands in it.
-    ///
-    /// The DSI is paused only until the transaction has begun. When it starts again it waits for
-    /// that to end, as it would for one of a killed engine, and then reads its positions anew.
     fn begin(&mut self) -> Result<(Box<dyn Replicate>, Vec<Position>)> {
         self.watch.await_applied(self.watch.replicate)?;
         self.backlog.read_on(self.watch)?;
 
-        let target = &self.entry.layout.target;
-        let connection = target.replicate();
-        let url = self.watch.call.pipeline.url_of(connection);
-        let mut replicate = url.open_replicate(connection.owner(), self.watch.call.patience())?;
-        let mut progress = Progress::default();
-        self.watch.call.reconfigure(|call| {
-            target.check_unchanged(&call.contents())?;
-            call.pipeline.pause(connection.id, Role::Dsi);
-            progress = replicate.progress()?;
-            replicate.begin()
-        })?;
-
+        let cancel = self.watch.call.cancel;
+        let (replicate, progress) = until_unlocked(cancel, || self.try_to_begin())?;
         let now = self.entry.layout.positions(&progress)?;
         if now.iter().zip(&self.entry.held).any(|(now, held)| now < held) {
             let text = "The replicate went back to an earlier position.";
@@ -190,6 +179,28 @@ impl Repair<'_, '_, '_, '_> {
         }
         self.backlog.read_on(self.watch)?;
         Ok((replicate, now))
+    }
+
+    /// The DSI is paused only until the transaction has begun. When it starts again it waits for
+    /// that to end, as it would for one of a killed engine, and then reads its positions anew.
+    fn try_to_begin(&mut self) -> Result<(Box<dyn Replicate>, Progress)> {
+        let (call, target) = (&mut *self.watch.call, &self.entry.layout.target);
+        let connection = target.replicate();
+        // Another program's lock must not keep other commands waiting for ours.
+        let patience = Patience {
+            limit: TURN,
+            ..call.patience()
+        };
+        let url = call.pipeline.url_of(connection);
+        let mut replicate = url.open_replicate(connection.owner(), patience)?;
+        let mut progress = Progress::default();
+        call.reconfigure(|call| {
+            target.check_unchanged(&call.contents())?;
+            call.pipeline.pause(connection.id, Role::Dsi);
+            progress = replicate.progress()?;
+            replicate.begin()
+        })?;
+        Ok((replicate, progress))
     }
 
     /// Whether the table has had changes from the queue since it was read.
@@ -201,8 +212,20 @@ impl Repair<'_, '_, '_, '_> {
     fn commit(&self, mut replicate: Box<dyn Replicate>) -> Result<()> {
         let target = &self.entry.layout.target;
         target.check_unchanged(&self.watch.call.contents())?;
-        replicate.commit()?;
+        until_unlocked(self.watch.call.cancel, || replicate.commit())?;
         replicate.make_durable()
+    }
+}
+
+fn until_unlocked<T>(cancel: &Cancel, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Err(error) if error.is(Code::Busy) && began.elapsed() < COMMAND_LOCK_WAIT_MAX => {
+                cancel.check()?;
+            }
+            outcome => return outcome,
+        }
     }
 }
 

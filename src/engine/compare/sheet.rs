@@ -15,9 +15,11 @@ use crate::change::{Operation, Row};
 use crate::error::Result;
 
 pub const CREATE_TABLES: &str = "
-    create table held (
-        locator blob, serial integer, image blob, provenance integer,
-        primary key (locator, serial)) without rowid";
+    create table held (serial integer primary key, locator blob, provenance integer, image blob);
+    create index held_by_row on held (locator)";
+
+const NEWEST_FIRST: &str = "select serial, image, provenance from held indexed by held_by_row
+                            where locator = ?1 order by serial desc";
 
 const EXAMPLES_MAX: usize = 5;
 
@@ -59,7 +61,6 @@ pub struct Sheet<'a> {
     database: &'a Connection,
     layout: &'a Layout,
     differences: &'a Differences<'a>,
-    serial: i64,
     finding: Finding,
 }
 
@@ -73,13 +74,12 @@ impl<'a> Sheet<'a> {
             database,
             layout,
             differences,
-            serial: 0,
             finding: Finding::default(),
         }
     }
 
     /// First: each row of the replicate.
-    pub fn hold(&mut self, row: &Row) -> Result<()> {
+    pub fn hold(&self, row: &Row) -> Result<()> {
         self.put(&self.layout.locator(row), row, STORED)
     }
 
@@ -110,7 +110,7 @@ impl<'a> Sheet<'a> {
         match self.twin(&locator, wanted)? {
             Some((serial, provenance)) => {
                 self.finding.replicate_rows += u64::from(provenance != LACKING);
-                self.remove(&locator, serial)
+                self.remove(serial)
             }
             None => {
                 self.finding.missing += 1;
@@ -159,7 +159,7 @@ impl<'a> Sheet<'a> {
         let (layout, before) = (self.layout, &change.before);
         let locator = layout.locator(before);
         if let Some((serial, row, provenance)) = self.newest(&locator)? {
-            self.remove(&locator, serial)?;
+            self.remove(serial)?;
             return Ok((row, provenance.max(PLAYED)));
         }
 
@@ -189,11 +189,10 @@ impl<'a> Sheet<'a> {
         Ok(())
     }
 
-    fn put(&mut self, locator: &[u8], row: &Row, provenance: u8) -> Result<()> {
-        self.serial += 1;
+    fn put(&self, locator: &[u8], row: &Row, provenance: u8) -> Result<()> {
         self.database
-            .prepare_cached("insert into held values (?1, ?2, ?3, ?4)")?
-            .execute(params![locator, self.serial, row.as_bytes(), provenance])?;
+            .prepare_cached("insert into held values (null, ?1, ?2, ?3)")?
+            .execute(params![locator, provenance, row.as_bytes()])?;
         Ok(())
     }
 
@@ -219,10 +218,10 @@ impl<'a> Sheet<'a> {
         Ok(None)
     }
 
-    fn remove(&self, locator: &[u8], serial: i64) -> Result<()> {
+    fn remove(&self, serial: i64) -> Result<()> {
         self.database
-            .prepare_cached("delete from held where locator = ?1 and serial = ?2")?
-            .execute(params![locator, serial])?;
+            .prepare_cached("delete from held where serial = ?1")?
+            .execute([serial])?;
         Ok(())
     }
 
@@ -230,9 +229,6 @@ impl<'a> Sheet<'a> {
         Ok(self.database.execute_batch("delete from held")?)
     }
 }
-
-const NEWEST_FIRST: &str =
-    "select serial, image, provenance from held where locator = ?1 order by serial desc";
 
 fn describe_different(layout: &Layout, wanted: &Row, stored: &Row) -> String {
     let columns = layout.differing(wanted, stored).into_iter();
