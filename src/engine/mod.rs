@@ -56,6 +56,7 @@ use crate::pipeline::Pipeline;
 use call::Call;
 use daemon::Daemon;
 use schedules::Scheduler;
+use standby::{Switchers, Upkeep};
 
 /// How long a command waits for another program's lock on a database.
 pub const COMMAND_LOCK_WAIT_MAX: Duration = Duration::from_secs(30);
@@ -66,6 +67,8 @@ pub struct Engine {
     scheduler: Scheduler,
     monitor: Monitor,
     statistics_daemon: Arc<Daemon>,
+    standby_upkeep: Upkeep,
+    switchers: Switchers,
     /// By spid.
     sessions: Mutex<BTreeMap<u64, OpenSession>>,
 }
@@ -121,17 +124,32 @@ impl Engine {
             statistics_daemon: Daemon::new("dSTATS", |engine| {
                 engine.monitor.round(&engine.pipeline)
             }),
+            standby_upkeep: Upkeep::default(),
+            switchers: Switchers::default(),
             sessions: Mutex::default(),
         });
-        for daemon in engine.daemons() {
+        for daemon in engine.all_daemons() {
             daemon.start(&engine).inspect_err(|_| engine.stop())?;
         }
+        let resumed = engine.switchers.resume(&engine);
+        resumed.inspect_err(|_| engine.stop())?;
         Ok(engine)
     }
 
-    /// Each starts and stops with the engine, and has a row in `admin who`.
+    /// Each starts and stops with the engine.
+    fn all_daemons(&self) -> [&Arc<Daemon>; 3] {
+        [
+            &self.scheduler.daemon,
+            &self.statistics_daemon,
+            &self.standby_upkeep.daemon,
+        ]
+    }
+
+    /// Those that have a row in `admin who`.
     fn daemons(&self) -> impl Iterator<Item = &Arc<Daemon>> {
-        [&self.scheduler.daemon, &self.statistics_daemon].into_iter()
+        let has_pairs = !self.pipeline.catalog.contents().pairs.is_empty();
+        let all = self.all_daemons().into_iter();
+        all.filter(move |daemon| has_pairs || !Arc::ptr_eq(daemon, &self.standby_upkeep.daemon))
     }
 
     /// To be called once shells can attach. `shut_down` is what a scheduled `shutdown` calls.
@@ -146,7 +164,8 @@ impl Engine {
             session.batch.iter().for_each(Cancel::request);
         }
         self.scheduler.stop_runs();
-        for daemon in self.daemons() {
+        self.switchers.stop();
+        for daemon in self.all_daemons() {
             daemon.join();
         }
         // Whoever has the lock may be waiting for another server.

@@ -40,13 +40,19 @@ pub struct SubscriptionName {
 impl Engine {
     pub fn names(&self) -> Names {
         let contents = self.pipeline.catalog.contents();
-        let database = |id: u64| contents.connections[&id].name.clone();
+        let database = |id: u64| contents.name_in_commands(id).clone();
         let mut names = Names::default();
 
         for connection in contents.connections.values() {
             names.connections.push(ConnectionName {
                 name: connection.name.clone(),
                 is_primary: connection.log_transfer,
+            });
+        }
+        for pair in contents.pairs.values() {
+            names.connections.push(ConnectionName {
+                name: pair.name.clone(),
+                is_primary: true,
             });
         }
         for definition in contents.definitions.values() {

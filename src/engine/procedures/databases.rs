@@ -1,7 +1,7 @@
 //! `rs_helpdb`.
 
 use super::text_columns;
-use crate::catalog::{Connection, Role, Switch};
+use crate::catalog::{Connection, Contents, Pair, Role, Switch};
 use crate::engine::Call;
 use crate::error::Result;
 use crate::rcl::DatabaseName;
@@ -9,9 +9,13 @@ use crate::reply::{Cell, Column};
 
 pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
     let contents = call.contents();
-    let connections = match name {
-        Some(name) => vec![contents.connection(name)?],
-        None => contents.connections.values().collect(),
+    let (connections, pairs) = match name.map(|name| (name, contents.find_pair(name))) {
+        Some((_, Some(pair))) => (Vec::new(), vec![pair]),
+        Some((name, None)) => (vec![contents.connection(name)?], Vec::new()),
+        None => (
+            contents.connections.values().collect(),
+            contents.pairs.values().collect(),
+        ),
     };
 
     let mut columns = text_columns(&["dsname", "dbname"]);
@@ -23,26 +27,48 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
         "funcclass",
         "status",
     ]));
-    let rows = connections.into_iter().map(|connection| {
-        vec![
-            connection.name.server.as_str().into(),
-            connection.name.database.as_str().into(),
-            connection.id.into(),
-            contents.manager_of(connection).into(),
-            Cell::Null,
-            Cell::Null,
-            Cell::Null,
-            status(connection).into(),
-        ]
+    let physical = connections.into_iter().map(|connection| {
+        let (manager, status) = (contents.manager_of(connection), status(&contents, connection));
+        row(&connection.name, connection.id, manager, status)
     });
-    call.fitted_table(columns, rows.collect());
+    let logical = pairs.into_iter().map(|pair| {
+        let status = logical_status(&contents, pair);
+        row(&pair.name, pair.id, contents.server_name(), status)
+    });
+    call.fitted_table(columns, physical.chain(logical).collect());
     Ok(())
 }
 
-/// Whether it is a primary, and then each thread that is not meant to run.
-fn status(connection: &Connection) -> String {
+fn row(name: &DatabaseName, id: u64, manager: &str, status: String) -> Vec<Cell> {
+    vec![
+        name.server.as_str().into(),
+        name.database.as_str().into(),
+        id.into(),
+        manager.into(),
+        Cell::Null,
+        Cell::Null,
+        Cell::Null,
+        status.into(),
+    ]
+}
+
+fn logical_status(contents: &Contents, pair: &Pair) -> String {
+    let mut facts = vec!["Logical Connection".to_owned()];
+    for (part, member) in [("Active", pair.active), ("Standby", pair.standby)] {
+        facts.extend(member.map(|id| format!("{part} is {}", contents.connections[&id].name)));
+    }
+    facts.join(", ")
+}
+
+/// Whether it is a primary, its part in a pair, and then each thread that is not meant to run.
+fn status(contents: &Contents, connection: &Connection) -> String {
     let log_transfer = if connection.log_transfer { "ON" } else { "OFF" };
     let mut facts = vec![format!("Log Transfer is {log_transfer}")];
+    if let Some(pair) = contents.pair_of(connection.id) {
+        let is_active = pair.active == Some(connection.id);
+        let part = if is_active { "Active" } else { "Standby" };
+        facts.push(format!("{part} for {}", pair.name));
+    }
     for role in Role::ALL {
         let state = match connection.switch(role) {
             _ if role != Role::Dsi && !connection.log_transfer => continue,

@@ -1,0 +1,343 @@
+//! The one change of the catalog in which the members of a pair change places.
+//!
+//! The new active database goes on in a generation above the old one's. Each of its positions then
+//! comes after every copy and every change that a replicate has had, so a feed carries on as it is,
+//! behind whatever its queue still holds. No replicate but the standby need have caught up.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Members, own};
+use crate::catalog::{
+    Contents, Feed, FeedState, Handover, Role, Switch, SwitchEnding, SwitchStep,
+};
+use crate::change::{Mark, Position};
+use crate::db::{Arrangement, CapturedTable};
+use crate::engine::subscription;
+use crate::error::{Code, Error, Result};
+use crate::pipeline::{self, Delays, Projection, feeds};
+
+/// No table has this version, so the agent looks into a feed that does.
+const UNKNOWN_VERSION: u64 = 0;
+
+/// `active` and `standby` mean the members as they were before.
+pub struct Reversal<'a> {
+    pub members: &'a Members,
+    /// The catalog as the streams were being cut.
+    pub before: &'a Contents,
+    /// What the standby captures. Its head lies after all that was applied there.
+    pub arrangement: Arrangement,
+    /// Where capture from each member has stopped.
+    pub active_cut: Mark,
+    pub standby_cut: Mark,
+    /// The last transaction that the active database was sent from each origin.
+    pub applied_at_active: BTreeMap<u64, Mark>,
+    pub delays: Delays,
+    /// Why the active database could not be drained.
+    pub outage: Option<Error>,
+}
+
+/// Fails as cancelled if the switch has been aborted.
+pub fn switching_members(contents: &Contents, pair: u64) -> Result<Members> {
+    let members = Members::find(contents, pair).filter(|it| it.pair.switchover.is_some());
+    members.ok_or_else(Error::cancelled)
+}
+
+/// Fails if something that names the active database could not go over to the standby.
+pub fn check_can_follow(contents: &Contents, members: &Members) -> Result<()> {
+    let (active, standby) = (&members.active, &members.standby);
+    for it in own::others(contents) {
+        let primary = contents.primary_of(it.definition);
+        let replicate = &contents.connections[&it.replicate];
+        let is_at_active = replicate.url.is_same_database(&active.url);
+        let is_at_standby = replicate.url.is_same_database(&standby.url);
+        let mut twins = contents.subscriptions_of(it.definition, standby.id);
+        let obstacle = if members.pair.has_member(primary.id) && (is_at_active || is_at_standby) {
+            "A pair cannot switch while the way between its members"
+        } else if is_at_active && replicate.id != active.id {
+            "A pair cannot switch while an alternate connection to its active database"
+        } else if is_at_active && twins.next().is_some() {
+            "A pair cannot switch while a definition that also feeds its standby"
+        } else {
+            continue;
+        };
+        return Err(subscription::in_use(contents, obstacle, it));
+    }
+
+    let all = || contents.definitions.values();
+    let for_database = |id| all().filter(move |it| it.primary == id && it.table_scope().is_none());
+    for definition in for_database(active.id) {
+        let name = &definition.name;
+        if for_database(standby.id).any(|other| other.name.eq_ignore_ascii_case(name)) {
+            let text = format!("Both members have a database replication definition '{name}'.");
+            return Err(Error::new(Code::AlreadyExists, text).with_hint(format!(
+                "First run: drop database replication definition {} with primary at {}",
+                crate::rcl::identifier(name),
+                standby.name
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl Reversal<'_> {
+    /// Returns what the DBA must know.
+    pub fn apply(&self, draft: &mut Contents) -> Result<Vec<String>> {
+        let (active, standby) = (&self.members.active, &self.members.standby);
+        let current = switching_members(draft, self.members.pair.id)?;
+        check_can_follow(draft, &current)?;
+        self.check_feeds(draft)?;
+
+        let mut caveats = Vec::from_iter(self.outage.as_ref().map(|it| self.describe_outage(it)));
+        let followers = self.definitions_that_follow(draft, &mut caveats);
+        let incoming = Vec::from_iter(draft.feeds_to(active.id).map(|feed| feed.id));
+        let outgoing = draft.feeds.values();
+        let outgoing = outgoing.filter(|feed| followers.contains(&feed.definition));
+        let outgoing = Vec::from_iter(outgoing.map(|feed| feed.id));
+
+        self.move_definitions_and_subscriptions(draft, &followers);
+        for id in outgoing {
+            let feed = Arc::clone(&draft.feeds[&id]);
+            if self.members.pair.own.feed_standby(feed.definition) {
+                self.turn_round(draft, &feed);
+            } else {
+                caveats.extend(self.move_source(draft, &feed));
+            }
+        }
+        for id in incoming {
+            caveats.extend(self.move_target(draft, id));
+        }
+
+        let start = self.in_new_generation(self.standby_cut);
+        draft.edit_connection(standby.id, |it| it.capture_start = start);
+        let with_suspension = current.pair.switchover.is_some_and(|it| it.with_suspension);
+        self.suspend_old_active(draft, with_suspension, &mut caveats);
+        draft.edit_pair(current.pair.id, |pair| {
+            (pair.active, pair.standby) = (Some(standby.id), Some(active.id));
+            pair.handover = Some(Handover {
+                definitions: followers,
+                from: active.identity,
+                until: self.in_new_generation(self.arrangement.head).position,
+            });
+            pair.stray_write = None;
+            pair.last_switch = Some(SwitchEnding::Done(caveats.clone()));
+            if let Some(switchover) = &mut pair.switchover {
+                switchover.step = SwitchStep::Reversing;
+            }
+        });
+        Ok(caveats)
+    }
+
+    fn in_new_generation(&self, mark: Mark) -> Mark {
+        let (active, standby) = (&self.members.active, &self.members.standby);
+        let position = Position {
+            generation: active.generation().max(standby.generation()) + 1,
+            ..mark.position
+        };
+        Mark { position, ..mark }
+    }
+
+    fn table_at_standby(&self, name: &str) -> Option<&CapturedTable> {
+        let mut tables = self.arrangement.tables.iter();
+        tables.find(|table| table.description.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The standby must be whole, and no copy may have been taken beyond the cut.
+    fn check_feeds(&self, draft: &Contents) -> Result<()> {
+        for feed in draft.feeds_from(self.members.active.id) {
+            let is_own = self.members.pair.own.feed_standby(feed.definition);
+            if is_own && !feed.gone {
+                self.check_is_whole(draft, feed)?;
+            }
+            let is_as_before = self.before.feeds.get(&feed.id) == Some(feed);
+            let is_restarted = !is_own && subscription::is_being_copied(feed);
+            if !is_as_before && !is_restarted {
+                let text = format!("{} changed just now.", feeds::describe(draft, feed));
+                return Err(Error::new(Code::Moved, text));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_is_whole(&self, draft: &Contents, feed: &Feed) -> Result<()> {
+        let (table, standby) = (&feed.target, &self.members.standby.name);
+        let reason = match (&feed.state, &feed.discarded) {
+            (FeedState::Live, None) => None,
+            // A standby that lacks a little is better than no database at all.
+            (FeedState::Live, Some(_)) if self.outage.is_some() => None,
+            (FeedState::Live, Some(reason)) | (FeedState::Stale(reason), _) => Some(&**reason),
+            _ if feed.is_waiting_for_copy() => {
+                let text = format!("Table '{table}' is still being copied to {standby}.");
+                return Err(Error::new(Code::Moved, text));
+            }
+            _ => Some("it is not being kept current"),
+        };
+        if let Some(reason) = reason {
+            return Err(pipeline::stale(draft, feed, reason));
+        }
+        if self.table_at_standby(table).is_some() {
+            return Ok(());
+        }
+        let text = format!("Table '{table}' is missing at {standby}, or cannot be captured there.");
+        Err(Error::new(Code::CannotCapture, text).with_hint(format!(
+            "Copy it afresh: {}",
+            draft.resync_command(feed, true)
+        )))
+    }
+
+    /// The server beyond a route knows a primary by its connection. What it subscribes to stays
+    /// with that member, which gets every change as the standby too.
+    fn definitions_that_follow(
+        &self,
+        draft: &Contents,
+        caveats: &mut Vec<String>,
+    ) -> BTreeSet<u64> {
+        let active = &self.members.active;
+        let mut followers = BTreeSet::new();
+        for definition in draft.definitions.values() {
+            if definition.primary != active.id {
+                continue;
+            }
+            let mut demands = draft.demands_on(active.id);
+            if demands.any(|it| it.terms.wants.definitions.contains_key(&definition.id)) {
+                caveats.push(format!(
+                    "Definition '{}' has a subscription beyond a route, so it stays with {}. Its \
+                     replicates get their changes by way of that standby.",
+                    definition.name, active.name
+                ));
+            } else {
+                followers.insert(definition.id);
+            }
+        }
+        followers
+    }
+
+    fn move_definitions_and_subscriptions(&self, draft: &mut Contents, followers: &BTreeSet<u64>) {
+        let (active, standby) = (self.members.active.id, self.members.standby.id);
+        let own = &self.members.pair.own;
+        for definition in draft.definitions.values_mut() {
+            if followers.contains(&definition.id) {
+                Arc::make_mut(definition).primary = standby;
+            } else if own.return_path == Some(definition.id) {
+                Arc::make_mut(definition).primary = active;
+            }
+        }
+        for subscription in draft.subscriptions.values_mut() {
+            if own.feed_standby(subscription.definition) {
+                Arc::make_mut(subscription).replicate = active;
+            } else if subscription.replicate == active {
+                let subscription = Arc::make_mut(subscription);
+                subscription.replicate = standby;
+                if own.return_path == Some(subscription.definition) {
+                    subscription.start = self.active_cut.position;
+                }
+            }
+        }
+    }
+
+    /// The old active database is taken as it stands, for the standby's rows at the cut.
+    fn turn_round(&self, draft: &mut Contents, feed: &Feed) {
+        let Some(table) = self.table_at_standby(&feed.target).filter(|_| !feed.gone) else {
+            draft.feeds.remove(&feed.id);
+            return;
+        };
+        let definition = Arc::clone(&draft.definitions[&feed.definition]);
+        let scope = definition.table_scope();
+        draft.edit_feed(feed.id, |feed| {
+            feed.replicate = self.members.active.id;
+            feed.restart(FeedState::Adopt);
+            feed.witness = self.in_new_generation(self.standby_cut);
+            feed.table_version = table.version;
+            feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
+            // A copy would wipe out the columns that the standby was never sent.
+            feed.is_replaceable = scope.is_none_or(|scope| scope.columns.is_empty());
+        });
+    }
+
+    /// For a replicate of the logical connection.
+    fn move_source(&self, draft: &mut Contents, feed: &Feed) -> Option<String> {
+        let definition = Arc::clone(&draft.definitions[&feed.definition]);
+        let fitting = self
+            .table_at_standby(&feed.source)
+            .filter(|table| Projection::new(draft, feed, &table.description).is_ok());
+        draft.edit_feed(feed.id, |feed| {
+            feed.table_version = fitting.map_or(UNKNOWN_VERSION, |table| table.version);
+            if let Some(table) = fitting {
+                feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
+            }
+            match feed.state.clone() {
+                // A copy under way may have its snapshot from beyond the cut.
+                state @ (FeedState::Copy | FeedState::Replace) => feed.restart(state),
+                FeedState::Postponed(found) => feed.restart(FeedState::Stale(found.reason)),
+                _ => {}
+            }
+        });
+
+        let is_ahead = self.outage.is_some()
+            && feed.state == FeedState::Live
+            && feed.witness.position > self.active_cut.position;
+        let reason = "its copy may have rows that never reached the standby";
+        is_ahead.then(|| feeds::distrust(draft, feed, reason, &self.delays))
+    }
+
+    /// For a table that is replicated into the logical connection.
+    fn move_target(&self, draft: &mut Contents, id: u64) -> Option<String> {
+        let origin = draft.primary_of(draft.feeds[&id].definition).identity;
+        let applied = self.applied_at_active.get(&origin).copied();
+        draft.edit_feed(id, |feed| {
+            feed.replicate = self.members.standby.id;
+            match feed.state.clone() {
+                FeedState::Live | FeedState::Adopt => {
+                    feed.witness = feed.witness.max(applied.unwrap_or_default());
+                    feed.restart(FeedState::Adopt);
+                }
+                FeedState::Postponed(found) => feed.restart(FeedState::Stale(found.reason)),
+                _ => {}
+            }
+        });
+
+        let feed = Arc::clone(&draft.feeds[&id]);
+        let reason = "some of its changes may have reached only the old active database";
+        let may_lack_changes = self.outage.is_some() && !feed.gone;
+        may_lack_changes.then(|| feeds::distrust(draft, &feed, reason, &self.delays))
+    }
+
+    /// What a lost database still holds is not let in unasked, perhaps days later.
+    fn suspend_old_active(
+        &self,
+        draft: &mut Contents,
+        with_suspension: bool,
+        caveats: &mut Vec<String>,
+    ) {
+        let active = &self.members.active;
+        draft.edit_connection(active.id, |connection| {
+            if self.outage.is_some() {
+                connection.dsi = Switch::Suspended;
+                if connection.agent == Switch::Running {
+                    connection.agent = Switch::Suspended;
+                }
+            } else if with_suspension {
+                connection.dsi = Switch::Suspended;
+                caveats.push(format!(
+                    "Changes for {} are kept in its queue until: {}",
+                    active.name,
+                    Role::Dsi.resume_command(&active.name)
+                ));
+            }
+        });
+    }
+
+    fn describe_outage(&self, cause: &Error) -> String {
+        let (old, new) = (&self.members.active.name, &self.members.standby.name);
+        format!(
+            "{old} could not be reached, so {new} lacks whatever was committed there and not yet \
+             captured, and a sequence that fills no column may be behind. {}\n\
+             When it is back, carry those writes over and keep it as the standby with:\n    \
+             {}\n    {}\n\
+             Or give it up: drop connection to {old}",
+            cause.text,
+            Role::Agent.resume_command(old),
+            Role::Dsi.resume_command(old)
+        )
+    }
+}
