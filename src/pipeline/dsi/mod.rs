@@ -6,12 +6,15 @@
 //! The `scheduler` thread reads the queue and forms groups; the `executor` thread applies them,
 //! and makes the copies that tables are waiting for.
 
+mod actions;
+mod alterations;
 mod applier;
 mod baseline;
 mod catch_up;
 mod compile;
 mod copier;
 mod delay;
+mod discards;
 mod executor;
 mod forks;
 mod group;
@@ -21,19 +24,27 @@ mod parallel;
 mod refusal;
 mod scheduler;
 mod session;
+mod skipping;
 mod unreleased;
+mod until;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+pub use applier::Script;
 pub use delay::{due_at, time_left};
 pub use ledger::stale;
 pub use parallel::Tuning as ParallelTuning;
+pub use skipping::Backlog;
 
 use super::Outbound;
 use super::handover::ReadAhead;
 use super::stage::{Consumer, Run};
 use crate::error::{Code, Error, Result};
+use actions::Actions;
 use executor::{Executor, Setback};
+use refusal::is_refusal;
 use scheduler::Scheduler;
 
 pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
@@ -42,7 +53,9 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
     let mut has_rewound = false;
     let mut ungrouped = 0;
     let mut setback = Setback::default();
+    let mut actions = Actions::new(run, id);
     loop {
+        let refused = &Mutex::default();
         let consumer = Consumer {
             name: "DSI EXEC",
             thread: &outbound.executor,
@@ -55,7 +68,15 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
         let outcome = run.in_two_threads(
             consumer,
             |handover| Scheduler::new(run, id, outbound, handover)?.schedule(reader, ungrouped),
-            |batches| Executor { run, id, outbound }.execute(batches, &mut setback),
+            |batches| {
+                Executor {
+                    run,
+                    id,
+                    outbound,
+                    refused,
+                }
+                .execute(batches, &mut setback)
+            },
         );
         outbound.sorter_counters.note_stopped();
         *outbound.held_until.lock() = None;
@@ -69,10 +90,19 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
         } else if setback.was_parallel && (is_refusal(&error) || error.is(Code::Moved)) {
             outbound.scheduler_counters.parallel_retries.increment();
             reader = queue.reader();
+        } else if is_refusal(&error) && alterations::add_missing_labels(run, id, &error) {
+            reader = queue.reader();
         } else if is_refusal(&error) && setback.separable > 1 {
             // One by one, so that all before the failing transaction is applied.
             outbound.scheduler_counters.retried.add(setback.separable);
             ungrouped = setback.separable;
+            reader = queue.reader();
+        } else if is_refusal(&error)
+            && let Some(commit) = refused.lock().take()
+        {
+            let failed = &outbound.scheduler_counters.failed;
+            let outcome = actions.take(commit, error);
+            outcome.inspect_err(|error| failed.add(u64::from(is_refusal(error))))?;
             reader = queue.reader();
         } else {
             outbound
@@ -82,10 +112,6 @@ pub fn run(run: &Run<'_>, id: u64, outbound: &Outbound) -> Result<()> {
             return Err(with_remedy(error, run, id));
         }
     }
-}
-
-fn is_refusal(error: &Error) -> bool {
-    error.is(Code::ApplyFailed) || error.is(Code::RowCountMismatch)
 }
 
 fn with_remedy(error: Error, run: &Run<'_>, id: u64) -> Error {
