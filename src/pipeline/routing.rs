@@ -52,15 +52,17 @@ struct Target {
 impl Routing {
     pub fn read(pipeline: &Pipeline, primary: u64) -> Result<Self> {
         let contents = pipeline.catalog.contents();
+        let mut returned = contents.return_feeds();
+        returned.retain(|feed| contents.primary_of(feed.definition).id == primary);
         let mut by_replicate = BTreeMap::<u64, Vec<&Arc<Feed>>>::new();
-        for feed in contents.feeds_from(primary) {
+        for feed in contents.feeds_from(primary).chain(&returned) {
             by_replicate.entry(feed.replicate).or_default().push(feed);
         }
 
         let mut destinations = Vec::new();
         let mut targets = BTreeMap::<String, Vec<Target>>::new();
         for (replicate, its_feeds) in by_replicate {
-            for feed in its_feeds {
+            for feed in its_feeds.into_iter().filter(|it| !it.is_dormant()) {
                 let target = Target {
                     destination: destinations.len(),
                     feed: Arc::clone(feed),
