@@ -13,7 +13,7 @@ use rusqlite::types::Value as Sql;
 use serde::{Deserialize, Serialize};
 
 use super::rows::{Stored, id, json, number};
-use super::{Connection, Contents, Feed, unknown};
+use super::{Connection, Contents, Feed, FeedState, unknown};
 use crate::change::Position;
 use crate::db::Arrangement;
 use crate::error::{Code, Error, Result};
@@ -259,6 +259,7 @@ impl Contents {
                 turned.push(Arc::new(Feed {
                     definition,
                     replicate: active,
+                    state: FeedState::Live,
                     ..Feed::clone(feed)
                 }));
             }

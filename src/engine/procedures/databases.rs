@@ -29,27 +29,34 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
     ]));
     let physical = connections.into_iter().map(|connection| {
         let (manager, status) = (contents.manager_of(connection), status(&contents, connection));
-        row(&connection.name, connection.id, manager, status)
+        let treatment = contents.treatment(connection.id);
+        let classes = [
+            &treatment.error_class,
+            &treatment.server_error_class,
+            &treatment.function_class,
+        ];
+        let classes = classes.map(|class| class.as_str().into());
+        row(&connection.name, connection.id, manager, classes, status)
     });
     let logical = pairs.into_iter().map(|pair| {
         let status = logical_status(&contents, pair);
-        row(&pair.name, pair.id, contents.server_name(), status)
+        let no_classes = [Cell::Null, Cell::Null, Cell::Null];
+        row(&pair.name, pair.id, contents.server_name(), no_classes, status)
     });
     call.fitted_table(columns, physical.chain(logical).collect());
     Ok(())
 }
 
-fn row(name: &DatabaseName, id: u64, manager: &str, status: String) -> Vec<Cell> {
-    vec![
+fn row(name: &DatabaseName, id: u64, manager: &str, classes: [Cell; 3], status: String) -> Vec<Cell> {
+    let mut cells = vec![
         name.server.as_str().into(),
         name.database.as_str().into(),
         id.into(),
         manager.into(),
-        Cell::Null,
-        Cell::Null,
-        Cell::Null,
-        status.into(),
-    ]
+    ];
+    cells.extend(classes);
+    cells.push(status.into());
+    cells
 }
 
 fn logical_status(contents: &Contents, pair: &Pair) -> String {

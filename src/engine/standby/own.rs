@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Contents, Definition, OwnDefinitions, Scope, Subscription};
+use crate::catalog::{Contents, Definition, OwnDefinitions, Scope, Subscription, SubscriptionStatus};
 use crate::change::Position;
 use crate::error::{Code, Error, Result};
 
@@ -47,6 +47,7 @@ pub fn subscribe(draft: &mut Contents, definition: u64, replicate: u64, start: P
         replicate,
         filter: None,
         start,
+        status: SubscriptionStatus::Valid,
     };
     draft
         .subscriptions

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::{Members, own};
 use crate::catalog::{
-    Contents, Feed, FeedState, Handover, Role, Switch, SwitchEnding, SwitchStep,
+    Contents, Definition, Feed, FeedState, Handover, Role, Switch, SwitchEnding, SwitchStep,
 };
 use crate::change::{Mark, Position};
 use crate::db::{Arrangement, CapturedTable};
@@ -80,6 +80,17 @@ pub fn check_can_follow(contents: &Contents, members: &Members) -> Result<()> {
     Ok(())
 }
 
+fn is_incomplete(feed: &Feed) -> bool {
+    !feed.gone && (feed.is_dormant() || (feed.is_flowing() && feed.discarded.is_some()))
+}
+
+/// Puts the feed in step with the table as its new primary has it.
+fn take_table(feed: &mut Feed, definition: &Definition, table: &CapturedTable) {
+    feed.table_version = table.version;
+    feed.table_width = table.description.columns.len();
+    feed.uses_own_key = Projection::uses_own_key(definition, &table.description);
+}
+
 impl Reversal<'_> {
     /// Returns what the DBA must know.
     pub fn apply(&self, draft: &mut Contents) -> Result<Vec<String>> {
@@ -100,6 +111,13 @@ impl Reversal<'_> {
             let feed = Arc::clone(&draft.feeds[&id]);
             if self.members.pair.own.feed_standby(feed.definition) {
                 self.turn_round(draft, &feed);
+                if is_incomplete(&feed) {
+                    caveats.push(format!(
+                        "Table '{}' was not current at {}. Its rows at {} are left alone, and it \
+                         is offline there.",
+                        feed.target, standby.name, active.name
+                    ));
+                }
             } else {
                 caveats.extend(self.move_source(draft, &feed));
             }
@@ -164,13 +182,13 @@ impl Reversal<'_> {
         let reason = match (&feed.state, &feed.discarded) {
             (FeedState::Live, None) => None,
             // A standby that lacks a little is better than no database at all.
-            (FeedState::Live, Some(_)) if self.outage.is_some() => None,
+            _ if self.outage.is_some() && is_incomplete(feed) => return Ok(()),
             (FeedState::Live, Some(reason)) | (FeedState::Stale(reason), _) => Some(&**reason),
             _ if feed.is_waiting_for_copy() => {
                 let text = format!("Table '{table}' is still being copied to {standby}.");
                 return Err(Error::new(Code::Moved, text));
             }
-            _ => Some("it is not being kept current"),
+            _ => Some("it is offline there"),
         };
         if let Some(reason) = reason {
             return Err(pipeline::stale(draft, feed, reason));
@@ -243,14 +261,17 @@ impl Reversal<'_> {
         };
         let definition = Arc::clone(&draft.definitions[&feed.definition]);
         let scope = definition.table_scope();
+        let state = match is_incomplete(feed) {
+            true => FeedState::Offline,
+            false => FeedState::Adopt,
+        };
         draft.edit_feed(feed.id, |feed| {
             feed.replicate = self.members.active.id;
-            feed.restart(FeedState::Adopt);
+            feed.restart(state);
             feed.witness = self.in_new_generation(self.standby_cut);
-            feed.table_version = table.version;
-            feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
+            take_table(feed, &definition, table);
             // A copy would wipe out the columns that the standby was never sent.
-            feed.is_replaceable = scope.is_none_or(|scope| scope.columns.is_empty());
+            feed.is_replaceable &= scope.is_none_or(|scope| scope.columns.is_empty());
         });
     }
 
@@ -261,13 +282,13 @@ impl Reversal<'_> {
             .table_at_standby(&feed.source)
             .filter(|table| Projection::new(draft, feed, &table.description).is_ok());
         draft.edit_feed(feed.id, |feed| {
-            feed.table_version = fitting.map_or(UNKNOWN_VERSION, |table| table.version);
-            if let Some(table) = fitting {
-                feed.uses_own_key = Projection::uses_own_key(&definition, &table.description);
+            match fitting {
+                Some(table) => take_table(feed, &definition, table),
+                None => feed.table_version = UNKNOWN_VERSION,
             }
             match feed.state.clone() {
                 // A copy under way may have its snapshot from beyond the cut.
-                state @ (FeedState::Copy | FeedState::Replace) => feed.restart(state),
+                state if subscription::is_being_copied(feed) => feed.restart(state),
                 FeedState::Postponed(found) => feed.restart(FeedState::Stale(found.reason)),
                 _ => {}
             }

@@ -118,7 +118,17 @@ pub fn explain_failure(members: Option<&Members>, pair: &Pair, cause: &Error) ->
 
 /// It takes no lock on reconfiguring, which the switch itself may be holding.
 pub fn abort(call: &mut Call<'_>, logical: &DatabaseName) -> Result<()> {
-    let id = call.contents().pair(logical)?.id;
+    let contents = call.contents();
+    let pair = contents.pair(logical)?;
+    let id = pair.id;
+    if pair.switchover.is_none() {
+        call.say(format!("No switch of {} is in progress.", pair.name));
+        if let Some(active) = pair.active {
+            let active = &contents.connections[&active].name;
+            call.say(format!("Its active database is {active}."));
+        }
+        return Ok(());
+    }
     call.engine.switchers.abort(id, || {
         call.pipeline.catalog.change(|draft| {
             check_can_abort(draft.pair(logical)?)?;
@@ -139,7 +149,7 @@ pub fn abort(call: &mut Call<'_>, logical: &DatabaseName) -> Result<()> {
 fn check_can_abort(pair: &Pair) -> Result<()> {
     let name = &pair.name;
     let text = match pair.switchover.map(|it| it.step) {
-        None => format!("No switch of {name} is in progress."),
+        None => format!("The switch of {name} has just ended."),
         Some(SwitchStep::Reversing) => format!("The members of {name} have changed places already."),
         Some(SwitchStep::Preparing | SwitchStep::Draining) => return Ok(()),
     };

@@ -69,12 +69,12 @@ impl Switcher {
     }
 
     fn prepare(&self) -> Result<()> {
-        let (contents, members) = (self.pipeline.catalog.contents(), self.members()?);
-        members.standby.check_running(Role::Dsi)?;
-        let mut to_standby = contents.feeds_to_standby(&members.pair);
-        if to_standby.any(|feed| feed.is_waiting_for_copy()) {
-            // Opening the return path would make the copy start again.
-            self.drain_within(None).thread(&members.standby, Role::Dsi)?;
+        let standby = self.members()?.standby;
+        standby.check_running(Role::Dsi)?;
+        // Opening the return path would make a copy start again.
+        while self.is_standby_being_copied()? {
+            self.drain_within(None).thread(&standby, Role::Dsi)?;
+            std::thread::sleep(RETRY_INTERVAL);
         }
         self.alone(|| {
             let members = self.members()?;
@@ -255,6 +255,12 @@ impl Switcher {
 
     fn members(&self) -> Result<Members> {
         reversal::switching_members(&self.pipeline.catalog.contents(), self.pair)
+    }
+
+    fn is_standby_being_copied(&self) -> Result<bool> {
+        let (contents, members) = (self.pipeline.catalog.contents(), self.members()?);
+        let mut to_standby = contents.feeds_to_standby(&members.pair);
+        Ok(to_standby.any(|feed| feed.is_waiting_for_copy()))
     }
 
     fn has_reversed(&self) -> Result<bool> {

@@ -10,7 +10,7 @@ use super::{Members, own};
 use crate::catalog::{Contents, Definition, Feed, FeedState, Role, Scope, TableScope};
 use crate::change::Table;
 use crate::db::{Arrangement, Listed, Patience};
-use crate::engine::Call;
+use crate::engine::{Call, subscription};
 use crate::error::Result;
 use crate::pipeline::source::{self, Order};
 use crate::pipeline::{Delays, Pipeline, Projection, feeds};
@@ -96,14 +96,16 @@ pub fn apply(
         let after = redefine(draft, &members, &feed)?;
         let mut tables = arrangement.tables.iter().map(|it| &it.description);
         let Some(table) = tables.find(|it| it.name.eq_ignore_ascii_case(&feed.source)) else {
-            draft.edit_feed(feed.id, |feed| feed.state = FeedState::Live);
+            if matches!(feed.state, FeedState::Stale(_)) {
+                draft.edit_feed(feed.id, |feed| feed.state = FeedState::Live);
+            }
             continue;
         };
 
         draft.edit_feed(feed.id, |feed| {
             feed.uses_own_key = Projection::uses_own_key(&after, table);
         });
-        if matches!(feed.state, FeedState::Copy | FeedState::Replace) {
+        if subscription::is_being_copied(&feed) {
             draft.edit_feed(feed.id, |feed| feed.restart(feed.state.clone()));
         } else if !can_flow_on(&before, &after, table) {
             let feed = Arc::clone(&draft.feeds[&feed.id]);
