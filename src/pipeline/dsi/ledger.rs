@@ -20,6 +20,8 @@ pub struct Ledger {
     pub progress: Progress,
     /// Whether any feed has a break that the replicate is still to reach.
     pub has_breaks_ahead: bool,
+    /// Whether any definition was altered at a place that the replicate is still to reach.
+    pub has_alterations_ahead: bool,
     replicate: u64,
     /// The position of each feed's copy.
     copied_at: HashMap<u64, Position>,
@@ -31,7 +33,7 @@ impl Ledger {
     pub fn new(contents: Arc<Contents>, replicate: u64, progress: Progress) -> Self {
         let mut copied_at = HashMap::default();
         let mut oldest_copies = BTreeMap::<u64, (Position, Arc<Feed>)>::new();
-        for feed in contents.feeds_to(replicate) {
+        for feed in contents.feeds_to(replicate).filter(|it| !it.is_dormant()) {
             let Some(copy) = progress
                 .copies
                 .get(&feed.id)
@@ -61,6 +63,7 @@ impl Ledger {
             .any(|feed| matches!(feed.state, FeedState::Postponed(_)));
         Ledger {
             has_breaks_ahead,
+            has_alterations_ahead: super::alterations::are_ahead(&contents, replicate),
             contents,
             progress,
             replicate,
@@ -75,7 +78,8 @@ impl Ledger {
             if let FeedState::Stale(reason) = &feed.state {
                 return Err(stale(&self.contents, feed, reason));
             }
-            if !feed.gone && !self.copied_at.contains_key(&feed.id) {
+            let is_kept_current = !feed.gone && !feed.is_dormant() && !feed.is_waiting_for_copy();
+            if is_kept_current && !self.copied_at.contains_key(&feed.id) {
                 return Err(self.behind(
                     feed,
                     &format!("It has no record of the copy of table '{}'.", feed.target),
@@ -93,7 +97,7 @@ impl Ledger {
             .unwrap_or_default()
     }
 
-    /// `None` for a feed that no longer exists.
+    /// `None` for a feed whose changes are to be dropped: it is gone, dormant or being loaded.
     pub fn copied_at(&self, feed: Option<u64>) -> Option<Position> {
         self.copied_at.get(&feed?).copied()
     }
@@ -188,7 +192,9 @@ pub fn stale(contents: &Contents, feed: &Feed, reason: &str) -> Error {
         format!("Replace the replicate's rows with the primary's: {resync}")
     };
     let hint = format!(
-        "{first_choice}\nOr give it up: drop {} without purge",
+        "{first_choice}\nOr let the other tables go on without it: {}\n\
+         Or give it up: drop {} without purge",
+        contents.command_for_table("suspend", feed),
         contents.clause_for_feed(feed)
     );
     Error::new(Code::CopyNeeded, text).with_hint(hint)
