@@ -39,12 +39,17 @@ pub fn add_subscription(
 ) -> Result<()> {
     let is_for_table = contents.definitions[&definition].table_scope().is_some();
     let is_minimal = catalog.is_on(&REPLICATE_MINIMAL_COLUMNS, replicate)?;
-    wants.add(definition, is_for_table || !is_minimal);
+    let mut is_rewritten =
+        catalog.applies_whole_rows(&contents.definitions[&definition], replicate)?;
+    for feed in contents.feeds_of(definition, replicate) {
+        is_rewritten |= catalog.needs_whole_rows(contents, feed)?;
+    }
+    wants.add(definition, is_for_table || !is_minimal || is_rewritten);
     wants.servers.insert(contents.server_name().to_lowercase());
     Ok(())
 }
 
-/// Tells whether any of these definitions takes a table.
+/// Tells whether any of these definitions takes a table, or still has changes of it on their way.
 pub fn covered_by<I>(contents: &Contents, ids: I) -> impl Fn(&str) -> bool + use<I>
 where
     I: IntoIterator<Item = u64>,
@@ -53,7 +58,10 @@ where
         .into_iter()
         .filter_map(|id| contents.definitions.get(&id));
     let definitions: Vec<Arc<Definition>> = known.cloned().collect();
-    move |table| definitions.iter().any(|it| it.covers(table))
+    move |table| {
+        let mut outgoing = definitions.iter().flat_map(|it| it.outgoing_scopes());
+        definitions.iter().any(|it| it.covers(table)) || outgoing.any(|it| it.covers(table))
+    }
 }
 
 /// The tables, in lower case, that some route must carry whole.

@@ -9,9 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::state::{Difference, Outline, State, Tracked};
 use super::survey::Published;
 use super::{admission, identity, locks, slot, versions, writers};
+use crate::db::postgres::blueprint::Types;
 use crate::db::postgres::client::Client;
 use crate::db::postgres::relation::{self, Relation};
 use crate::db::postgres::{privileges, sql};
+use crate::db::reshaping::renamed_from;
 use crate::db::{CapturedTable, Listed, Patience, Wanted};
 use crate::error::Result;
 
@@ -86,11 +88,12 @@ impl Publication<'_> {
             added,
             is_incomplete,
         };
+        let types = Types::read(self.client)?;
         let mut now = None;
         for table in &tables {
             let name = table.table_name().to_ascii_lowercase();
             let own_entries = members(table).filter_map(|it| entries.get(&it.oid));
-            let outline = Outline::of(table, own_entries.copied().collect());
+            let outline = Outline::of(table, &types, own_entries.copied().collect());
             let known = stored.tables.get(&name);
             let difference = match known {
                 None => Difference::Broken("its capture began afresh"),
@@ -102,6 +105,11 @@ impl Publication<'_> {
                 Ok(*now.insert(lsn))
             };
             let mut tracked = versions::track(known, outline, &difference, &mut state.revision);
+            if known.is_none()
+                && let Some(former_name) = stored.name_of(table)
+            {
+                tracked.reason = renamed_from(former_name);
+            }
             if matches!(difference, Difference::Broken(_)) {
                 tracked.broken_at = now()?;
             }
