@@ -10,7 +10,7 @@ use crate::catalog::{Connection, Contents, Pair, Role, Subscription, Switch};
 use crate::db::{Arrangement, Listed, Url};
 use crate::engine::{Call, configure, connection, subscription, switches};
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{Delays, feeds, source};
+use crate::pipeline::{Delays, alterations, feeds, source};
 use crate::rcl::{ConnectionChange, CreateConnection, DatabaseName, Setting};
 
 pub fn add_active(
@@ -308,7 +308,7 @@ fn add_feeds(
     arrangement: &Arrangement,
     delays: &Delays,
 ) -> Result<Vec<String>> {
-    let mut findings = feeds::reconcile(draft, members.active.id, arrangement, delays);
+    let mut findings = alterations::reconcile(draft, members.active.id, arrangement, delays);
     let first_copy = format!("is new, and is copied to {}", members.standby.name);
     findings.retain(|finding| !finding.contains(&first_copy));
     findings.extend(tables::apply(draft, members.pair.id, arrangement, delays)?);

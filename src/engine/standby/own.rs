@@ -24,13 +24,8 @@ pub fn define(draft: &mut Contents, name: &str, primary: u64, scope: Scope) -> R
             .with_hint("Drop that definition, and create it under another name."));
     }
 
-    let definition = Definition {
-        id: Contents::next_id(&draft.definitions),
-        name: name.to_owned(),
-        primary,
-        scope,
-    };
-    let id = definition.id;
+    let id = Contents::next_id(&draft.definitions);
+    let definition = Definition::new(id, name.to_owned(), primary, scope);
     draft.definitions.insert(id, Arc::new(definition));
     Ok(id)
 }

@@ -80,6 +80,20 @@ pub fn check_can_follow(contents: &Contents, members: &Members) -> Result<()> {
     Ok(())
 }
 
+/// Those that must follow a change of schema at a place in a stream that the switch would end.
+pub fn replicates_with_chores(contents: &Contents, members: &Members) -> BTreeSet<u64> {
+    let active = members.active.id;
+    let feeds = contents.feeds_from(active).chain(contents.feeds_to(active));
+    feeds
+        .filter(|feed| has_chores(contents, feed))
+        .map(|feed| feed.replicate)
+        .collect()
+}
+
+fn has_chores(contents: &Contents, feed: &Feed) -> bool {
+    !feed.is_waiting_for_copy() && contents.tasks_of(feed).next().is_some()
+}
+
 fn is_incomplete(feed: &Feed) -> bool {
     !feed.gone && (feed.is_dormant() || (feed.is_flowing() && feed.discarded.is_some()))
 }
@@ -98,6 +112,10 @@ impl Reversal<'_> {
         let current = switching_members(draft, self.members.pair.id)?;
         check_can_follow(draft, &current)?;
         self.check_feeds(draft)?;
+        if self.outage.is_none() && !replicates_with_chores(draft, &current).is_empty() {
+            let text = "A replicate is still to follow a change of schema.";
+            return Err(Error::new(Code::Moved, text));
+        }
 
         let mut caveats = Vec::from_iter(self.outage.as_ref().map(|it| self.describe_outage(it)));
         let followers = self.definitions_that_follow(draft, &mut caveats);
@@ -294,11 +312,17 @@ impl Reversal<'_> {
             }
         });
 
-        let is_ahead = self.outage.is_some()
-            && feed.state == FeedState::Live
-            && feed.witness.position > self.active_cut.position;
-        let reason = "its copy may have rows that never reached the standby";
-        is_ahead.then(|| feeds::distrust(draft, feed, reason, &self.delays))
+        if self.outage.is_none() || feed.state != FeedState::Live {
+            return None;
+        }
+        let reason = if feed.witness.position > self.active_cut.position {
+            "its copy may have rows that never reached the standby"
+        } else if has_chores(draft, feed) {
+            "it had a change of schema still to follow when the active database was lost"
+        } else {
+            return None;
+        };
+        Some(feeds::distrust(draft, feed, reason, &self.delays))
     }
 
     /// For a table that is replicated into the logical connection.

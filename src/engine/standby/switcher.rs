@@ -103,6 +103,14 @@ impl Switcher {
         drain.thread(standby, Role::Distributor)?;
         if outage.is_none() {
             drain.thread(active, Role::Dsi)?;
+            let contents = self.pipeline.catalog.contents();
+            for id in reversal::replicates_with_chores(&contents, &members) {
+                let followed = drain.thread(&contents.connections[&id], Role::Dsi);
+                followed.map_err(|error| match error.detail {
+                    None => error.with_detail("It must first follow a change of schema."),
+                    Some(_) => error,
+                })?;
+            }
         }
         Ok(outage)
     }

@@ -7,13 +7,13 @@
 use std::sync::Arc;
 
 use super::{Members, own};
-use crate::catalog::{Contents, Definition, Feed, FeedState, Role, Scope, TableScope};
+use crate::catalog::{Chore, Contents, Definition, Feed, FeedState, Role, Scope, TableScope, Task, Waypoint};
 use crate::change::Table;
 use crate::db::{Arrangement, Listed, Patience};
 use crate::engine::{Call, subscription};
 use crate::error::Result;
 use crate::pipeline::source::{self, Order};
-use crate::pipeline::{Delays, Pipeline, Projection, feeds};
+use crate::pipeline::{Delays, Pipeline, Projection, alterations, feeds};
 use crate::rcl::SendStandby;
 
 /// After a command that may have changed a definition. What fails is left to the daemon.
@@ -51,7 +51,7 @@ pub fn follow(pipeline: &Pipeline, patience: &Patience) -> Result<Vec<String>> {
             pipeline.pause(standby, Role::Dsi);
         }
         pipeline.catalog.change(|draft| {
-            findings.extend(feeds::reconcile(draft, active, &arrangement, &delays));
+            findings.extend(alterations::reconcile(draft, active, &arrangement, &delays));
             findings.extend(apply(draft, members.pair.id, &arrangement, &delays)?);
             Ok(())
         })?;
@@ -111,6 +111,12 @@ pub fn apply(
             let feed = Arc::clone(&draft.feeds[&feed.id]);
             let reason = "'send standby' gives it other columns or another key";
             findings.push(feeds::distrust(draft, &feed, reason, delays));
+        }
+        // The copy may have columns that the standby's table has so far done without.
+        let feed = Arc::clone(&draft.feeds[&feed.id]);
+        if feed.state == FeedState::Replace {
+            let chore = Chore::new(&feed, Task::WidenForCopy);
+            draft.add_waypoint(feed.definition, Waypoint::at_once(vec![chore]));
         }
     }
     Ok(findings)
@@ -184,6 +190,9 @@ fn redefine(draft: &mut Contents, members: &Members, feed: &Feed) -> Result<Arc<
 
     draft.edit_feed(feed.id, |feed| feed.definition = definition);
     if has_its_own && definition != feed.definition {
+        for waypoint in draft.definitions[&feed.definition].history.waypoints.clone() {
+            draft.add_waypoint(definition, waypoint);
+        }
         own::remove(draft, pair.id, feed.definition);
     }
     Ok(Arc::clone(&draft.definitions[&definition]))

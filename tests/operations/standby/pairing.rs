@@ -54,11 +54,8 @@ fn send_standby_gives_the_key_and_the_columns(kinds: Kinds) {
     assert_eq!(second.rows(all), ["1|reopened|altered", "2|closed|b"]);
 
     site.run(
-        "drop replication definition events
-         create replication definition events with primary at LDS.shop
-             (serial, kind as renamed) primary key (serial)
-             send standby replication definition columns
-         wait for replication",
+        "alter replication definition events alter columns with kind as renamed
+         alter replication definition events send standby replication definition columns",
     );
     site.catch_up();
     first.execute("insert into events values (3, 'lost', 'c')");
