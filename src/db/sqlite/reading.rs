@@ -176,7 +176,12 @@ impl Conversion {
 
 impl Affinities {
     /// Lets SQLite itself say what it would store.
-    fn push_stored(&self, value: Value<'_>, affinity: Affinity, row: &mut RowBuilder) -> Result<()> {
+    fn push_stored(
+        &self,
+        value: Value<'_>,
+        affinity: Affinity,
+        row: &mut RowBuilder,
+    ) -> Result<()> {
         let (put, take) = affinity.trial();
         let mut put = self.trial.prepare_cached(put)?;
         put.raw_bind_parameter::<usize, _>(1, to_sqlite(value))?;

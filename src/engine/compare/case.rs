@@ -1,6 +1,5 @@
 //! How one table's comparison stands, from round to round.
 
-
 use super::sheet::Finding;
 use super::writer::Writes;
 use crate::error::{Code, Error, Result};

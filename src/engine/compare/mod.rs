@@ -37,15 +37,11 @@ pub fn run(call: &mut Call<'_>, command: &Compare) -> Result<()> {
         false => None,
     };
 
-    // A table that was made or altered just now is known only once capture has come to it.
     let mut watch = Watch::new(call, replicate.id);
-    let feeds = contents.feeds_to(replicate.id);
-    for primary in BTreeSet::from_iter(feeds.map(|it| contents.primary_of(it.definition).id)) {
-        match watch.await_queued(primary, replicate.id) {
-            Err(error) if error.is(Code::Cancelled) => return Err(error),
-            // The first round meets the same trouble, and names the tables that it concerns.
-            _ => {}
-        }
+    match await_schema_changes(&mut watch) {
+        Err(error) if error.is(Code::Cancelled) => return Err(error),
+        // The first round meets the same trouble, and names the tables that it concerns.
+        _ => {}
     }
 
     let names = target::names(&watch.call.contents(), replicate, command.table.as_deref())?;
@@ -54,4 +50,19 @@ pub fn run(call: &mut Call<'_>, command: &Compare) -> Result<()> {
         round::run(&mut watch, command, &mut cases)?;
     }
     report::send(call, command, &cases)
+}
+
+/// A table that was made or altered just now is known only once capture has come to it.
+fn await_schema_changes(watch: &mut Watch<'_, '_>) -> Result<()> {
+    let (contents, replicate) = (watch.call.contents(), watch.replicate);
+    let feeds = contents.feeds_to(replicate);
+    for primary in BTreeSet::from_iter(feeds.map(|it| contents.primary_of(it.definition).id)) {
+        watch.await_queued(primary, replicate)?;
+    }
+    let contents = watch.call.contents();
+    let mut feeds = contents.feeds_to(replicate);
+    if feeds.any(|feed| target::is_being_altered(&contents, feed)) {
+        watch.await_applied(replicate)?;
+    }
+    Ok(())
 }

@@ -137,7 +137,9 @@ impl Repair<'_, '_, '_, '_> {
         // As for a copy, this lets capture notice if the primary is put back to before the snapshot.
         self.watch.call.pipeline.catalog.change(|draft| {
             for part in &layout.parts {
-                draft.edit_feed(part.feed.id, |it| it.witness = it.witness.max(part.snapshot));
+                draft.edit_feed(part.feed.id, |it| {
+                    it.witness = it.witness.max(part.snapshot)
+                });
             }
             Ok(())
         })?;
@@ -147,7 +149,9 @@ impl Repair<'_, '_, '_, '_> {
         if self.has_moved(&now)? {
             return Err(keeps_differing());
         }
-        let is_behind = self.backlog.has_any(self.entry.sheet(), (&now, &snapshot))?;
+        let is_behind = self
+            .backlog
+            .has_any(self.entry.sheet(), (&now, &snapshot))?;
 
         let mut writer = Writer::new(replicate.as_mut(), layout, &self.differences);
         writer.write(self.watch, &|| false)?;
@@ -173,7 +177,11 @@ impl Repair<'_, '_, '_, '_> {
         let cancel = self.watch.call.cancel;
         let (replicate, progress) = until_unlocked(cancel, || self.try_to_begin())?;
         let now = self.entry.layout.positions(&progress)?;
-        if now.iter().zip(&self.entry.held).any(|(now, held)| now < held) {
+        if now
+            .iter()
+            .zip(&self.entry.held)
+            .any(|(now, held)| now < held)
+        {
             let text = "The replicate went back to an earlier position.";
             return Err(Error::new(Code::Moved, text));
         }

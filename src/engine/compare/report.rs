@@ -29,7 +29,10 @@ pub fn send(call: &mut Call<'_>, command: &Compare, cases: &[Case]) -> Result<()
     }
 
     let is_unequal = |case: &&Case| {
-        matches!(case.verdict, Some(Verdict::Differs | Verdict::Unrepaired(_)))
+        matches!(
+            case.verdict,
+            Some(Verdict::Differs | Verdict::Unrepaired(_))
+        )
     };
     let unequal = Vec::from_iter(cases.iter().filter(is_unequal));
     if !unequal.is_empty() {
@@ -110,9 +113,15 @@ fn note_on_backlog(call: &Call<'_>, command: &Compare) -> Option<String> {
 fn differs(call: &Call<'_>, command: &Compare, unequal: &[&Case]) -> Error {
     let replicate = &command.replicate;
     let text = match (unequal, command.repairs) {
-        ([case], false) => format!("Table '{}' at {replicate} differs from its primary.", case.table),
+        ([case], false) => format!(
+            "Table '{}' at {replicate} differs from its primary.",
+            case.table
+        ),
         ([case], true) => format!("Table '{}' at {replicate} was not repaired.", case.table),
-        (_, false) => format!("{} tables at {replicate} differ from their primary.", unequal.len()),
+        (_, false) => format!(
+            "{} tables at {replicate} differ from their primary.",
+            unequal.len()
+        ),
         (_, true) => format!("{} tables at {replicate} were not repaired.", unequal.len()),
     };
     let error = Error::new(Code::Differs, text).with_hint(hint(command, unequal));

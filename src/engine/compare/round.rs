@@ -149,7 +149,11 @@ fn judge(
         }
         return Ok(may_repair);
     }
-    if may_repair && is_first && target.has_stopped_connection() && !watch.is_delayed(watch.replicate)? {
+    if may_repair
+        && is_first
+        && target.has_stopped_connection()
+        && !watch.is_delayed(watch.replicate)?
+    {
         // A wrong value that the backlog overwrites leaves no difference, and can still be in the way.
         case.must_overtake = true;
     } else {
@@ -184,7 +188,8 @@ impl Views {
             watch.begin(format!("Taking a snapshot of {}", primary.name), 0);
             watch.show();
             let snapshot = source::snapshot(pipeline, primary, watch.call.patience());
-            let queued = snapshot.and_then(|snapshot| watch.await_queued(id, watch.replicate).map(|()| snapshot));
+            let queued = snapshot
+                .and_then(|snapshot| watch.await_queued(id, watch.replicate).map(|()| snapshot));
             primaries.insert(id, queued);
         }
         Ok(Views {

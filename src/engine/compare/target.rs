@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Connection, Contents, Feed, FeedState, Switch, unknown};
+use crate::catalog::{Catalog, Connection, Contents, Feed, FeedState, Switch, Task, unknown};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{feeds, stale};
 
@@ -126,14 +126,18 @@ impl Target {
             }
         }
         let flows_back = !is_one_way && !self.paths_back().is_empty();
-        Ok(flows_back.then_some("it is also replicated back, and its own writes may be on their way"))
+        Ok(flows_back
+            .then_some("it is also replicated back, and its own writes may be on their way"))
     }
 
     /// The ids of the connections at either end of each path that takes the table to a primary of its.
     pub fn paths_back(&self) -> Vec<(u64, u64)> {
         let contents = &self.contents;
         let is_a_primary = |url| {
-            let mut primaries = self.feeds.iter().map(|it| contents.primary_of(it.definition));
+            let mut primaries = self
+                .feeds
+                .iter()
+                .map(|it| contents.primary_of(it.definition));
             primaries.any(|primary| primary.url.is_same_database(url))
         };
         let from_standbys = contents.return_feeds();
@@ -181,6 +185,11 @@ impl Target {
     }
 }
 
+pub fn is_being_altered(contents: &Contents, feed: &Feed) -> bool {
+    let mut tasks = contents.tasks_of(feed);
+    tasks.any(|(_, task)| *task != Task::Suspend)
+}
+
 fn check_is_flowing(contents: &Contents, feed: &Feed) -> Result<()> {
     let primary = contents.primary_of(feed.definition);
     if !primary.can_copy() {
@@ -188,14 +197,18 @@ fn check_is_flowing(contents: &Contents, feed: &Feed) -> Result<()> {
         return Err(Error::new(Code::NotSupported, text));
     }
     let described = feeds::describe(contents, feed);
-    if feed.is_waiting_for_copy() {
+    let waiting_for = |what: &str| {
         let replicate = &contents.connections[&feed.replicate].name;
-        let text = format!("{described} is waiting for its copy.");
-        return Err(Error::new(Code::CopyNeeded, text).with_hint(format!(
+        let text = format!("{described} is waiting for {what}.");
+        Err(Error::new(Code::CopyNeeded, text).with_hint(format!(
             "Compare it after: wait for replication to {replicate}"
-        )));
-    }
+        )))
+    };
     match &feed.state {
+        _ if feed.is_waiting_for_copy() => waiting_for("its copy"),
+        FeedState::Live if is_being_altered(contents, feed) => {
+            waiting_for("a change of its schema to reach the replicate")
+        }
         FeedState::Live if !feed.gone => Ok(()),
         FeedState::Stale(reason) => Err(stale(contents, feed, reason)),
         FeedState::Postponed(found) => Err(stale(contents, feed, &found.reason)),

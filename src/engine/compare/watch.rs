@@ -113,7 +113,11 @@ impl<'a, 'b> Watch<'a, 'b> {
 
         let inbound = pipeline.inbound(primary).map(|it| it.spool.clone());
         let outbound = pipeline.outbound(replicate).map(|it| it.spool.clone());
-        if inbound.iter().chain(&outbound).any(|it| it.queue.status().full) {
+        if inbound
+            .iter()
+            .chain(&outbound)
+            .any(|it| it.queue.status().full)
+        {
             let text = "The stable queues are full, so the primary's latest changes are not here.";
             return Err(Error::new(Code::Halted, text).with_hint("See: admin disk_space"));
         }

@@ -154,7 +154,9 @@ impl<'a> Writer<'a> {
     }
 
     fn refusal(&self, Difference { stored, wanted, .. }: &Difference, cause: &Error) -> Error {
-        let row = self.layout.describe_row(&self.layout.merged(stored, wanted));
+        let row = self
+            .layout
+            .describe_row(&self.layout.merged(stored, wanted));
         let text = format!("The replicate refused row ({row}). {}", cause.text);
         let error = Error::new(Code::ApplyFailed, text)
             .with_hint("Let the replicate's table take that row, and run the command again.");

@@ -97,7 +97,9 @@ fn a_repair_that_is_cancelled_or_killed_is_simply_run_again() {
         with recursive numbers (n) as (select 1 union all select n + 1 from numbers where n < 20000)
         insert into items select n, 'item ' || n from numbers;";
     let mut stage = Stage::replicating((Kind::Sqlite, Kind::Sqlite), schema);
-    stage.replicate.execute("update items set name = null where id % 2 = 0");
+    stage
+        .replicate
+        .execute("update items set name = null where id % 2 = 0");
     let scratch = stage.site.home().join("scratch");
     let is_comparing = || {
         let mut entries = std::fs::read_dir(&scratch).unwrap();

@@ -52,7 +52,10 @@ fn send_only_changed_columns(kind: Kind, primary: &dyn Sql, table: &str) {
 }
 
 on_each_kind!(across: the_recipes_find_and_mend_each_kind_of_difference);
-on_each_kind!(a_repair_reaches_onward_replicates_and_writes_no_other_row);
+on_each_kind!(
+    a_repair_reaches_onward_replicates_and_writes_no_other_row,
+    a_standby_is_repaired_and_nothing_goes_back
+);
 
 fn the_recipes_find_and_mend_each_kind_of_difference(kinds: Kinds) {
     let stage = Stage::replicating(kinds, SHOP);
@@ -103,12 +106,36 @@ fn a_repair_reaches_onward_replicates_and_writes_no_other_row(kinds: Kinds) {
     middle.execute("delete from items where id = 1; update items set stock = 0 where id = 2");
     site.catch_up();
     // Only a write of this row, or of this column, would put these right.
-    last.execute("update items set stock = -1 where id = 3; update items set name = 'x' where id = 2");
+    last.execute(
+        "update items set stock = -1 where id = 3; update items set name = 'x' where id = 2",
+    );
     site.run(REPAIR);
 
     site.catch_up();
     let rows: Vec<String> = last.values("select name || stock from items order by id");
     assert_eq!(rows, ["bolt10", "x20", "washer-1", "cog40"]);
+}
+
+fn a_standby_is_repaired_and_nothing_goes_back(kinds: Kinds) {
+    let stage = Stage::bare(kinds, SHOP);
+    let (site, first, second) = stage.parts();
+    site.run(&format!(
+        "create logical connection to LDS.shop
+         create connection to PDS.shop set url to '{}' as active for LDS.shop
+         create connection to RDS.shop set url to '{}' as standby for LDS.shop
+         wait for replication",
+        first.url(),
+        second.url()
+    ));
+    second.execute("insert into visits values ('stray', 1)");
+    site.run("switch active for LDS.shop to RDS.shop\nwait for switch for LDS.shop");
+
+    // This one is on its way back, and the stray row is not.
+    first.execute("insert into items values (5, 'late', 1)");
+    let found = compare(site, "admin compare, PDS, shop, repair", &[]);
+    assert_eq!(found.rows, ["items 5 5 0 0 0", "visits 4 3 1 0 0"]);
+    stage.assert_caught_up();
+    assert_eq!(second.value("select count(*) from visits"), "4");
 }
 
 #[test]

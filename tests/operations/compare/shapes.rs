@@ -34,10 +34,15 @@ fn filters_names_and_several_feeds_are_honoured(kinds: Kinds) {
     replicate.execute("update goods set shelf = 'top' where id = 1");
 
     site.run("suspend connection to RDS.shop");
-    primary.execute("update items set stock = 99 where id = 2; update items set stock = 1 where id = 4");
+    primary.execute(
+        "update items set stock = 99 where id = 2; update items set stock = 1 where id = 4",
+    );
     other.execute("insert into parts values (103, 'spoke')");
     let by_primary_name = format!("{COMPARE}, 'ITEMS'");
-    assert_eq!(compare(site, &by_primary_name, &[]).rows, ["goods 6 6 0 0 0"]);
+    assert_eq!(
+        compare(site, &by_primary_name, &[]).rows,
+        ["goods 6 6 0 0 0"]
+    );
     site.resume(replicate);
     site.catch_up();
 
