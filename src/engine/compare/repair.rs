@@ -81,7 +81,8 @@ impl Repair<'_, '_, '_, '_> {
         let (layout, sheet) = (&self.entry.layout, self.entry.sheet());
         let snapshot = layout.snapshot_positions();
         let mut followed_to = snapshot.clone();
-        let mut was_disturbed = false;
+        // A row that the backlog needed may have come since, as by autocorrection.
+        let mut was_disturbed = self.finding.is_entangled;
         loop {
             let (mut replicate, now) = self.begin()?;
             let began = Instant::now();
@@ -240,6 +241,8 @@ fn until_unlocked<T>(cancel: &Cancel, mut attempt: impl FnMut() -> Result<T>) ->
 /// Calls for another round, and is the verdict after the last.
 pub fn keeps_differing() -> Error {
     let text = "Its rows kept changing at the replicate while they were being repaired.";
-    Error::new(Code::Moved, text)
-        .with_hint("Stop whatever else writes to the table there, and run the command again.")
+    Error::new(Code::Moved, text).with_hint(
+        "Suspend the connection, stop whatever else writes to the table there, and run the \
+         command again.",
+    )
 }

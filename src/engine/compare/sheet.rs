@@ -39,7 +39,7 @@ pub struct Finding {
     pub different: u64,
     /// A few of the rows, in words.
     pub examples: Vec<String>,
-    /// Whether the backlog has a change that the replicate would refuse.
+    /// Whether the differences hold only until the replicate meets a change that it would refuse.
     pub is_obstructed: bool,
     /// Whether a row differs whose state before the backlog is not known.
     pub is_entangled: bool,
@@ -93,6 +93,11 @@ impl<'a> Sheet<'a> {
             (row, provenance) = self.take_for(change)?;
         }
         if change.operation == Operation::Delete {
+            if provenance == LACKING {
+                let row = self.layout.describe_row(&row);
+                self.finding
+                    .add_example(|| format!("({row}) is missing, and a queued delete needs it"));
+            }
             return Ok(());
         }
         let row = self.layout.merged(&row, &change.after);
@@ -108,8 +113,12 @@ impl<'a> Sheet<'a> {
         self.finding.primary_rows += 1;
         let locator = self.layout.locator(wanted);
         match self.twin(&locator, wanted)? {
-            Some((serial, provenance)) => {
-                self.finding.replicate_rows += u64::from(provenance != LACKING);
+            Some((serial, LACKING)) => {
+                self.remove(serial)?;
+                self.differences.add_missing(&locator, wanted, part)
+            }
+            Some((serial, _)) => {
+                self.finding.replicate_rows += 1;
                 self.remove(serial)
             }
             None => {
@@ -164,18 +173,14 @@ impl<'a> Sheet<'a> {
         }
 
         self.finding.missing += 1;
-        self.finding.is_obstructed = true;
         if !layout.has_key(before) {
+            self.finding.is_obstructed = true;
             // The change names the whole row, so a repair can put just that in.
             self.differences
                 .add_missing(&locator, before, change.part)?;
             return Ok((before.clone(), PLAYED));
         }
         self.finding.is_entangled = true;
-        self.finding.add_example(|| {
-            let (row, operation) = (layout.describe_row(before), change.operation.name());
-            format!("({row}) is missing, and a queued {operation} needs it")
-        });
         Ok((before.clone(), LACKING))
     }
 

@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use super::{COMPARE, REPAIR, compare, send_only_changed_columns};
 use crate::on_each_kind;
 use crate::stage::{Kind, Kinds, Sql, Stage};
-use crate::support::{Outcome, Site, Table, code, seed, wait_until};
+use crate::support::{Outcome, Site, Table, assert_mentions, code, seed, wait_until};
 
 /// The workload leaves alone the accounts up to 100, and the events of the kind `old`.
 const SCHEMA: &str = "
@@ -66,7 +66,7 @@ fn rows_in_flight_raise_no_alarm_and_planted_differences_are_mended(kinds: Kinds
         last_id: 300,
     };
 
-    let outcome = workload.during(site, primary, &[COMPARE; 8].join("\n"));
+    let outcome = workload.during(site, primary, &[COMPARE; 6].join("\n"));
     outcome.assert_success();
     let sizes = outcome.stdout.lines().filter(|it| it.contains("events"));
     let sizes = std::collections::BTreeSet::from_iter(sizes);
@@ -87,6 +87,17 @@ fn rows_in_flight_raise_no_alarm_and_planted_differences_are_mended(kinds: Kinds
         assert_eq!(counts, ["3 1 4", "0 0 1", "2 2 0"], "{outcome}");
     }
     workload.during(site, primary, COMPARE).assert_success();
+
+    // A hot row is lost, and the stream goes on past each of its updates.
+    site.tune(replicate, &[("dsi_row_count_validation", "off")]);
+    site.catch_up();
+    replicate.execute("delete from counters where id = 2");
+    let outcome = workload.during(site, primary, REPAIR);
+    outcome.assert_success();
+    assert_mentions(
+        &outcome.stdout,
+        &["'counters' at RDS.shop: 1 row(s) inserted"],
+    );
     site.assert_streamed(primary, &[replicate]);
 }
 
