@@ -8,12 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::target::Target;
 use super::watch::Watch;
 use crate::change::Mark;
+use crate::engine::wait::Path;
 use crate::error::{Code, Result};
 
+/// The last commit from each origin in a queue.
+type Commits = BTreeMap<u64, Mark>;
+
 pub struct WayBack {
-    /// The ids of each path's primary and replicate, and the last commits in its queue.
     /// `None` if a path is stopped or delayed.
-    drained: Option<Vec<((u64, u64), BTreeMap<u64, Mark>)>>,
+    drained: Option<Vec<(Path, Commits)>>,
 }
 
 impl WayBack {
@@ -50,10 +53,7 @@ impl WayBack {
 }
 
 /// The last commits in the path's queue, once all that is committed has got there.
-fn queued(
-    watch: &mut Watch<'_, '_>,
-    (primary, replicate): (u64, u64),
-) -> Result<Option<BTreeMap<u64, Mark>>> {
+fn queued(watch: &mut Watch<'_, '_>, (primary, replicate): Path) -> Result<Option<Commits>> {
     let waited = unless_stopped(watch.await_queued(primary, replicate))?;
     let outbound = waited.and(watch.call.pipeline.outbound(replicate));
     Ok(outbound.map(|it| it.spool.queue.published().commits))
