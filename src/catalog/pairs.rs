@@ -2,7 +2,7 @@
 //! `Serialize` are stored as JSON, so their names are part of the RSSD's format.
 //!
 //! A pair has subscriptions of its own. One carries the active database to the standby. From the
-//! first switch on, another, the *return path*, carries back what is written at the standby itself.
+//! first switch on, another, the *return path*, brings back what is written at the standby itself.
 //! That one stores no feeds, so nothing can ever order a copy over the active database.
 
 use std::collections::BTreeSet;
@@ -23,13 +23,17 @@ use crate::rcl::DatabaseName;
 /// It keeps a pair's id apart from those of connections.
 const FIRST_PAIR_ID: u64 = 100_001;
 
+/// No feed has this id, so a change under it is queued, and then dropped in place of being applied.
+const NO_FEED: u64 = 0;
+
 pub(super) const CREATE_TABLES: &str = "
     create table rs_logical_connections (
         ldbid integer primary key, dsname text not null, dbname text not null,
         active integer references rs_databases deferrable initially deferred,
         standby integer references rs_databases deferrable initially deferred,
         settings text not null, own_definitions text not null, switchover text not null,
-        last_switch text not null, handover text not null, stray_write text not null
+        last_switch text not null, handover text not null, stray_write text not null,
+        carrying_since integer
     );";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +51,9 @@ pub struct Pair {
     pub handover: Option<Handover>,
     /// The latest write that was made at the standby itself.
     pub stray_write: Option<StrayWrite>,
+    /// Set around a switch, while such writes are applied at the active database. At other times
+    /// they are only reported. Microseconds since 1970.
+    pub carrying_since: Option<i64>,
 }
 
 /// The ids of the definitions that the pair made for itself. Each has one subscription.
@@ -95,6 +102,7 @@ pub struct StrayWrite {
     pub position: Position,
     /// Microseconds since 1970.
     pub noticed_at: i64,
+    pub is_carried: bool,
 }
 
 /// The changes of a member that a feed passes over, because its replicate has them already.
@@ -146,6 +154,7 @@ impl Pair {
             last_switch: None,
             handover: None,
             stray_write: None,
+            carrying_since: None,
         }
     }
 
@@ -248,7 +257,7 @@ impl Contents {
         feeds.filter(|feed| pair.own.feed_standby(feed.definition))
     }
 
-    /// The feeds of every return path. Each is a feed to the standby turned round, and has its id.
+    /// The feeds of every return path. Each is a feed to the standby, turned round.
     pub fn return_feeds(&self) -> Vec<Arc<Feed>> {
         let mut turned = Vec::new();
         for pair in self.pairs.values() {
@@ -257,6 +266,7 @@ impl Contents {
             };
             for feed in self.feeds_to_standby(pair).filter(|feed| !feed.gone) {
                 turned.push(Arc::new(Feed {
+                    id: pair.carrying_since.map_or(NO_FEED, |_| feed.id),
                     definition,
                     replicate: active,
                     state: FeedState::Live,
@@ -332,6 +342,7 @@ impl Stored for Pair {
             to_text(&self.last_switch)?.into(),
             to_text(&self.handover)?.into(),
             to_text(&self.stray_write)?.into(),
+            self.carrying_since.into(),
         ])
     }
 
@@ -353,6 +364,7 @@ impl Stored for Pair {
             last_switch: json(row, 8)?,
             handover: json(row, 9)?,
             stray_write: json(row, 10)?,
+            carrying_since: row.get(11)?,
         })
     }
 }

@@ -335,6 +335,7 @@ pub fn before_leaving(call: &mut Call<'_>, leaver: &Connection, is_dropped: bool
             pair.active.take_if(|id| *id == leaver.id);
             pair.standby = None;
             pair.stray_write = None;
+            pair.carrying_since = None;
             pair.last_switch = None;
         });
         Ok(())

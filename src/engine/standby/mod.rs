@@ -16,6 +16,7 @@ mod own;
 mod return_path;
 mod reversal;
 mod status;
+mod strays;
 mod switch;
 mod switcher;
 mod switchers;

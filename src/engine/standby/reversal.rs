@@ -7,11 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Members, own};
+use super::{Members, own, strays};
 use crate::catalog::{
     Contents, Definition, Feed, FeedState, Handover, Role, Switch, SwitchEnding, SwitchStep,
 };
 use crate::change::{Mark, Position};
+use crate::clock;
 use crate::db::{Arrangement, CapturedTable};
 use crate::engine::subscription;
 use crate::error::{Code, Error, Result};
@@ -118,6 +119,7 @@ impl Reversal<'_> {
         }
 
         let mut caveats = Vec::from_iter(self.outage.as_ref().map(|it| self.describe_outage(it)));
+        caveats.extend(self.describe_incomplete_tables(draft));
         let followers = self.definitions_that_follow(draft, &mut caveats);
         let incoming = Vec::from_iter(draft.feeds_to(active.id).map(|feed| feed.id));
         let outgoing = draft.feeds.values();
@@ -129,13 +131,6 @@ impl Reversal<'_> {
             let feed = Arc::clone(&draft.feeds[&id]);
             if self.members.pair.own.feed_standby(feed.definition) {
                 self.turn_round(draft, &feed);
-                if is_incomplete(&feed) {
-                    caveats.push(format!(
-                        "Table '{}' was not current at {}. Its rows at {} are left alone, and it \
-                         is offline there.",
-                        feed.target, standby.name, active.name
-                    ));
-                }
             } else {
                 caveats.extend(self.move_source(draft, &feed));
             }
@@ -156,6 +151,7 @@ impl Reversal<'_> {
                 until: self.in_new_generation(self.arrangement.head).position,
             });
             pair.stray_write = None;
+            pair.carrying_since = Some(clock::now().as_microsecond());
             pair.last_switch = Some(SwitchEnding::Done(caveats.clone()));
             if let Some(switchover) = &mut pair.switchover {
                 switchover.step = SwitchStep::Reversing;
@@ -201,7 +197,12 @@ impl Reversal<'_> {
             (FeedState::Live, None) => None,
             // A standby that lacks a little is better than no database at all.
             _ if self.outage.is_some() && is_incomplete(feed) => return Ok(()),
-            (FeedState::Live, Some(reason)) | (FeedState::Stale(reason), _) => Some(&**reason),
+            (FeedState::Live, Some(reason)) => {
+                let error = pipeline::stale(draft, feed, reason);
+                let repair = strays::compare_command(self.members);
+                return Err(error.with_hint(format!("Mend what differs: {repair}, repair")));
+            }
+            (FeedState::Stale(reason), _) => Some(reason.as_str()),
             _ if feed.is_waiting_for_copy() => {
                 let text = format!("Table '{table}' is still being copied to {standby}.");
                 return Err(Error::new(Code::Moved, text));
@@ -279,7 +280,9 @@ impl Reversal<'_> {
         };
         let definition = Arc::clone(&draft.definitions[&feed.definition]);
         let scope = definition.table_scope();
-        let state = match is_incomplete(feed) {
+        // Otherwise a copy would wipe out the rows or the columns that the standby never had.
+        let has_everything = !is_incomplete(feed) && scope.is_none_or(|it| it.columns.is_empty());
+        let state = match feed.is_dormant() {
             true => FeedState::Offline,
             false => FeedState::Adopt,
         };
@@ -288,8 +291,7 @@ impl Reversal<'_> {
             feed.restart(state);
             feed.witness = self.in_new_generation(self.standby_cut);
             take_table(feed, &definition, table);
-            // A copy would wipe out the columns that the standby was never sent.
-            feed.is_replaceable &= scope.is_none_or(|scope| scope.columns.is_empty());
+            feed.is_replaceable &= has_everything;
         });
     }
 
@@ -370,6 +372,19 @@ impl Reversal<'_> {
                 ));
             }
         });
+    }
+
+    fn describe_incomplete_tables(&self, draft: &Contents) -> Option<String> {
+        let to_standby = draft.feeds_to_standby(&self.members.pair);
+        let incomplete = to_standby.filter(|feed| is_incomplete(feed));
+        let tables = Vec::from_iter(incomplete.map(|feed| feed.target.as_str()));
+        let text = format!(
+            "{} was not known to be current in: {}. Their rows at {} are not replaced unasked.",
+            self.members.standby.name,
+            tables.join(", "),
+            self.members.active.name
+        );
+        (!tables.is_empty()).then_some(text)
     }
 
     fn describe_outage(&self, cause: &Error) -> String {

@@ -1,6 +1,6 @@
 //! `admin logical_status`.
 
-use super::{Members, return_path, switch};
+use super::{Members, strays, switch};
 use crate::catalog::{Contents, Pair, Role, Switch, SwitchEnding, SwitchStep};
 use crate::engine::{Call, subscription};
 use crate::error::Result;
@@ -41,7 +41,7 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
             call.print(error.text.clone());
         }
         if let (Some(members), Some(found)) = (Members::find(&contents, pair.id), pair.stray_write) {
-            call.print(return_path::describe(&members, found));
+            call.print(strays::describe(&members, found));
         }
     }
     Ok(())

@@ -135,6 +135,7 @@ pub fn abort(call: &mut Call<'_>, logical: &DatabaseName) -> Result<()> {
             let cause = Error::new(Code::Cancelled, "It was aborted.");
             draft.edit_pair(id, |pair| {
                 pair.switchover = None;
+                pair.carrying_since = None;
                 pair.last_switch = Some(SwitchEnding::Failed(cause));
             });
             Ok(())

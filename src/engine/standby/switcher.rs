@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::drain::Drain;
 use super::reversal::{self, Reversal};
-use super::{Members, return_path, switch};
+use super::{Members, return_path, strays, switch};
 use crate::cancel::Cancel;
 use crate::catalog::{Contents, Role, Switch, SwitchEnding, SwitchStep};
 use crate::db::Patience;
@@ -87,6 +87,10 @@ impl Switcher {
                 Ok(())
             })?;
             return_path::open(&self.pipeline, &members, self.patience())
+        })?;
+        self.alone(|| {
+            let drain = self.drain_within(Some(CUT_WAIT_MAX));
+            strays::begin_carrying(&self.pipeline, &self.members()?, &drain, &self.patience())
         })
     }
 
@@ -215,10 +219,14 @@ impl Switcher {
         }
         let members = self.members()?;
         let stray_write = members.pair.stray_write;
-        caveats.extend(stray_write.map(|found| return_path::describe(&members, found)));
+        caveats.extend(stray_write.map(|found| strays::describe(&members, found)));
         self.pipeline.catalog.change(|draft| {
             draft.edit_pair(self.pair, |pair| {
-                pair.switchover = None;
+                let with_suspension = pair.switchover.take().is_some_and(|it| it.with_suspension);
+                if with_suspension && members.standby.agent == Switch::Running {
+                    // What is written there next is the DBA's maintenance.
+                    pair.carrying_since = None;
+                }
                 if let Some(SwitchEnding::Done(earlier)) = &mut pair.last_switch {
                     earlier.append(&mut caveats);
                 }
@@ -233,7 +241,7 @@ impl Switcher {
         let drain = self.drain_within(Some(REVERSE_WAIT_MAX));
         if standby.agent != Switch::Suspended {
             drain.path(standby, active)?;
-            return_path::notice_stray_writes(&self.pipeline, &self.members()?, &self.patience())?;
+            strays::notice(&self.pipeline, &self.members()?, &self.patience())?;
         }
         drain.thread(active, Role::Agent)?;
         drain.thread(active, Role::Distributor)?;
@@ -255,6 +263,7 @@ impl Switcher {
         self.pipeline.catalog.change(|draft| {
             draft.edit_pair(self.pair, |pair| {
                 pair.switchover = None;
+                pair.carrying_since = None;
                 pair.last_switch = Some(SwitchEnding::Failed(cause));
             });
             Ok(())

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{Members, return_path, tables};
+use super::{Members, return_path, strays, tables};
 use crate::catalog::{Contents, FeedState, Switch};
 use crate::db::Patience;
 use crate::db::sequences::Advance;
@@ -48,7 +48,7 @@ fn round(engine: &Arc<Engine>) -> Result<Duration> {
 
     for members in Members::all(&contents).filter(|it| it.pair.switchover.is_none()) {
         let pair = members.pair.id;
-        return_path::notice_stray_writes(pipeline, &members, &patience)?;
+        strays::watch(pipeline, &members, &patience)?;
         if return_path::is_broken(&members) {
             alone(engine, || return_path::close_if_broken(pipeline, pair))?;
         } else if needs_return_path(&contents, &members) {

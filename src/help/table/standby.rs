@@ -39,7 +39,7 @@ pub const ENTRIES: &[Entry] = &[
         notes: &[
             "It returns at once. In the background it drains, advances the sequences and reverses \
              the direction. What is still written at the old active database is carried to the \
-             new one, with a warning.",
+             new one, until that has been quiet for 30 seconds. Later writes are only reported.",
             "If the old active database cannot be reached, the switch goes on with what is in the \
              queues. `with suspension` leaves the new standby's connection suspended.",
         ],

@@ -8,7 +8,7 @@ mod teller;
 
 use crate::recipe::recipe;
 use crate::stage::{Kinds, Sql, Stage};
-use crate::support::Site;
+use crate::support::{Site, wait_until};
 
 const PAGE: &str = "standby.md";
 const WAIT: &str = "wait for switch for LDS.shop";
@@ -70,6 +70,13 @@ fn status(site: &Site, column: &str) -> String {
 fn assert_is_active(site: &Site, member: &dyn Sql) {
     let active = status(site, "Active Connection Name");
     assert!(active.ends_with(&format!("] {member}")), "{active}");
+}
+
+#[track_caller]
+fn await_status(site: &Site, phrase: &str) {
+    wait_until(&format!("the status says '{phrase}'"), || {
+        site.run("admin logical_status").contains(phrase)
+    });
 }
 
 /// How many copies of any kind have been made.

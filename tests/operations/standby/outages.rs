@@ -4,13 +4,43 @@ use super::*;
 use crate::harness::assert_same;
 use crate::on_each_kind;
 use crate::stage::Kind;
-use crate::support::{assert_mentions, wait_until};
+use crate::support::assert_mentions;
 
 const SQLITE: Kinds = (Kind::Sqlite, Kind::Sqlite);
 const SWITCH: &str = "switch active for LDS.shop to RDS.shop";
 const COPY_NEEDED: u32 = 5302;
 
-on_each_kind!(the_standby_takes_over_from_a_lost_database_which_later_rejoins);
+on_each_kind!(
+    the_standby_takes_over_from_a_lost_database_which_later_rejoins,
+    mending_the_standby_after_a_conflict_leaves_the_active_database_alone,
+);
+
+fn mending_the_standby_after_a_conflict_leaves_the_active_database_alone(kinds: Kinds) {
+    let stage = paired(kinds, ITEMS);
+    let (site, first, second) = stage.parts();
+    switch_to(site, second);
+    site.run("suspend log transfer from all");
+    first.execute("insert into items values (3, 'at the old one')");
+    second.execute("insert into items values (3, 'at the new one')");
+    site.run("resume log transfer from all");
+    wait_until("both have stopped, and carrying with them", || {
+        site.log().contains("are no longer carried")
+            && site.unwrapped("rs_helpdb").matches("DSI is stopped").count() == 2
+    });
+
+    first.execute("delete from items where id = 3");
+    await_status(site, "is not carried to RDS.shop");
+    site.run("resume connection to RDS.shop skip transaction resume connection to PDS.shop");
+    site.assert_streamed(second, &[first]);
+    let name = second.value("select name from items where id = 3");
+    assert_eq!(name, "at the new one");
+
+    site.run("switch active for LDS.shop to PDS.shop");
+    let output = site.run_failing(WAIT, SWITCH_FAILED);
+    assert_mentions(&output, &["admin compare, PDS, shop, repair"]);
+    site.run("admin compare, PDS, shop, repair");
+    switch_to(site, first);
+}
 
 fn the_standby_takes_over_from_a_lost_database_which_later_rejoins(kinds: Kinds) {
     let key = match kinds.0 {
@@ -142,7 +172,7 @@ fn an_old_active_database_that_was_put_back_needs_a_fresh_copy() {
     wait_until("the return path is open again", || {
         site.run("rs_helpdbsub").contains("rs_standby_return")
     });
-    first.execute("insert into items values (4, 'astray')");
     site.assert_caught_up(second, &[first]);
-    assert_eq!(second.value("select count(*) from items"), "4");
+    first.execute("insert into items values (4, 'astray')");
+    await_status(site, "is not carried to RDS.shop");
 }

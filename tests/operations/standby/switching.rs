@@ -5,7 +5,7 @@ use super::*;
 use crate::harness::{assert_same, assert_same_table};
 use crate::on_each_kind;
 use crate::stage::Kind;
-use crate::support::{assert_mentions, seed, wait_until};
+use crate::support::{assert_mentions, seed};
 
 on_each_kind!(across: a_switch_there_and_back_loses_and_repeats_nothing);
 on_each_kind!(
@@ -26,10 +26,7 @@ fn a_switch_there_and_back_loses_and_repeats_nothing(kinds: Kinds) {
     switch_to(site, second);
     let mut transfers = at_first.finish();
     site.run("wait for replication to RDS.shop timeout 45");
-    wait_until("the writes at the standby are reported", || {
-        site.run("admin logical_status")
-            .contains("Something wrote to PDS.shop")
-    });
+    await_status(site, "Something wrote to PDS.shop");
 
     // On the way back another starts at the new active database too early.
     let at_second = Teller::start(&stage, kinds.1, "RDS", 1, seed + 1);
