@@ -20,7 +20,7 @@ use crate::pipeline::dsi::{alterations, catch_up, materialize};
 use crate::pipeline::stage::Run;
 
 /// Rows gather in memory first, so that no lock is held while the primary is waited for.
-const STEP_ROWS_MAX: usize = 20_000;
+const STEP_ROWS_MAX: usize = 10_000;
 const STEP_BYTES_MAX: usize = 4 * 1024 * 1024;
 /// Long enough for the DSI, which tries every millisecond, to get a file's lock.
 const PAUSE: Duration = Duration::from_millis(2);
@@ -71,8 +71,14 @@ impl<'a> Load<'a> {
 
     /// Those of the table at which the load ended early.
     pub fn feeds_at_hand(&self) -> Vec<Arc<Feed>> {
-        let is_at_hand = |feed: &&Arc<Feed>| self.at_hand.is_none_or(|it| it.shares_target_with(feed));
-        self.shared.feeds.iter().filter(is_at_hand).cloned().collect()
+        let is_at_hand =
+            |feed: &&Arc<Feed>| self.at_hand.is_none_or(|it| it.shares_target_with(feed));
+        self.shared
+            .feeds
+            .iter()
+            .filter(is_at_hand)
+            .cloned()
+            .collect()
     }
 
     /// `None` if the table at hand cannot be loaded out of sight.
@@ -129,7 +135,8 @@ impl<'a> Load<'a> {
         for (primary, feeds) in by_primary {
             let primary = &contents.connections[&primary];
             self.show(format!("Taking a snapshot of {}", primary.name));
-            let (snapshot, jobs) = materialize::take_snapshot(self.run, &contents, primary, &feeds)?;
+            let (snapshot, jobs) =
+                materialize::take_snapshot(self.run, &contents, primary, &feeds)?;
             for job in jobs {
                 self.at_hand = Some(job.feed);
                 self.rows_expected += job.rows;
