@@ -285,7 +285,7 @@ impl Contents {
         feeds.map(|feed| feed.id).collect()
     }
 
-    /// Names each table of a standby whose writes its return path has nowhere to carry.
+    /// Names each table of a standby whose writes its return path passes over.
     pub fn tables_only_at_standby(&self, standby: u64, arrangement: &Arrangement) -> Vec<String> {
         let Some(pair) = self.pair_of(standby) else {
             return Vec::new();

@@ -28,7 +28,10 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
         "status",
     ]));
     let physical = connections.into_iter().map(|connection| {
-        let (manager, status) = (contents.manager_of(connection), status(&contents, connection));
+        let (manager, status) = (
+            contents.manager_of(connection),
+            status(&contents, connection),
+        );
         let treatment = contents.treatment(connection.id);
         let classes = [
             &treatment.error_class,
@@ -41,13 +44,25 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
     let logical = pairs.into_iter().map(|pair| {
         let status = logical_status(&contents, pair);
         let no_classes = [Cell::Null, Cell::Null, Cell::Null];
-        row(&pair.name, pair.id, contents.server_name(), no_classes, status)
+        row(
+            &pair.name,
+            pair.id,
+            contents.server_name(),
+            no_classes,
+            status,
+        )
     });
     call.fitted_table(columns, physical.chain(logical).collect());
     Ok(())
 }
 
-fn row(name: &DatabaseName, id: u64, manager: &str, classes: [Cell; 3], status: String) -> Vec<Cell> {
+fn row(
+    name: &DatabaseName,
+    id: u64,
+    manager: &str,
+    classes: [Cell; 3],
+    status: String,
+) -> Vec<Cell> {
     let mut cells = vec![
         name.server.as_str().into(),
         name.database.as_str().into(),

@@ -39,7 +39,13 @@ impl<'a> Drain<'a> {
         let mut asked = None;
         loop {
             self.stop.check()?;
-            if let Some(current) = self.pipeline.catalog.contents().connections.get(&connection.id) {
+            if let Some(current) = self
+                .pipeline
+                .catalog
+                .contents()
+                .connections
+                .get(&connection.id)
+            {
                 current.check_running(role)?;
             }
             if let Some(stage) = self.pipeline.stage(connection.id, role)

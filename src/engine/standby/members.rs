@@ -1,12 +1,12 @@
-//! `create connection ... as active for` and `as standby for`, and a member's leaving.
+//! `create connection ... as active for` and `as standby for`.
 //!
 //! A connection is made first, and joins its pair in one later change of the catalog. Since one
 //! that exists can join too, a command that a crash cut short can simply be run again.
 
 use std::sync::Arc;
 
-use super::{Members, check_not_switching, own, tables};
-use crate::catalog::{Connection, Contents, Pair, Role, Subscription, Switch};
+use super::{Members, own, tables};
+use crate::catalog::{Connection, Contents, Pair, Subscription};
 use crate::db::{Arrangement, Listed, Url};
 use crate::engine::{Call, configure, connection, subscription, switches};
 use crate::error::{Code, Error, Result};
@@ -61,8 +61,9 @@ pub fn add_standby(
     if let Some(standby) = pair.standby {
         let standby = &contents.connections[&standby].name;
         let text = format!("{} already has a standby, {standby}.", pair.name);
-        return Err(Error::new(Code::AlreadyExists, text)
-            .with_hint(format!("To replace it, first run: drop connection to {standby}")));
+        return Err(Error::new(Code::AlreadyExists, text).with_hint(format!(
+            "To replace it, first run: drop connection to {standby}"
+        )));
     }
 
     // Log transfer comes later, so that a missing file is created as for any replicate.
@@ -267,7 +268,9 @@ fn prepare_database(call: &mut Call<'_>, members: &Members, listed: &[Listed]) -
         let name = &table.name;
         let mut fed = feeds::between_databases(&contents, active.id, standby.id);
         if let Err(reason) = &table.schema {
-            call.say(format!("Table '{name}' is not replicated, because {reason}."));
+            call.say(format!(
+                "Table '{name}' is not replicated, because {reason}."
+            ));
         } else if !fed.any(|feed| feed.target.eq_ignore_ascii_case(name))
             && database.inspect(name)?.is_some_and(|it| it.has_rows)
         {
@@ -279,9 +282,8 @@ fn prepare_database(call: &mut Call<'_>, members: &Members, listed: &[Listed]) -
 
 fn has_rows(members: &Members, table: &str) -> Error {
     let (logical, standby) = (&members.pair.name, &members.standby.name);
-    let text = format!(
-        "Table '{table}' at {standby} already has rows, and a copy destroys none unasked."
-    );
+    let text =
+        format!("Table '{table}' at {standby} already has rows, and a copy destroys none unasked.");
     Error::new(Code::TableHasRows, text).with_hint(format!(
         "Empty its tables. Or create it as an ordinary connection, and give it a database \
          subscription to {logical},\n\
@@ -313,87 +315,4 @@ fn add_feeds(
     findings.retain(|finding| !finding.contains(&first_copy));
     findings.extend(tables::apply(draft, members.pair.id, arrangement, delays)?);
     Ok(findings)
-}
-
-/// Before `drop connection`, and before a connection loses its log transfer.
-pub fn before_leaving(call: &mut Call<'_>, leaver: &Connection, is_dropped: bool) -> Result<()> {
-    let contents = call.contents();
-    let Some(pair) = contents.pair_of(leaver.id) else {
-        return Ok(());
-    };
-    check_may_leave(&contents, pair, leaver, is_dropped)?;
-
-    let members = Members::find(&contents, pair.id);
-    if let Some(members) = &members {
-        source::hold(call.pipeline, &members.active);
-        source::hold(call.pipeline, &members.standby);
-        call.pipeline.pause(leaver.id, Role::Dsi);
-    }
-    call.pipeline.catalog.change(|draft| {
-        own::remove_all(draft, pair.id);
-        draft.edit_pair(pair.id, |pair| {
-            pair.active.take_if(|id| *id == leaver.id);
-            pair.standby = None;
-            pair.stray_write = None;
-            pair.carrying_since = None;
-            pair.last_switch = None;
-        });
-        Ok(())
-    })?;
-
-    let Some(Members { active, .. }) = members else {
-        call.say(format!("{} now has no active database.", pair.name));
-        return Ok(());
-    };
-    call.say(format!("{} now has no standby.", pair.name));
-    if pair.own.return_path.is_some() && leaver.agent != Switch::Running {
-        call.say(format!(
-            "Log transfer from {} had stopped. Whatever it had still to send stays only there.",
-            leaver.name
-        ));
-    }
-    call.pipeline.clear_failure(active.id, Role::Dsi)?;
-    if let Err(error) = source::narrow(call.pipeline, active.id, call.patience()) {
-        call.say(format!(
-            "{} goes on logging for the standby, until capture next runs. {}",
-            active.name, error.text
-        ));
-    }
-    Ok(())
-}
-
-/// Nothing is undone for a command that is going to be refused.
-fn check_may_leave(
-    contents: &Contents,
-    pair: &Pair,
-    leaver: &Connection,
-    is_dropped: bool,
-) -> Result<()> {
-    let (logical, name) = (&pair.name, &leaver.name);
-    check_not_switching(pair)?;
-    if !is_dropped {
-        let text = format!("{name} belongs to {logical}, whose members need log transfer.");
-        return Err(Error::new(Code::InUse, text)
-            .with_hint(format!("To pause it, run: suspend log transfer from {name}")));
-    }
-    if let Some(standby) = pair.standby.filter(|&id| id != leaver.id) {
-        let standby = &contents.connections[&standby].name;
-        let text = format!("{name} is the active database of {logical}, which has a standby.");
-        return Err(Error::new(Code::InUse, text).with_hint(format!(
-            "First run: switch active for {logical} to {standby}\n\
-             Or, to end the pair: drop connection to {standby}"
-        )));
-    }
-
-    let object = format!("Connection '{name}'");
-    if let Some(demand) = contents.demands_on(leaver.id).next() {
-        return Err(subscription::in_use_elsewhere(&object, demand));
-    }
-    let uses_it = |it: &&Arc<Subscription>| {
-        it.replicate == leaver.id || contents.primary_of(it.definition).id == leaver.id
-    };
-    match own::others(contents).find(uses_it) {
-        Some(user) => Err(subscription::in_use(contents, &object, user)),
-        None => Ok(()),
-    }
 }

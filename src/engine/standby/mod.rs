@@ -10,8 +10,10 @@
 //! to the other in one change of the catalog.
 
 mod drain;
+mod leaving;
 mod logical;
 mod members;
+mod obstacles;
 mod own;
 mod return_path;
 mod reversal;
@@ -25,7 +27,7 @@ mod upkeep;
 
 use std::sync::Arc;
 
-pub use members::before_leaving;
+pub use leaving::before_leaving;
 pub use switchers::Switchers;
 pub use tables::follow_definitions;
 pub use upkeep::Upkeep;

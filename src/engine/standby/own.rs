@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Contents, Definition, OwnDefinitions, Scope, Subscription, SubscriptionStatus};
+use crate::catalog::{
+    Contents, Definition, OwnDefinitions, Scope, Subscription, SubscriptionStatus,
+};
 use crate::change::Position;
 use crate::error::{Code, Error, Result};
 

@@ -40,7 +40,8 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
             let error = switch::failure(call, pair, cause);
             call.print(error.text.clone());
         }
-        if let (Some(members), Some(found)) = (Members::find(&contents, pair.id), pair.stray_write) {
+        if let (Some(members), Some(found)) = (Members::find(&contents, pair.id), pair.stray_write)
+        {
             call.print(strays::describe(&members, found));
         }
     }

@@ -120,8 +120,9 @@ pub fn notice(pipeline: &Pipeline, members: &Members, patience: &Patience) -> Re
         noticed_at: clock::now().as_microsecond(),
         is_carried: pair.carrying_since.is_some(),
     };
-    let is_same_run =
-        |it: StrayWrite| it.is_carried == found.is_carried && is_within(Some(it.noticed_at), QUIET_MIN);
+    let is_same_run = |it: StrayWrite| {
+        it.is_carried == found.is_carried && is_within(Some(it.noticed_at), QUIET_MIN)
+    };
     if !earlier.is_some_and(is_same_run) {
         pipeline.log.warning(&describe(members, found));
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Members, check_not_switching, reversal};
+use super::{Members, check_not_switching, obstacles};
 use crate::catalog::{Pair, Switch, SwitchEnding, SwitchStep, Switchover};
 use crate::engine::Call;
 use crate::engine::logins::permissions;
@@ -28,7 +28,7 @@ pub fn begin(
         )));
     };
     check_is_standby(&members, contents.connection(to)?.id)?;
-    reversal::check_can_follow(&contents, &members)?;
+    obstacles::check_can_follow(&contents, &members)?;
 
     call.say("Switch of the active for this logical database is in progress.");
     for member in [&members.active, &members.standby] {
@@ -94,7 +94,11 @@ pub fn wait(call: &mut Call<'_>, logical: &DatabaseName) -> Result<()> {
 /// The error of a switch, for the user who asks.
 pub fn failure(call: &Call<'_>, pair: &Pair, cause: &Error) -> Error {
     let cause = permissions::without_rows(call.pipeline, call.caller, cause.clone());
-    explain_failure(Members::find(&call.contents(), pair.id).as_ref(), pair, &cause)
+    explain_failure(
+        Members::find(&call.contents(), pair.id).as_ref(),
+        pair,
+        &cause,
+    )
 }
 
 pub fn explain_failure(members: Option<&Members>, pair: &Pair, cause: &Error) -> Error {
@@ -102,7 +106,11 @@ pub fn explain_failure(members: Option<&Members>, pair: &Pair, cause: &Error) ->
     let mut hints = Vec::from_iter(cause.hint.clone());
     if let Some(members) = members {
         text.push_str(&format!(", and {} is still active", members.active.name));
-        let when = if hints.is_empty() { "To try again," } else { "Then" };
+        let when = if hints.is_empty() {
+            "To try again,"
+        } else {
+            "Then"
+        };
         hints.push(format!(
             "{when} run: switch active for {} to {}",
             pair.name, members.standby.name
@@ -151,7 +159,9 @@ fn check_can_abort(pair: &Pair) -> Result<()> {
     let name = &pair.name;
     let text = match pair.switchover.map(|it| it.step) {
         None => format!("The switch of {name} has just ended."),
-        Some(SwitchStep::Reversing) => format!("The members of {name} have changed places already."),
+        Some(SwitchStep::Reversing) => {
+            format!("The members of {name} have changed places already.")
+        }
         Some(SwitchStep::Preparing | SwitchStep::Draining) => return Ok(()),
     };
     Err(Error::new(Code::BadValue, text)

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::drain::Drain;
 use super::reversal::{self, Reversal};
-use super::{Members, return_path, strays, switch};
+use super::{Members, obstacles, return_path, strays, switch};
 use crate::cancel::Cancel;
 use crate::catalog::{Contents, Role, Switch, SwitchEnding, SwitchStep};
 use crate::db::Patience;
@@ -108,7 +108,7 @@ impl Switcher {
         if outage.is_none() {
             drain.thread(active, Role::Dsi)?;
             let contents = self.pipeline.catalog.contents();
-            for id in reversal::replicates_with_chores(&contents, &members) {
+            for id in obstacles::replicates_with_chores(&contents, &members) {
                 let followed = drain.thread(&contents.connections[&id], Role::Dsi);
                 followed.map_err(|error| match error.detail {
                     None => error.with_detail("It must first follow a change of schema."),

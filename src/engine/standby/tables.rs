@@ -7,7 +7,9 @@
 use std::sync::Arc;
 
 use super::{Members, own};
-use crate::catalog::{Chore, Contents, Definition, Feed, FeedState, Role, Scope, TableScope, Task, Waypoint};
+use crate::catalog::{
+    Chore, Contents, Definition, Feed, FeedState, Role, Scope, TableScope, Task, Waypoint,
+};
 use crate::change::Table;
 use crate::db::{Arrangement, Listed, Patience};
 use crate::engine::{Call, subscription};
@@ -190,7 +192,11 @@ fn redefine(draft: &mut Contents, members: &Members, feed: &Feed) -> Result<Arc<
 
     draft.edit_feed(feed.id, |feed| feed.definition = definition);
     if has_its_own && definition != feed.definition {
-        for waypoint in draft.definitions[&feed.definition].history.waypoints.clone() {
+        for waypoint in draft.definitions[&feed.definition]
+            .history
+            .waypoints
+            .clone()
+        {
             draft.add_waypoint(definition, waypoint);
         }
         own::remove(draft, pair.id, feed.definition);

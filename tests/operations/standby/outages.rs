@@ -25,7 +25,11 @@ fn mending_the_standby_after_a_conflict_leaves_the_active_database_alone(kinds: 
     site.run("resume log transfer from all");
     wait_until("both have stopped, and carrying with them", || {
         site.log().contains("are no longer carried")
-            && site.unwrapped("rs_helpdb").matches("DSI is stopped").count() == 2
+            && site
+                .unwrapped("rs_helpdb")
+                .matches("DSI is stopped")
+                .count()
+                == 2
     });
 
     first.execute("delete from items where id = 3");
@@ -56,7 +60,9 @@ fn the_standby_takes_over_from_a_lost_database_which_later_rejoins(kinds: Kinds)
     stage.primary.execute(insert);
     stage.site.catch_up();
     stage.site.stop();
-    stage.primary.execute("insert into items values (100, 'stranded')");
+    stage
+        .primary
+        .execute("insert into items values (100, 'stranded')");
     set_reachable(&stage, kinds.0, false);
     stage.site.start();
 
@@ -73,7 +79,10 @@ fn the_standby_takes_over_from_a_lost_database_which_later_rejoins(kinds: Kinds)
     let [rejoin] = recipe(PAGE, "When the active database is lost");
     site.run(&rejoin);
     site.assert_streamed(second, &[first, third.as_ref()]);
-    assert_eq!(second.value("select name from items where id = 100"), "stranded");
+    assert_eq!(
+        second.value("select name from items where id = 100"),
+        "stranded"
+    );
 }
 
 fn set_reachable(stage: &Stage, kind: Kind, is_reachable: bool) {
@@ -104,7 +113,10 @@ fn a_switch_that_cannot_drain_fails_with_the_cause() {
 
     site.run("resume connection to RDS.shop skip transaction wait for replication");
     site.run(SWITCH);
-    assert_mentions(&site.run_failing(WAIT, SWITCH_FAILED), &["needs a fresh copy"]);
+    assert_mentions(
+        &site.run_failing(WAIT, SWITCH_FAILED),
+        &["needs a fresh copy"],
+    );
 
     site.run(
         "resync subscription rs_standby for database replication definition rs_standby
@@ -112,7 +124,10 @@ fn a_switch_that_cannot_drain_fails_with_the_cause() {
     );
     switch_to(site, second);
     site.assert_caught_up(second, &[first]);
-    assert_eq!(second.value("select name from items where id = 3"), "washer");
+    assert_eq!(
+        second.value("select name from items where id = 3"),
+        "washer"
+    );
 }
 
 #[test]

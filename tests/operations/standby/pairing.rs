@@ -31,7 +31,9 @@ fn connections_that_replicate_are_paired_with_no_copy(kinds: Kinds) {
     assert!(!site.run("rs_helpdbrep rs_helpdbsub").contains("rs_standby"));
     let traces = match kinds.0 {
         Kind::Sqlite => "select count(*) from sqlite_master where name like 'rs_capture%'",
-        Kind::Postgres => "select (select count(*) from pg_replication_slots) + count(*) from pg_publication",
+        Kind::Postgres => {
+            "select (select count(*) from pg_replication_slots) + count(*) from pg_publication"
+        }
     };
     assert_eq!([first.value(traces), second.value(traces)], ["0", "0"]);
 }
@@ -115,8 +117,14 @@ fn commands_that_would_break_a_pair_are_refused() {
     for (command, number) in [
         ("create logical connection to lds.SHOP", ALREADY_EXISTS),
         ("create logical connection to X.shop", ALREADY_EXISTS),
-        ("create connection to X.shop as active for LDS.shop", ALREADY_EXISTS),
-        ("create connection to X.shop as standby for LDS.shop", ALREADY_EXISTS),
+        (
+            "create connection to X.shop as active for LDS.shop",
+            ALREADY_EXISTS,
+        ),
+        (
+            "create connection to X.shop as standby for LDS.shop",
+            ALREADY_EXISTS,
+        ),
         ("switch active for LDS.shop to PDS.shop", BAD_VALUE),
         ("switch active for LDS.shop to X.shop", BAD_VALUE),
         ("drop connection to LDS.shop", BAD_VALUE),

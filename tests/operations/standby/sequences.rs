@@ -31,7 +31,10 @@ fn a_new_key_is_above_all_that_were_handed_out(kinds: Kinds) {
     let (site, first, second) = stage.parts();
     first.execute(&add_orders(500));
     // No row at the standby ever shows that these were used.
-    first.execute(&format!("begin; {} delete from orders where id > 1500; commit", add_orders(20)));
+    first.execute(&format!(
+        "begin; {} delete from orders where id > 1500; commit",
+        add_orders(20)
+    ));
     first.execute("delete from orders where id > 1490");
 
     let newest = "select max(id) from orders";

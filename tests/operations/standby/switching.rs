@@ -53,7 +53,10 @@ fn a_switch_carries_on_after_a_kill_at_any_step(kinds: Kinds) {
     let mut random = fastrand::Rng::with_seed(seed);
     let teller = Teller::start(&stage, kinds.0, "PDS", 1, seed);
 
-    for (round, step) in ["Preparing", "Draining", "Reversing", "Draining"].iter().enumerate() {
+    for (round, step) in ["Preparing", "Draining", "Reversing", "Draining"]
+        .iter()
+        .enumerate()
+    {
         let to = ["RDS.shop", "PDS.shop"][round % 2];
         let rssd = rusqlite::Connection::open(stage.site.home().join("rssd.db")).unwrap();
         let stored = |column: &str| -> String {

@@ -101,5 +101,9 @@ pub fn audit(database: &dyn Sql, branch: u8, transfers: u64) {
          from ledger where branch = {branch}"
     ));
     let entries = transfers + 1;
-    assert_eq!(books, format!("0|{entries}|{entries}|{entries}"), "{database}");
+    assert_eq!(
+        books,
+        format!("0|{entries}|{entries}|{entries}"),
+        "{database}"
+    );
 }
