@@ -7,15 +7,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Members, own};
+use super::Members;
+use super::obstacles::{check_can_follow, has_chores, is_incomplete, replicates_with_chores};
 use crate::catalog::{
     Contents, Definition, Feed, FeedState, Handover, Role, Switch, SwitchEnding, SwitchStep,
 };
 use crate::change::{Mark, Position};
+use crate::clock;
 use crate::db::{Arrangement, CapturedTable};
 use crate::engine::subscription;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::{self, Delays, Projection, feeds};
+use crate::pipeline::{Delays, Projection, feeds};
 
 /// No table has this version, so the agent looks into a feed that does.
 const UNKNOWN_VERSION: u64 = 0;
@@ -43,61 +45,6 @@ pub fn switching_members(contents: &Contents, pair: u64) -> Result<Members> {
     members.ok_or_else(Error::cancelled)
 }
 
-/// Fails if something that names the active database could not go over to the standby.
-pub fn check_can_follow(contents: &Contents, members: &Members) -> Result<()> {
-    let (active, standby) = (&members.active, &members.standby);
-    for it in own::others(contents) {
-        let primary = contents.primary_of(it.definition);
-        let replicate = &contents.connections[&it.replicate];
-        let is_at_active = replicate.url.is_same_database(&active.url);
-        let is_at_standby = replicate.url.is_same_database(&standby.url);
-        let mut twins = contents.subscriptions_of(it.definition, standby.id);
-        let obstacle = if members.pair.has_member(primary.id) && (is_at_active || is_at_standby) {
-            "A pair cannot switch while the way between its members"
-        } else if is_at_active && replicate.id != active.id {
-            "A pair cannot switch while an alternate connection to its active database"
-        } else if is_at_active && twins.next().is_some() {
-            "A pair cannot switch while a definition that also feeds its standby"
-        } else {
-            continue;
-        };
-        return Err(subscription::in_use(contents, obstacle, it));
-    }
-
-    let all = || contents.definitions.values();
-    let for_database = |id| all().filter(move |it| it.primary == id && it.table_scope().is_none());
-    for definition in for_database(active.id) {
-        let name = &definition.name;
-        if for_database(standby.id).any(|other| other.name.eq_ignore_ascii_case(name)) {
-            let text = format!("Both members have a database replication definition '{name}'.");
-            return Err(Error::new(Code::AlreadyExists, text).with_hint(format!(
-                "First run: drop database replication definition {} with primary at {}",
-                crate::rcl::identifier(name),
-                standby.name
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// Those that must follow a change of schema at a place in a stream that the switch would end.
-pub fn replicates_with_chores(contents: &Contents, members: &Members) -> BTreeSet<u64> {
-    let active = members.active.id;
-    let feeds = contents.feeds_from(active).chain(contents.feeds_to(active));
-    feeds
-        .filter(|feed| has_chores(contents, feed))
-        .map(|feed| feed.replicate)
-        .collect()
-}
-
-fn has_chores(contents: &Contents, feed: &Feed) -> bool {
-    !feed.is_waiting_for_copy() && contents.tasks_of(feed).next().is_some()
-}
-
-fn is_incomplete(feed: &Feed) -> bool {
-    !feed.gone && (feed.is_dormant() || (feed.is_flowing() && feed.discarded.is_some()))
-}
-
 /// Puts the feed in step with the table as its new primary has it.
 fn take_table(feed: &mut Feed, definition: &Definition, table: &CapturedTable) {
     feed.table_version = table.version;
@@ -118,6 +65,7 @@ impl Reversal<'_> {
         }
 
         let mut caveats = Vec::from_iter(self.outage.as_ref().map(|it| self.describe_outage(it)));
+        caveats.extend(self.describe_incomplete_tables(draft));
         let followers = self.definitions_that_follow(draft, &mut caveats);
         let incoming = Vec::from_iter(draft.feeds_to(active.id).map(|feed| feed.id));
         let outgoing = draft.feeds.values();
@@ -129,13 +77,6 @@ impl Reversal<'_> {
             let feed = Arc::clone(&draft.feeds[&id]);
             if self.members.pair.own.feed_standby(feed.definition) {
                 self.turn_round(draft, &feed);
-                if is_incomplete(&feed) {
-                    caveats.push(format!(
-                        "Table '{}' was not current at {}. Its rows at {} are left alone, and it \
-                         is offline there.",
-                        feed.target, standby.name, active.name
-                    ));
-                }
             } else {
                 caveats.extend(self.move_source(draft, &feed));
             }
@@ -156,6 +97,7 @@ impl Reversal<'_> {
                 until: self.in_new_generation(self.arrangement.head).position,
             });
             pair.stray_write = None;
+            pair.carrying_since = Some(clock::now().as_microsecond());
             pair.last_switch = Some(SwitchEnding::Done(caveats.clone()));
             if let Some(switchover) = &mut pair.switchover {
                 switchover.step = SwitchStep::Reversing;
@@ -173,52 +115,9 @@ impl Reversal<'_> {
         Mark { position, ..mark }
     }
 
-    fn table_at_standby(&self, name: &str) -> Option<&CapturedTable> {
+    pub(super) fn table_at_standby(&self, name: &str) -> Option<&CapturedTable> {
         let mut tables = self.arrangement.tables.iter();
         tables.find(|table| table.description.name.eq_ignore_ascii_case(name))
-    }
-
-    /// The standby must be whole, and no copy may have been taken beyond the cut.
-    fn check_feeds(&self, draft: &Contents) -> Result<()> {
-        for feed in draft.feeds_from(self.members.active.id) {
-            let is_own = self.members.pair.own.feed_standby(feed.definition);
-            if is_own && !feed.gone {
-                self.check_is_whole(draft, feed)?;
-            }
-            let is_as_before = self.before.feeds.get(&feed.id) == Some(feed);
-            let is_restarted = !is_own && subscription::is_being_copied(feed);
-            if !is_as_before && !is_restarted {
-                let text = format!("{} changed just now.", feeds::describe(draft, feed));
-                return Err(Error::new(Code::Moved, text));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_is_whole(&self, draft: &Contents, feed: &Feed) -> Result<()> {
-        let (table, standby) = (&feed.target, &self.members.standby.name);
-        let reason = match (&feed.state, &feed.discarded) {
-            (FeedState::Live, None) => None,
-            // A standby that lacks a little is better than no database at all.
-            _ if self.outage.is_some() && is_incomplete(feed) => return Ok(()),
-            (FeedState::Live, Some(reason)) | (FeedState::Stale(reason), _) => Some(&**reason),
-            _ if feed.is_waiting_for_copy() => {
-                let text = format!("Table '{table}' is still being copied to {standby}.");
-                return Err(Error::new(Code::Moved, text));
-            }
-            _ => Some("it is offline there"),
-        };
-        if let Some(reason) = reason {
-            return Err(pipeline::stale(draft, feed, reason));
-        }
-        if self.table_at_standby(table).is_some() {
-            return Ok(());
-        }
-        let text = format!("Table '{table}' is missing at {standby}, or cannot be captured there.");
-        Err(Error::new(Code::CannotCapture, text).with_hint(format!(
-            "Copy it afresh: {}",
-            draft.resync_command(feed, true)
-        )))
     }
 
     /// The server beyond a route knows a primary by its connection. What it subscribes to stays
@@ -279,7 +178,9 @@ impl Reversal<'_> {
         };
         let definition = Arc::clone(&draft.definitions[&feed.definition]);
         let scope = definition.table_scope();
-        let state = match is_incomplete(feed) {
+        // Otherwise a copy would wipe out the rows or the columns that the standby never had.
+        let has_everything = !is_incomplete(feed) && scope.is_none_or(|it| it.columns.is_empty());
+        let state = match feed.is_dormant() {
             true => FeedState::Offline,
             false => FeedState::Adopt,
         };
@@ -288,8 +189,7 @@ impl Reversal<'_> {
             feed.restart(state);
             feed.witness = self.in_new_generation(self.standby_cut);
             take_table(feed, &definition, table);
-            // A copy would wipe out the columns that the standby was never sent.
-            feed.is_replaceable &= scope.is_none_or(|scope| scope.columns.is_empty());
+            feed.is_replaceable &= has_everything;
         });
     }
 
@@ -370,6 +270,19 @@ impl Reversal<'_> {
                 ));
             }
         });
+    }
+
+    fn describe_incomplete_tables(&self, draft: &Contents) -> Option<String> {
+        let to_standby = draft.feeds_to_standby(&self.members.pair);
+        let incomplete = to_standby.filter(|feed| is_incomplete(feed));
+        let tables = Vec::from_iter(incomplete.map(|feed| feed.target.as_str()));
+        let text = format!(
+            "{} was not known to be current in: {}. Their rows at {} are not replaced unasked.",
+            self.members.standby.name,
+            tables.join(", "),
+            self.members.active.name
+        );
+        (!tables.is_empty()).then_some(text)
     }
 
     fn describe_outage(&self, cause: &Error) -> String {

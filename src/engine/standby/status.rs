@@ -1,6 +1,6 @@
 //! `admin logical_status`.
 
-use super::{Members, return_path, switch};
+use super::{Members, strays, switch};
 use crate::catalog::{Contents, Pair, Role, Switch, SwitchEnding, SwitchStep};
 use crate::engine::{Call, subscription};
 use crate::error::Result;
@@ -40,8 +40,9 @@ pub fn show(call: &mut Call<'_>, name: Option<&DatabaseName>) -> Result<()> {
             let error = switch::failure(call, pair, cause);
             call.print(error.text.clone());
         }
-        if let (Some(members), Some(found)) = (Members::find(&contents, pair.id), pair.stray_write) {
-            call.print(return_path::describe(&members, found));
+        if let (Some(members), Some(found)) = (Members::find(&contents, pair.id), pair.stray_write)
+        {
+            call.print(strays::describe(&members, found));
         }
     }
     Ok(())
