@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{COMMAND_LOCK_WAIT_MAX, Caller, Engine};
+use super::{COMMAND_LOCK_WAIT_MAX, Caller, Engine, standby};
 use crate::cancel::Cancel;
 use crate::catalog::Contents;
 use crate::db::Patience;
@@ -77,7 +77,7 @@ impl Call<'_> {
         let alone = pipeline.lock_for_reconfiguring(self.cancel)?;
         self.engine.check_running()?;
         let before = self.contents();
-        let outcome = command(self);
+        let outcome = command(self).and_then(|()| standby::follow_definitions(self));
         pipeline.start()?;
         drop(alone);
         outcome?;

@@ -138,6 +138,6 @@ module! {
         5056 "NameRuleMatchDist" Total, NONE, "Name rule matches in distribution",
             "no primary gives its transactions names, so the name rule matches none.";
         5069 "GroupsClosedWSBSpec" Total, NONE, "Standby groups closed",
-            "repsh has no warm standby.";
+            "no group is closed for a standby's sake, since a switch waits for the groups to end.";
     }
 }
