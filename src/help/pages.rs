@@ -7,7 +7,7 @@ use crate::counters::{Counter, MODULES, Module};
 
 const GROUP_COLUMN_WIDTH: usize = 15;
 /// In the overview these first groups get two lines, and the rest one, so that it fits a screen.
-const ROOMY_GROUPS: usize = 6;
+const ROOMY_GROUPS: usize = 5;
 
 const MORE_HELP: [&str; 3] = [
     "",

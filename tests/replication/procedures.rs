@@ -33,9 +33,9 @@ fn each_procedure_has_its_columns_and_true_values() {
         (
             "rs_helpdb",
             "dsname,dbname,dbid,controlling_prs,errorclass,repserver_errorclass,funcclass,status\n\
-             PDS,shop,101,repsh,,,,Log Transfer is ON\n\
-             RDS,shop,102,repsh,,,,Log Transfer is OFF\n\
-             TDS,shop,103,repsh,,,,\"Log Transfer is OFF, DSI is suspended\"",
+             PDS,shop,101,repsh,rs_sqlserver_error_class,rs_repserver_error_class,rs_sqlserver_function_class,Log Transfer is ON\n\
+             RDS,shop,102,repsh,rs_sqlserver_error_class,rs_repserver_error_class,rs_sqlserver_function_class,Log Transfer is OFF\n\
+             TDS,shop,103,repsh,rs_sqlserver_error_class,rs_repserver_error_class,rs_sqlserver_function_class,\"Log Transfer is OFF, DSI is suspended\"",
         ),
         (
             "rs_helprep GOODS",
@@ -49,7 +49,7 @@ fn each_procedure_has_its_columns_and_true_values() {
             "rs_helpsub",
             "Subscription Name,Rep. Def. Name,Replicate DS.DB,A/C,Status at RRS,Status at PRS,\
              Dynamic SQL\n\
-             goods_sub,goods,TDS.shop,,ACTIVATING,ACTIVATING,",
+             goods_sub,goods,TDS.shop,0,ACTIVATING,ACTIVATING,",
         ),
         (
             "rs_helpdbrep all_of_PDS, PDS, shop",

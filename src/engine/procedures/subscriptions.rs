@@ -25,12 +25,13 @@ pub fn to_tables(call: &mut Call<'_>, filter: &SubscriptionFilter) -> Result<()>
     for subscription in find(&contents, Kind::Table, filter)? {
         let definition = &contents.definitions[&subscription.definition];
         let replicate = &contents.connections[&subscription.replicate];
+        let autocorrected = &contents.treatment(replicate.id).autocorrected;
         let status = status(&contents, subscription);
         rows.push(vec![
             subscription.name.as_str().into(),
             definition.name.as_str().into(),
             replicate.name.to_string().into(),
-            Cell::Null,
+            Cell::Integer(autocorrected.contains(&definition.id).into()),
             status.into(),
             status.into(),
             Cell::Null,

@@ -4,7 +4,6 @@
 //! `unsupported_clauses` to what the parser does.
 
 mod classes;
-mod compare;
 mod connections;
 mod definitions;
 mod ltl;
@@ -66,8 +65,7 @@ pub const RCL_GROUPS: &[Group] = &[
     Group::new("Definitions", definitions::ENTRIES),
     Group::new("Subscriptions", subscriptions::ENTRIES),
     Group::new("Server", server::ENTRIES),
-    Group::new("Exceptions", recovery::ENTRIES),
-    Group::new("Comparing", compare::ENTRIES),
+    Group::new("Repair", recovery::ENTRIES),
     Group::new("Classes", classes::ENTRIES),
     Group::new("Routes", routes::ENTRIES),
     Group::new("LTL", ltl::ENTRIES),

@@ -135,7 +135,12 @@ pub const ENTRIES: &[Entry] = &[
             "The primary is made ready, but nothing is copied or sent. Then activate it, load its \
              tables, and validate it. TARGET and CONDITION are as in `create subscription`.",
         ],
-        unsupported_clauses: &["for publication", "use dump marker", "@parameter"],
+        unsupported_clauses: &[
+            "for publication",
+            "for new articles",
+            "use dump marker",
+            "@parameter",
+        ],
         ..CARRIED_OUT
     },
     Entry {

@@ -82,7 +82,7 @@ fn keywords_follow_the_grammar() {
 fn commands_that_are_carried_out_come_first() {
     let offered = offered("admin ");
     let place = |word: &str| offered.iter().position(|text| text == word).unwrap();
-    assert!(place("who") < place("quiesce_check"), "{offered:?}");
+    assert!(place("who") < place("show_connections"), "{offered:?}");
 
     check(&[
         ("suspend route ", &["from", "to"]),
