@@ -28,7 +28,8 @@ pub(super) const CREATE_TABLES: &str = "
         primary_table text not null, replicate_table text not null, state text not null,
         copy_number integer not null, table_version integer not null, witness text not null,
         gone integer not null, uses_own_key integer not null, is_replaceable integer not null,
-        discarded text, table_width integer not null
+        discarded text, table_width integer not null, discards integer not null,
+        is_target_foreign integer not null
     );";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +87,10 @@ pub struct Feed {
     /// How changes were discarded on the DBA's orders, in words that follow "because". The table
     /// flows on, and needs a fresh copy.
     pub discarded: Option<String>,
+    /// Rises with each discard, so that a compare can tell that one came while it ran.
+    pub discards: u64,
+    /// It was given another target, and nothing says yet that the rows there are its own.
+    pub is_target_foreign: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -159,6 +164,12 @@ impl Feed {
         self.replicate == other.replicate && self.target.eq_ignore_ascii_case(&other.target)
     }
 
+    /// The first reason is the one that is kept.
+    pub fn note_discarded(&mut self, reason: &str) {
+        self.discarded.get_or_insert_with(|| reason.to_owned());
+        self.discards += 1;
+    }
+
     /// Gives it a new copy number, so that a copy already under way does not count.
     pub fn restart(&mut self, state: FeedState) {
         if matches!(
@@ -166,6 +177,7 @@ impl Feed {
             FeedState::Copy | FeedState::Replace | FeedState::Baseline
         ) {
             self.discarded = None;
+            self.is_target_foreign = false;
         }
         self.state = state;
         self.copy_number += 1;
@@ -241,6 +253,8 @@ impl Stored for Feed {
             self.is_replaceable.into(),
             self.discarded.clone().into(),
             number(self.table_width as u64),
+            number(self.discards),
+            self.is_target_foreign.into(),
         ])
     }
 
@@ -259,6 +273,8 @@ impl Stored for Feed {
             uses_own_key: row.get(10)?,
             is_replaceable: row.get(11)?,
             discarded: row.get(12)?,
+            discards: id(row, 14)?,
+            is_target_foreign: row.get(15)?,
             table_width: id(row, 13)? as usize,
         })
     }

@@ -8,7 +8,7 @@ use rusqlite::types::Value as Sql;
 use serde::{Deserialize, Serialize};
 
 use super::rows::{Stored, id, json, number};
-use super::{Contents, FunctionStrings};
+use super::{Contents, Feed, FunctionStrings};
 use crate::change::{Commit, Position};
 use crate::error::{Error, Result};
 use crate::json::to_text;
@@ -116,6 +116,28 @@ impl Contents {
         edit(Arc::make_mut(
             self.treatments.entry(replicate).or_insert_with(usual),
         ))
+    }
+
+    /// Gives a feed's table the rules that it has now under a new name too.
+    pub fn carry_rules(&mut self, feed: &Feed, new_name: &str) {
+        if !self.treatments.contains_key(&feed.replicate) {
+            return;
+        }
+        let (old, new) = (
+            feed.target.to_ascii_lowercase(),
+            new_name.to_ascii_lowercase(),
+        );
+        self.edit_treatment(feed.replicate, |treatment| {
+            if let Some(conversions) = treatment.conversions.get(&old).cloned() {
+                treatment
+                    .conversions
+                    .entry(new.clone())
+                    .or_insert(conversions);
+            }
+            if let Some(strings) = treatment.strings.get(&old).cloned() {
+                treatment.strings.entry(new).or_insert(strings);
+            }
+        });
     }
 
     /// Ids are used again, so nothing may go on naming a connection or a definition that is gone.

@@ -13,8 +13,9 @@ pub trait Reshaping {
 
     fn rename_column(&mut self, table: &str, from: &str, to: &str) -> Result<()>;
 
-    /// Each is added with its type alone, and is NULL in every row.
-    fn add_missing_columns(&mut self, target: &Target<'_>) -> Result<()>;
+    /// Each is added with its type alone. With `as_declared`, it also gets its default and `NOT NULL`
+    /// from a primary of the same kind, where the replicate takes those.
+    fn add_missing_columns(&mut self, target: &Target<'_>, as_declared: bool) -> Result<()>;
 
     /// Gives the enum types here the labels that the table's have. Returns each in words.
     fn add_missing_labels(&mut self, _source: &TableSchema) -> Result<Vec<String>> {

@@ -9,8 +9,7 @@ const GROUP_COLUMN_WIDTH: usize = 15;
 /// In the overview these first groups get two lines, and the rest one, so that it fits a screen.
 const ROOMY_GROUPS: usize = 5;
 
-const MORE_HELP: [&str; 3] = [
-    "",
+const MORE_HELP: [&str; 2] = [
     "'go' on a line of its own, or ';' at the end of a command, sends it.",
     "More: help COMMAND, help GROUP, help commands, help parameters, help counters",
 ];

@@ -105,6 +105,8 @@ pub fn new_feed(
         witness: head,
         gone: false,
         discarded: None,
+        discards: 0,
+        is_target_foreign: false,
         uses_own_key: Projection::uses_own_key(definition, &table.description),
     }
 }
@@ -304,4 +306,21 @@ pub fn with_remedy(error: Error, contents: &Contents, connection: &Connection) -
     } else {
         error
     }
+}
+
+/// A table whose changes are rewritten gets rows of its own, which a copy made unasked would destroy.
+pub fn protect_rewritten(catalog: &Catalog, replicate: u64) -> Result<()> {
+    let contents = catalog.contents();
+    if !catalog.may_rewrite(&contents, replicate)? {
+        return Ok(());
+    }
+    for feed in contents.feeds_to(replicate) {
+        if feed.is_replaceable && !feed.is_waiting_for_copy() && catalog.is_rewritten(feed)? {
+            catalog.change(|draft| {
+                protect_target(draft, feed);
+                Ok(())
+            })?;
+        }
+    }
+    Ok(())
 }

@@ -44,7 +44,7 @@ const COMMANDS: &[(&str, &[&str])] = &[
     ("admin logical_status", ANYONE),
     ("admin pid", ANYONE),
     ("admin quiesce_check", ANYONE),
-    ("admin quiesce_force_rsi", SA),
+    ("admin quiesce_force_rsi", ANYONE),
     ("admin replicator_stats", ANYONE),
     ("admin schedule", ANYONE),
     ("admin statistics cancel", SA),

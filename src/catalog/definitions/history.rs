@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Definition, Scope};
-use crate::catalog::{Contents, Feed, random_identity};
+use crate::catalog::{Contents, Feed, FeedState, random_identity};
 use crate::change::{Mark, Position};
 use crate::clock;
 
@@ -138,6 +138,10 @@ impl Chore {
         let has_same_copy = feed.copy_number == self.copy_number;
         let stands = match self.task {
             Task::Suspend | Task::Leave | Task::Rename => true,
+            // An offline table's copy is ordered later, under another number.
+            Task::WidenForCopy if feed.is_out_of_service() || feed.state == FeedState::Baseline => {
+                true
+            }
             Task::WidenForCopy => has_same_copy && feed.is_waiting_for_copy(),
             _ => has_same_copy && !feed.gone && !feed.is_dormant(),
         };

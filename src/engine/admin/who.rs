@@ -110,7 +110,7 @@ pub fn health(call: &mut Call<'_>) {
 
 fn needs_a_copy(feed: &Feed) -> bool {
     matches!(feed.state, FeedState::Stale(_))
-        || feed.is_out_of_service()
+        || (feed.is_out_of_service() && !feed.gone)
         || feed.discarded.is_some()
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::Call;
 use crate::error::Result;
+use crate::pipeline::feeds;
 use crate::pipeline::source::{self, Order};
 
 /// Runs a command that changes the configuration, and then sees to the primaries. Their agents
@@ -17,6 +18,9 @@ pub fn following(
         command(call)?;
 
         let contents = call.contents();
+        for &replicate in contents.connections.keys() {
+            feeds::protect_rewritten(&call.pipeline.catalog, replicate)?;
+        }
         let after = needy_feeds(call)?;
         let feeds = after
             .difference(&before)

@@ -127,8 +127,8 @@ impl Repair<'_, '_, '_, '_> {
         if !self.watch.is_delayed(self.watch.replicate)? {
             return Ok(Outcome::MustOvertake);
         }
-        let text = "Changes that dsi_timer holds back concern rows that differ, and mending those \
-                    would get round the delay.";
+        let text = "Changes that dsi_timer or 'until' holds back concern rows that differ, and \
+                    mending those would get round the delay.";
         let target = &self.entry.layout.target;
         Err(target.with_resync_hint(Error::new(Code::Differs, text)))
     }

@@ -151,6 +151,7 @@ fn judge(
     }
     if may_repair
         && is_first
+        && case.excuse.is_none()
         && target.has_stopped_connection()
         && !watch.is_delayed(watch.replicate)?
     {

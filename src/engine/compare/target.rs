@@ -166,7 +166,7 @@ impl Target {
         for feed in self.feeds.iter().filter(|feed| feed.discarded.is_some()) {
             catalog.change(|draft| {
                 draft.edit_feed(feed.id, |current| {
-                    if current.discarded == feed.discarded {
+                    if current.discards == feed.discards {
                         current.discarded = None;
                     }
                 });

@@ -57,9 +57,11 @@ impl<'a, 'b> Watch<'a, 'b> {
         self.call.sink.send(Reply::Progress(self.progress.clone()));
     }
 
+    /// By `dsi_timer`, or by `resume connection ... until`.
     pub fn is_delayed(&self, replicate: u64) -> Result<bool> {
         let catalog = &self.call.pipeline.catalog;
-        Ok(!catalog.duration(&DSI_TIMER, replicate)?.is_zero())
+        Ok(catalog.contents().treatment(replicate).until.is_some()
+            || !catalog.duration(&DSI_TIMER, replicate)?.is_zero())
     }
 
     /// Returns once all that is committed at the primary is in the replicate's queue.

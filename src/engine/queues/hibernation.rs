@@ -5,7 +5,7 @@
 
 use crate::engine::Call;
 use crate::error::{Code, Error, Result};
-use crate::rcl::{Command, Ltl, RouteAction};
+use crate::rcl::{Command, Ltl, RecoveryCommand, RouteAction};
 
 pub fn set(call: &mut Call<'_>, is_on: bool, tag: &str) -> Result<()> {
     let contents = call.contents();
@@ -48,6 +48,7 @@ fn needs_threads(command: &Command) -> bool {
         | Command::AlterConnection(..)
         | Command::DropConnection(_)
         | Command::Resume(_)
+        | Command::Recovery(RecoveryCommand::Resume(..))
         | Command::Definition(_)
         | Command::Compare(_)
         | Command::WaitForReplication { .. }

@@ -231,7 +231,7 @@ fn mark_feeds(draft: &mut Contents, queue: QueueId, losses: &Losses) -> Vec<Stri
             draft.edit_feed(feed.id, |it| it.restart(it.state.clone()));
         } else if feed.state != FeedState::Defined {
             let reason = format!("queue {queue} was purged");
-            draft.edit_feed(feed.id, |it| it.discarded = Some(reason));
+            draft.edit_feed(feed.id, |it| it.note_discarded(&reason));
             notices.push(format!(
                 "{} needs a fresh copy at {}: {}",
                 feeds::describe(draft, &feed),

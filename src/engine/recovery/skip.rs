@@ -21,6 +21,10 @@ pub fn run(call: &mut Call<'_>, name: &DatabaseName, count: u64) -> Result<()> {
     let mut backlog = Backlog::open(call.pipeline, replicate.id, call.patience())?;
     let transactions = backlog.log(count, Reason::Skipped)?;
     match transactions.first() {
+        _ if backlog.is_mended => {
+            backlog.withdraw(&transactions)?;
+            return Err(already_mended(replicate));
+        }
         None => return Err(nothing_waiting(replicate)),
         Some(first) if first.is_cut && backlog.refused.is_none() => {
             backlog.withdraw(&transactions)?;
@@ -48,6 +52,14 @@ pub fn check_count(count: u64) -> Result<()> {
 fn nothing_waiting(replicate: &Connection) -> Error {
     let text = format!("No transaction is waiting for {}.", replicate.name);
     Error::new(Code::UnknownObject, text).with_hint("See the queues with: admin who, sqm")
+}
+
+fn already_mended(replicate: &Connection) -> Error {
+    let text = "The transaction that failed is no longer in the way, so nothing is skipped.";
+    Error::new(Code::BadValue, text).with_hint(format!(
+        "Run: {}",
+        Role::Dsi.resume_command(&replicate.name)
+    ))
 }
 
 /// While it runs, nobody can tell which transaction would be next.

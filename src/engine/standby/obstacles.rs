@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::reversal::Reversal;
 use super::{Members, own, strays};
-use crate::catalog::{Contents, Feed, FeedState};
+use crate::catalog::{Contents, Feed, FeedState, Task};
+use crate::db::CapturedTable;
 use crate::engine::subscription;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::{self, feeds};
@@ -57,7 +58,8 @@ pub fn replicates_with_chores(contents: &Contents, members: &Members) -> BTreeSe
 }
 
 pub fn has_chores(contents: &Contents, feed: &Feed) -> bool {
-    !feed.is_waiting_for_copy() && contents.tasks_of(feed).next().is_some()
+    let mut tasks = contents.tasks_of(feed);
+    !feed.is_waiting_for_copy() && tasks.any(|(_, task)| *task != Task::WidenForCopy)
 }
 
 pub fn is_incomplete(feed: &Feed) -> bool {
@@ -98,18 +100,37 @@ impl Reversal<'_> {
                 let text = format!("Table '{table}' is still being copied to {standby}.");
                 return Err(Error::new(Code::Moved, text));
             }
-            _ => Some("it is offline there"),
+            _ => {
+                let resume = draft.command_for_table("resume", feed);
+                let error = pipeline::stale(draft, feed, "it is offline there");
+                return Err(error.with_hint(format!("Bring it back first: {resume}")));
+            }
         };
         if let Some(reason) = reason {
             return Err(pipeline::stale(draft, feed, reason));
         }
-        if self.table_at_standby(table).is_some() {
-            return Ok(());
+        if let Some(found) = self.table_at_standby(table) {
+            return self.check_is_no_wider(feed, found);
         }
         let text = format!("Table '{table}' is missing at {standby}, or cannot be captured there.");
         Err(Error::new(Code::CannotCapture, text).with_hint(format!(
             "Copy it afresh: {}",
             draft.resync_command(feed, true)
+        )))
+    }
+
+    /// The old active database would refuse the first row that has a column which it lacks.
+    fn check_is_no_wider(&self, feed: &Feed, at_standby: &CapturedTable) -> Result<()> {
+        if at_standby.description.columns.len() <= feed.table_width || self.outage.is_some() {
+            return Ok(());
+        }
+        let (active, standby) = (&self.members.active.name, &self.members.standby.name);
+        let text = format!(
+            "Table '{}' has more columns at {standby} than at {active}.",
+            feed.target
+        );
+        Err(Error::new(Code::BadValue, text).with_hint(format!(
+            "Drop those at {standby} that were dropped at {active}, or add them there, and switch again."
         )))
     }
 }

@@ -35,6 +35,8 @@ pub struct Reversal<'a> {
     /// The last transaction that the active database was sent from each origin.
     pub applied_at_active: BTreeMap<u64, Mark>,
     pub delays: Delays,
+    /// The tables whose changes were rewritten on their way to the standby.
+    pub rewritten: Vec<String>,
     /// Why the active database could not be drained.
     pub outage: Option<Error>,
 }
@@ -66,6 +68,13 @@ impl Reversal<'_> {
 
         let mut caveats = Vec::from_iter(self.outage.as_ref().map(|it| self.describe_outage(it)));
         caveats.extend(self.describe_incomplete_tables(draft));
+        if !self.rewritten.is_empty() {
+            caveats.push(format!(
+                "Changes to these tables were rewritten for {}, so their rows may differ there: {}.",
+                standby.name,
+                self.rewritten.join(", ")
+            ));
+        }
         let followers = self.definitions_that_follow(draft, &mut caveats);
         let incoming = Vec::from_iter(draft.feeds_to(active.id).map(|feed| feed.id));
         let outgoing = draft.feeds.values();
@@ -76,7 +85,7 @@ impl Reversal<'_> {
         for id in outgoing {
             let feed = Arc::clone(&draft.feeds[&id]);
             if self.members.pair.own.feed_standby(feed.definition) {
-                self.turn_round(draft, &feed);
+                caveats.extend(self.turn_round(draft, &feed));
             } else {
                 caveats.extend(self.move_source(draft, &feed));
             }
@@ -171,16 +180,17 @@ impl Reversal<'_> {
     }
 
     /// The old active database is taken as it stands, for the standby's rows at the cut.
-    fn turn_round(&self, draft: &mut Contents, feed: &Feed) {
-        let Some(table) = self.table_at_standby(&feed.target).filter(|_| !feed.gone) else {
+    fn turn_round(&self, draft: &mut Contents, feed: &Feed) -> Option<String> {
+        let Some(table) = self.table_at_standby(&feed.target) else {
             draft.feeds.remove(&feed.id);
-            return;
+            return None;
         };
         let definition = Arc::clone(&draft.definitions[&feed.definition]);
         let scope = definition.table_scope();
         // Otherwise a copy would wipe out the rows or the columns that the standby never had.
         let has_everything = !is_incomplete(feed) && scope.is_none_or(|it| it.columns.is_empty());
-        let state = match feed.is_dormant() {
+        // A table that was dropped would otherwise pass for a new one, and be copied back.
+        let state = match feed.is_dormant() || feed.gone {
             true => FeedState::Offline,
             false => FeedState::Adopt,
         };
@@ -190,7 +200,17 @@ impl Reversal<'_> {
             feed.witness = self.in_new_generation(self.standby_cut);
             take_table(feed, &definition, table);
             feed.is_replaceable &= has_everything;
+            feed.gone = false;
         });
+
+        let (old, new) = (&self.members.active.name, &self.members.standby.name);
+        feed.gone.then(|| {
+            format!(
+                "Table '{}' was dropped or renamed at {old}, and {new} still has it. It is offline \
+                 until you drop it there too, or resume it.",
+                feed.target
+            )
+        })
     }
 
     /// For a replicate of the logical connection.

@@ -148,7 +148,7 @@ fn store(pipeline: &Pipeline, members: &Members, found: StrayWrite) -> Result<()
         for id in Vec::from_iter(flowing.map(|feed| feed.id)) {
             draft.edit_feed(id, |feed| {
                 let reason = "something wrote to the standby, perhaps in this table";
-                feed.discarded.get_or_insert_with(|| reason.to_owned());
+                feed.note_discarded(reason);
             });
         }
         Ok(())

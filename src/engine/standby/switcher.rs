@@ -171,6 +171,12 @@ impl Switcher {
         let active_cut = source::bookmark(pipeline, active.id).taken;
         let outbound = pipeline.outbound(active.id);
         let queued = outbound.map(|it| it.spool.queue.published());
+        let mut rewritten = Vec::new();
+        for feed in before.feeds_to_standby(&members.pair) {
+            if pipeline.catalog.is_rewritten(feed)? {
+                rewritten.push(feed.target.clone());
+            }
+        }
         let reversal = Reversal {
             members: &members,
             before: &before,
@@ -179,6 +185,7 @@ impl Switcher {
             standby_cut: source::bookmark(pipeline, standby.id).taken,
             applied_at_active: queued.unwrap_or_default().commits,
             delays: Delays::read(&pipeline.catalog, active_cut.position)?,
+            rewritten,
             outage,
         };
         let caveats = pipeline.catalog.change(|draft| reversal.apply(draft))?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{chosen_feeds, not_activated, set_status, trouble};
 use crate::catalog::parameters::{AUTO_BASELINE, DSI_TIMER};
-use crate::catalog::{Contents, Feed, FeedState, Role, SubscriptionStatus};
+use crate::catalog::{Chore, Contents, Feed, FeedState, Role, SubscriptionStatus, Task, Waypoint};
 use crate::engine::{Call, resync};
 use crate::error::Result;
 use crate::pipeline::feeds;
@@ -29,6 +29,10 @@ pub fn suspend(call: &mut Call<'_>, name: &SubscriptionName, table: Option<&str>
     let chosen = call.pipeline.catalog.change(|draft| {
         let chosen = chosen_feeds(draft, subscription, table)?;
         for feed in &chosen {
+            if draft.tasks_of(feed).any(|(_, task)| *task == Task::Widen) {
+                let chore = Chore::new(feed, Task::WidenForCopy);
+                draft.add_waypoint(feed.definition, Waypoint::at_once(vec![chore]));
+            }
             draft.edit_feed(feed.id, |feed| {
                 // Nothing says yet that the rows there are its own.
                 feed.is_replaceable &= feed.state != FeedState::Copy;

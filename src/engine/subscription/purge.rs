@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::removal::heir_of;
 use super::set_status;
-use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus};
+use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus, Task};
 use crate::db::Replicate;
 use crate::engine::{COMMAND_LOCK_WAIT_MAX, Call, wait};
 use crate::error::{Code, Error, Result};
@@ -82,6 +82,14 @@ fn feed_to_purge(contents: &Contents, subscription: &Subscription) -> Result<Opt
     if feeds::flows_back(contents, feed) {
         let text = format!(
             "Table '{}' is replicated back, and has rows of its own.",
+            feed.target
+        );
+        return Err(refusal(contents, subscription, &text));
+    }
+    let mut tasks = contents.tasks_of(feed);
+    if feed.is_target_foreign || tasks.any(|(_, task)| matches!(task, Task::Reshape { .. })) {
+        let text = format!(
+            "The definition was altered, and its rows are not known to be in table '{}' as it now says.",
             feed.target
         );
         return Err(refusal(contents, subscription, &text));

@@ -55,7 +55,7 @@ pub fn reconcile(
 
     for id in to_widen {
         if let Some(feed) = draft.feeds.get(&id).cloned()
-            && feed.is_waiting_for_copy()
+            && (feed.is_waiting_for_copy() || feed.is_out_of_service())
         {
             let chore = Chore::new(&feed, Task::WidenForCopy);
             draft.add_waypoint(feed.definition, Waypoint::at_once(vec![chore]));
@@ -108,7 +108,7 @@ fn must_keep_rows(
     delays: &Delays,
 ) -> bool {
     let layout = Projection::layout(&contents.definitions[&feed.definition], &table.description);
-    feed.state == FeedState::Live
+    matches!(feed.state, FeedState::Live | FeedState::Adopt)
         && !feeds::target_is_replaceable(contents, feed)
         && !feeds::flows_back(contents, feed)
         && !delays.cover(feed.replicate)
@@ -121,6 +121,7 @@ fn must_keep_rows(
 fn has_only_gained(contents: &Contents, feed: &Feed) -> bool {
     let mut tasks = contents.tasks_of(feed);
     matches!(feed.state, FeedState::Live | FeedState::Copy)
+        || feed.is_out_of_service()
         || tasks.any(|(_, task)| *task == Task::WidenForCopy)
 }
 

@@ -71,6 +71,7 @@ fn follow_table_scope(draft: &mut Contents, feed: &Feed, difference: &Difference
         return None;
     }
 
+    draft.carry_rules(feed, &target);
     if feed.is_waiting_for_copy() && feed.state != FeedState::Adopt {
         begin_copy_again(draft, feed, is_moved.then_some(target));
         return None;
@@ -82,6 +83,7 @@ fn follow_table_scope(draft: &mut Contents, feed: &Feed, difference: &Difference
         draft.edit_feed(feed.id, |feed| {
             feed.target = target;
             feed.is_replaceable = false;
+            feed.is_target_foreign = true;
         });
     }
     let has_stream = feed.is_flowing() || feed.state == FeedState::Adopt;
@@ -98,6 +100,7 @@ fn begin_copy_again(draft: &mut Contents, feed: &Feed, new_target: Option<String
         id: random_identity(),
         target,
         state: FeedState::Copy,
+        is_target_foreign: false,
         ..feed.clone()
     };
     draft.feeds.remove(&feed.id);

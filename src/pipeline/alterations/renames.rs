@@ -25,6 +25,9 @@ pub fn follow(
         let feeds = draft.feeds_from(primary);
         let of_former = feeds.filter(|it| it.source.eq_ignore_ascii_case(former));
         for feed in Vec::from_iter(of_former.cloned()) {
+            if !feed.gone && draft.definitions[&feed.definition].table_scope().is_none() {
+                draft.carry_rules(&feed, &table.description.name);
+            }
             if !can_follow(draft, &feed, table) || delays.cover(feed.replicate) {
                 continue;
             }

@@ -93,6 +93,9 @@ impl<'a> Actions<'a> {
         let [pending] = transactions.as_slice() else {
             return Err(error);
         };
+        if backlog.is_mended {
+            return backlog.withdraw(&transactions).and(Err(error));
+        }
         if let Some(id) = pending.exception {
             pipeline.log.warning(&format!(
                 "{} Its transaction is in the exceptions log: rs_helpexception {id}, v",

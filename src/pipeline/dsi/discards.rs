@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::executor::Executor;
 use super::ledger::origin_name;
+use crate::catalog::Contents;
 use crate::catalog::exceptions::{Command, Heading, Reason};
-use crate::catalog::{Contents, Feed};
 use crate::change::{Change, Commit};
 use crate::db::statement::{self, Dialect};
 use crate::error::{Error, Result};
@@ -44,28 +44,14 @@ impl Executor<'_> {
             }
         }
 
-        let pipeline = self.run.pipeline;
-        let contents = pipeline.catalog.contents();
-        let is_unmarked = |feed: &u64| {
-            contents
-                .feeds
-                .get(feed)
-                .is_some_and(|it| it.discarded.is_none())
-        };
-        let feeds = discards
-            .iter()
-            .filter_map(|discard| discard.change.table.feed);
-        let unmarked = BTreeSet::from_iter(feeds.filter(is_unmarked));
-        if unmarked.is_empty() {
+        let feeds = BTreeSet::from_iter(discards.iter().filter_map(|it| it.change.table.feed));
+        if feeds.is_empty() {
             return Ok(());
         }
-        let findings = pipeline.catalog.change(|draft| {
-            Ok(mark(
-                draft,
-                &unmarked,
-                "a change that failed was passed over",
-            ))
-        })?;
+        let pipeline = self.run.pipeline;
+        let findings = pipeline
+            .catalog
+            .change(|draft| Ok(mark(draft, &feeds, "a change that failed was passed over")))?;
         findings
             .iter()
             .for_each(|finding| pipeline.log.warning(finding));
@@ -106,14 +92,6 @@ impl Executor<'_> {
         ));
         Ok(())
     }
-
-    /// The feed's table is getting rows of its own, which a copy made unasked would destroy.
-    pub(super) fn protect(&self, feed: &Feed) -> Result<()> {
-        self.run.pipeline.catalog.change(|draft| {
-            feeds::protect_target(draft, feed);
-            Ok(())
-        })
-    }
 }
 
 pub fn command(change: &Change, line: u64, dialect: Dialect) -> Command {
@@ -124,12 +102,16 @@ pub fn command(change: &Change, line: u64, dialect: Dialect) -> Command {
     }
 }
 
-/// Marks feeds as needing a fresh copy, and says so of each.
+/// Marks feeds as needing a fresh copy, and says so of each that did not yet.
 pub fn mark(draft: &mut Contents, feeds: &BTreeSet<u64>, reason: &str) -> Vec<String> {
     let mut findings = Vec::new();
     for id in feeds {
-        draft.edit_feed(*id, |feed| feed.discarded = Some(reason.to_owned()));
-        if let Some(feed) = draft.feeds.get(id) {
+        let was_whole = draft
+            .feeds
+            .get(id)
+            .is_some_and(|feed| feed.discarded.is_none());
+        draft.edit_feed(*id, |feed| feed.note_discarded(reason));
+        if let Some(feed) = draft.feeds.get(id).filter(|_| was_whole) {
             findings.push(format!(
                 "{} needs a fresh copy at {}, because {reason}. It goes on flowing until: {}",
                 feeds::describe(draft, feed),

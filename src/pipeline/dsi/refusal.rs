@@ -47,7 +47,7 @@ pub fn refusal(
     let sql = shortened(statement::of(change, Dialect::of(&connection.url)));
     let mut hint = ways_on(contents, replicate);
     if let Some(feed) = table.feed.and_then(|feed| contents.feeds.get(&feed)) {
-        if contents.primary_of(feed.definition).can_copy() {
+        if contents.primary_of(feed.definition).can_copy() && feed.is_replaceable {
             hint.push_str(&format!(
                 "\nOr mend the rows that differ, and then resume: admin compare, {}, {}, repair",
                 as_arguments(contents, replicate),
@@ -62,6 +62,11 @@ pub fn refusal(
             "\nOr replace the table's rows with the primary's: {}",
             contents.resync_command(feed, true)
         ));
+        if !feed.is_replaceable {
+            hint.push_str(
+                "\nThe table may have rows of its own, which that, or a repair, would delete.",
+            );
+        }
     }
     let error = Error::new(code, text).with_hint(hint);
     with_evidence(
@@ -75,7 +80,11 @@ pub fn refusal(
 pub fn at_commit(contents: &Contents, replicate: u64, commit: &Commit, cause: Error) -> Error {
     let name = &contents.connections[&replicate].name;
     let text = format!("A commit failed at {name}. {}", cause.text);
-    let error = Error::new(Code::ApplyFailed, text).with_hint(ways_on(contents, replicate));
+    let resume = Role::Dsi.resume_command(name);
+    let error = Error::new(Code::ApplyFailed, text).with_hint(format!(
+        "Mend the replicate, then run: {resume}\n\
+         Or first stop its constraints: alter connection to {name} set dsi_keep_triggers to 'off'"
+    ));
     with_evidence(error, &cause, &standing(contents, commit))
 }
 

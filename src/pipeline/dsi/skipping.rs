@@ -38,6 +38,8 @@ pub struct Backlog<'a> {
     ledger: Ledger,
     /// The transaction that the replicate refused, for as long as it still lacks it.
     pub refused: Option<Refused>,
+    /// Whether the refused transaction turned out to have been repaired or purged away.
+    pub is_mended: bool,
     /// A group with a copy in it fails as one, so others may be waiting before the refused.
     has_passed_refused: bool,
     reader: Reader,
@@ -62,6 +64,7 @@ impl<'a> Backlog<'a> {
             replicate,
             patience,
             ledger,
+            is_mended: false,
             has_passed_refused: refused.is_none(),
             refused,
             reader: pin.reader(),
@@ -106,6 +109,9 @@ impl<'a> Backlog<'a> {
                     feeds: BTreeSet::new(),
                 };
                 let outcome = self.log_transaction(&mut pending, reason);
+                if pending.feeds.is_empty() && self.error_of(&commit).is_some() {
+                    self.note_mended();
+                }
                 // It does not count if none of its changes would be applied.
                 transactions.extend((!pending.feeds.is_empty()).then_some(pending));
                 outcome?;
@@ -115,8 +121,18 @@ impl<'a> Backlog<'a> {
     }
 
     fn is_waiting(&mut self, commit: &Commit) -> bool {
+        let is_later = |refused: &Refused| {
+            refused.origin == commit.origin && refused.position < commit.mark.position
+        };
+        if !self.has_passed_refused && self.refused.as_ref().is_some_and(is_later) {
+            self.note_mended();
+        }
         self.has_passed_refused |= self.error_of(commit).is_some();
         self.has_passed_refused && commit.mark.position > self.ledger.applied(commit.origin)
+    }
+
+    fn note_mended(&mut self) {
+        (self.refused, self.is_mended, self.has_passed_refused) = (None, true, true);
     }
 
     fn error_of(&self, commit: &Commit) -> Option<&Error> {

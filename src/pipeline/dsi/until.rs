@@ -1,10 +1,18 @@
 //! The stop that `resume connection ... until` orders.
 
 use super::ledger::origin_name;
-use crate::catalog::{Contents, Role};
+use crate::catalog::{Contents, Feed, FeedState, Role};
 use crate::change::Commit;
 use crate::clock;
 use crate::error::{Code, Error};
+
+/// A copy has the primary's present rows, and so would bring the very mistake that is held back.
+pub fn holds_back(contents: &Contents, feed: &Feed) -> bool {
+    let until = contents.treatment(feed.replicate).until;
+    feed.is_waiting_for_copy()
+        && feed.state != FeedState::Adopt
+        && until.is_some_and(|until| until.time <= clock::now().as_microsecond())
+}
 
 /// The error that stops the DSI before this transaction, if it is the one.
 pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Error> {
@@ -26,6 +34,16 @@ pub fn stop_before(contents: &Contents, id: u64, commit: &Commit) -> Option<Erro
             " It began at {}, before that time, and is held back whole. From SQLite it is a cut, \
              and may hold several transactions.",
             clock::exact_local_text(commit.began_at)
+        ));
+    }
+    let waiting = contents
+        .feeds_to(id)
+        .filter(|feed| holds_back(contents, feed));
+    let tables = Vec::from_iter(waiting.map(|feed| feed.target.as_str()));
+    if !tables.is_empty() {
+        detail.push_str(&format!(
+            " These tables wait for a fresh copy, and have got none of their queued changes: {}.",
+            tables.join(", ")
         ));
     }
     let hint = format!(

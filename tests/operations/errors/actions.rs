@@ -139,3 +139,30 @@ fn classes_are_checked_as_they_are_named() {
     }
     site.run("drop connection to RDS.shop\ndrop error class derived");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_change_that_is_passed_over_during_a_compare_keeps_its_mark() {
+    let schema = format!("{ITEMS} create table first (id integer primary key)");
+    let stage = Stage::replicating((Kind::Postgres, Kind::Postgres), &schema);
+    let (site, primary, replicate) = stage.parts();
+    replicate.execute("alter table items add check (name <> 'bad')");
+    site.run("assign action ignore for rs_sqlserver_error_class to 5049, 5185");
+    let pass_over = |change: &str| {
+        primary.execute(change);
+        site.catch_up();
+    };
+    pass_over("insert into items values (4, 'bad', 0)");
+    pass_over("delete from items where id = 4");
+
+    let server = stage.cluster.as_ref().unwrap().database("RDS");
+    let mut blocker = server.session();
+    blocker.execute("begin; lock table first");
+    let compare = site.spawn(&["-C", "admin compare, RDS, shop"]);
+    server.await_true("exists (select from pg_locks where not granted)");
+    pass_over("insert into items values (5, 'bad', 0)");
+    blocker.execute("commit");
+    compare.finish();
+
+    assert!(stage.needs_fresh_copy());
+}

@@ -119,3 +119,27 @@ fn triggers_fire_only_when_they_are_kept(kinds: Kinds) {
 
     assert_eq!(replicate.rows("select id from seen"), ["5"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn autocorrection_sets_off_no_cascade_and_doubles_no_keyless_row() {
+    let schema = format!(
+        "{ITEMS} create table tally (n integer, note text); insert into tally values (1, 'one')"
+    );
+    let stage = Stage::replicating((Kind::Postgres, Kind::Postgres), &schema);
+    let (site, primary, replicate) = stage.parts();
+    replicate.execute(
+        "create table parts (item integer references items on delete cascade);
+         insert into parts values (1), (2)",
+    );
+    site.tune(replicate, &[("dsi_keep_triggers", "on")]);
+    site.run("set autocorrection on for all_of_PDS with replicate at RDS.shop");
+
+    primary.execute("update items set stock = 0; delete from items where id = 2");
+    site.catch_up();
+    assert_eq!(replicate.rows("select item from parts"), ["1"]);
+
+    replicate.execute("update tally set note = 'drifted'");
+    primary.execute("update tally set n = 2");
+    site.await_halt(code::ROW_COUNT_MISMATCH);
+}

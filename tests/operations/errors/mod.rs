@@ -1,6 +1,7 @@
 //! Getting past a transaction that fails, and changing what a replicate is sent.
 
 mod actions;
+mod archives;
 mod conversions;
 mod function_strings;
 mod skipping;

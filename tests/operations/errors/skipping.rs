@@ -206,3 +206,52 @@ fn several_transactions_are_skipped_under_parallel_dsi() {
         ["23505", "NULL", "NULL"]
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_skip_never_takes_the_next_in_place_of_one_that_is_gone() {
+    for mend in [
+        "admin compare, RDS, shop, 'items', repair",
+        "suspend connection to RDS.shop sysadmin sqm_purge_queue, 102, 0",
+    ] {
+        let schema = format!("{ITEMS} create table other (id integer primary key)");
+        let stage = Stage::replicating((Kind::Postgres, Kind::Postgres), &schema);
+        let (site, primary, replicate) = stage.parts();
+        replicate.execute("delete from items where id = 1");
+        primary.execute("update items set stock = 0 where id = 1");
+        site.await_halt(code::ROW_COUNT_MISMATCH);
+
+        site.run(mend);
+        site.as_backlog(&[], 1, || primary.execute("insert into other values (1)"));
+
+        let shown = site.unwrapped("sysadmin log_first_tran, RDS, shop");
+        assert!(
+            shown.contains("other") && !shown.contains("failed"),
+            "{shown}"
+        );
+        site.run_failing(
+            "resume connection to RDS.shop skip transaction",
+            code::BAD_VALUE,
+        );
+        site.resume(replicate);
+        site.catch_up();
+        assert_eq!(replicate.rows("select id from other"), ["1"]);
+    }
+}
+
+#[test]
+fn no_kind_of_resume_works_while_hibernating() {
+    let stage = stuck_on_a_duplicate((Kind::Sqlite, Kind::Sqlite));
+    stage.site.run("sysadmin hibernate_on");
+
+    for clause in [
+        "skip transaction",
+        "execute transaction",
+        "until '2100-01-01 00:00'",
+    ] {
+        stage.site.run_failing(
+            &format!("resume connection to RDS.shop {clause}"),
+            code::HIBERNATING,
+        );
+    }
+}

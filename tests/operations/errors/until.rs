@@ -9,7 +9,10 @@ use crate::support::{Table, assert_mentions, code};
 const EXAMPLE_TIME: &str = "2026-03-02 09:15:07.250000";
 
 on_each_kind!(across: the_replicate_stops_just_before_the_mistake);
-on_each_kind!(other_trouble_on_the_way_does_not_cancel_the_stop);
+on_each_kind!(
+    other_trouble_on_the_way_does_not_cancel_the_stop,
+    neither_a_copy_nor_a_repair_gets_past_the_stop
+);
 
 /// Returns the command that applies all before the delete.
 fn delayed_with_a_mistake(stage: &Stage) -> String {
@@ -106,4 +109,24 @@ fn a_time_within_a_cut_stops_before_all_of_it_and_says_so() {
 
     assert_mentions(&said, &["held back whole", "cut"]);
     assert_eq!(stage.ids(), "1 2 3");
+}
+
+fn neither_a_copy_nor_a_repair_gets_past_the_stop(kinds: Kinds) {
+    let stage = Stage::replicating(kinds, ITEMS);
+    let (site, primary, replicate) = stage.parts();
+    let until = delayed_with_a_mistake(&stage);
+    site.tune(replicate, &[("dsi_timer", "00:00")]);
+    site.as_backlog(&[], 1, || {
+        primary
+            .execute("create table later (id integer primary key); insert into later values (1)");
+        primary.execute("insert into items values (6, 'last', 0)");
+    });
+    crate::support::wait_until("the new table is found", || site.log().contains("is new"));
+
+    assert_mentions(&site.run(&until), &["wait for a fresh copy", "later"]);
+    assert_eq!(stage.ids(), "1 2 3 4");
+
+    replicate.execute("delete from items where id = 2");
+    site.run_failing("admin compare, RDS, shop, 'items', repair", code::DIFFERS);
+    assert_eq!(stage.ids(), "1 3 4");
 }

@@ -21,17 +21,18 @@ fn is_full(site: &Site) -> bool {
 /// Commits transactions of a megabyte, each captured by itself, until the partitions are full.
 fn fill(stage: &Stage) {
     let (site, primary, _) = stage.parts();
+    // The state alone may be a moment's wait for a segment that has been read.
+    let stays_full = || site.log().contains("waits for room") && is_full(site);
     for batch in 0.. {
         let before = total(site, "REPAGENT CmdsTotal");
         add_notes(primary, batch * 100 + 1..=batch * 100 + 100);
         wait_until("it is captured, or cannot be", || {
-            is_full(site) || total(site, "REPAGENT CmdsTotal") > before + 100.0
+            stays_full() || total(site, "REPAGENT CmdsTotal") > before + 100.0
         });
-        if is_full(site) {
+        if stays_full() {
             break;
         }
     }
-    wait_until("the log says so", || site.log().contains("waits for room"));
 }
 
 fn full_partitions_warn_stop_capture_and_lose_nothing(kinds: Kinds) {

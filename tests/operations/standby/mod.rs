@@ -1,5 +1,6 @@
 //! Logical connections, their standbys, and switches between the two.
 
+mod migrations;
 mod outages;
 mod pairing;
 mod sequences;

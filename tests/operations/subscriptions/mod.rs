@@ -4,6 +4,7 @@ mod baseline;
 mod bulk;
 mod offline;
 mod purge;
+mod reshaped;
 
 use crate::harness::{assert_same_table, compare_table};
 use crate::stage::{Kinds, Stage};

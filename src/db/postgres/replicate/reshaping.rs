@@ -89,7 +89,7 @@ impl Reshaping for PostgresReplicate {
         })
     }
 
-    fn add_missing_columns(&mut self, target: &Target<'_>) -> Result<()> {
+    fn add_missing_columns(&mut self, target: &Target<'_>, as_declared: bool) -> Result<()> {
         let table = self.table_to_alter(&target.table.name)?;
         let definition = Definition::of(target)?;
         let is_missing = |it: &&ColumnPlan| !it.is_generated && table.column(&it.name).is_none();
@@ -108,6 +108,15 @@ impl Reshaping for PostgresReplicate {
         let mut outside = Client::connect(&self.address, Purpose::Writing, stop)?;
         create::make_prerequisites(&mut outside, &table.schema, &definition)?;
         for column in &missing {
+            let declared = definition
+                .columns
+                .iter()
+                .find(|it| as_declared && it.name == column.name);
+            if let Some(declared) = declared
+                && add_with_default(&mut self.client, &table, declared)?
+            {
+                continue;
+            }
             let statement = format!(
                 "alter table {} add {}",
                 table.quoted(),
@@ -130,6 +139,25 @@ impl Reshaping for PostgresReplicate {
             }
         }
         Ok(additions)
+    }
+}
+
+/// False if the column has no default, or one that needs something which is not here.
+fn add_with_default(client: &mut Client, table: &Relation, column: &ColumnPlan) -> Result<bool> {
+    let Some(default) = column.expression.as_ref().filter(|_| !column.is_serial) else {
+        return Ok(false);
+    };
+    let (table, declaration) = (table.quoted(), column.declaration());
+
+    client.run("savepoint with_default")?;
+    match run_one(
+        client,
+        &format!("alter table {table} add {declaration} default {default}"),
+    ) {
+        Err(error) if error.is(Code::Database) => {
+            client.run("rollback to with_default").map(|_| false)
+        }
+        outcome => outcome.map(|()| true),
     }
 }
 

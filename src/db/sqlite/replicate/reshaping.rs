@@ -5,7 +5,7 @@ use crate::change::Declared;
 use crate::db::reshaping::Reshaping;
 use crate::db::sqlite::sql::{self, quote};
 use crate::db::{Replicate, Target};
-use crate::error::Result;
+use crate::error::{Code, Result};
 
 /// A table still counts as it was made only if it did before.
 const KEEP_RECORD: &str = "
@@ -54,20 +54,43 @@ impl Reshaping for SqliteReplicate {
         self.alter(table, &action, table)
     }
 
-    fn add_missing_columns(&mut self, target: &Target<'_>) -> Result<()> {
+    fn add_missing_columns(&mut self, target: &Target<'_>, as_declared: bool) -> Result<()> {
         let table = &target.table.name;
         let Some(existing) = self.inspect(table)? else {
             return Ok(());
         };
         for (column, &index) in target.table.columns.iter().zip(target.source_columns) {
             let mut names = existing.columns.iter();
-            if !names.any(|name| name.eq_ignore_ascii_case(&column.name)) {
-                let action = format!("add {} {}", quote(&column.name), type_of(target, index));
-                self.alter(table, &action, table)?;
+            if names.any(|name| name.eq_ignore_ascii_case(&column.name)) {
+                continue;
+            }
+            let mut add = |rest: &str| {
+                self.alter(table, &format!("add {} {rest}", quote(&column.name)), table)
+            };
+            let declaration = declaration_of(target, index).filter(|_| as_declared);
+            match declaration.map(&mut add) {
+                Some(Err(error)) if !error.is(Code::Database) => return Err(error),
+                Some(Ok(())) => {}
+                Some(Err(_)) | None => add(&type_of(target, index))?,
             }
         }
         Ok(())
     }
+}
+
+/// All that follows the column's name in the statement of a SQLite primary's table.
+fn declaration_of<'a>(target: &Target<'a>, index: usize) -> Option<&'a str> {
+    let column = &target.source.description.columns[index];
+    let is_of_sqlite = matches!(column.declared, Declared::Sqlite(_));
+    let statement = target.source.statements.first().filter(|_| is_of_sqlite)?;
+
+    let tokens = sql::tokenize(statement);
+    let list = sql::first_list(&tokens);
+    let item = list
+        .items
+        .iter()
+        .find(|item| item.first().is_some_and(|it| it.names(&column.name)))?;
+    Some(&statement[item.get(1)?.span.start..item.last()?.span.end])
 }
 
 /// The type that a column of the primary has in a table that is made here.

@@ -79,9 +79,14 @@ pub fn widen_for_copy(
 ) -> Result<()> {
     let mut tasks = contents.tasks_of(feed);
     if tasks.any(|(_, task)| *task == Task::WidenForCopy) {
-        replicate.add_missing_columns(target)?;
+        replicate.add_missing_columns(target, is_for_standby(contents, feed))?;
     }
     Ok(())
+}
+
+/// A standby's tables must be fit for the application, whoever made them.
+fn is_for_standby(contents: &Contents, feed: &Feed) -> bool {
+    contents.pair_owning(feed.definition).is_some()
 }
 
 fn has_reached(
@@ -259,9 +264,7 @@ fn copy_afresh(
 
 /// Notes that the table flows on with rows that are not the primary's, and says so.
 fn mark_lacking(draft: &mut Contents, feed: &Feed, reason: &str) -> String {
-    draft.edit_feed(feed.id, |feed| {
-        feed.discarded.get_or_insert_with(|| reason.to_owned());
-    });
+    draft.edit_feed(feed.id, |feed| feed.note_discarded(reason));
     format!(
         "{} needs a fresh copy at {}, because {reason}. To get one: {}",
         feeds::describe(draft, feed),

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Due, copy_afresh, mark_lacking};
+use super::{Due, copy_afresh, is_for_standby, mark_lacking};
 use crate::catalog::{
     Alteration, Chore, Contents, Definition, FedColumn, Feed, FeedState, Scope, Task,
     random_identity,
@@ -119,6 +119,12 @@ impl Due<'_> {
                     draft.connections[&feed.replicate].name
                 ));
             };
+            if matches!(remainder.rows, Rows::InPlace | Rows::Supplied)
+                && has_last_name
+                && self.moves_table(alteration, &table)
+            {
+                draft.edit_feed(feed.id, |feed| feed.is_target_foreign = false);
+            }
             let has_same_rows = replaceable_for == Some(&subscriptions_of(draft, feed));
             if remainder.rows == Rows::InPlace && has_last_name && has_same_rows {
                 draft.edit_feed(feed.id, |feed| feed.is_replaceable = true);
@@ -155,6 +161,12 @@ impl Due<'_> {
             draft.edit_waypoint(self.waypoint.id, |it| it.chores.push(fill));
         }
         None
+    }
+
+    fn moves_table(&self, alteration: &Alteration, to: &str) -> bool {
+        !self
+            .target_under(&alteration.before)
+            .eq_ignore_ascii_case(to)
     }
 
     fn target_under(&self, scope: &Scope) -> String {
@@ -265,13 +277,14 @@ impl Due<'_> {
 
         let (mut table, source_columns) = Projection::layout(definition, &schema.description)?;
         table.name = self.target_under(&definition.scope);
-        replicate.add_missing_columns(&Target {
+        let target = Target {
             table: &Arc::new(table),
             source: schema,
             source_columns: &source_columns,
             origin: primary.identity,
             expected_rows: 0,
-        })
+        };
+        replicate.add_missing_columns(&target, is_for_standby(contents, self.feed))
     }
 }
 

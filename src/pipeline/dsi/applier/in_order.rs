@@ -167,17 +167,38 @@ impl Applier<'_> {
         let mut miscounts = Vec::new();
         let mut steps = steps.into_iter().peekable();
         while let Some((index, first)) = steps.next() {
+            let manner = self.manner_of(&first);
             let mut run = Run::default();
-            let is_statement = matches!(first, Step::Statement(_));
             run.push(index, first);
             while let Some((index, step)) =
-                steps.next_if(|(_, step)| matches!(step, Step::Statement(_)) == is_statement)
+                steps.next_if(|(_, step)| self.manner_of(step) == manner)
             {
                 run.push(index, step);
             }
-            miscounts.extend(self.send_run(&run, &window[index].route)?);
+
+            let route = &window[index].route;
+            miscounts.extend(match manner {
+                Manner::Unseen => self.send_unseen(&run, route)?,
+                Manner::Changes | Manner::Statements => self.send_run(&run, route)?,
+            });
         }
         unwritable.map_or(Ok(miscounts), Err)
+    }
+
+    fn manner_of(&self, step: &Step) -> Manner {
+        match step {
+            Step::Statement(_) => Manner::Statements,
+            Step::Clearing(_) if self.tuning.keeps_triggers => Manner::Unseen,
+            Step::Change(_) | Step::Lenient(_) | Step::Clearing(_) => Manner::Changes,
+        }
+    }
+
+    fn send_unseen(&mut self, run: &Run, route: &[u8]) -> std::result::Result<Miscounts, Failure> {
+        let blame = |cause| (cause, run.owners[0]);
+        self.replicate.fire_triggers(false).map_err(blame)?;
+        let sent = self.send_run(run, route);
+        let restored = self.replicate.fire_triggers(true).map_err(blame);
+        sent.and_then(|miscounts| restored.map(|()| miscounts))
     }
 
     fn send_run(&mut self, run: &Run, route: &[u8]) -> std::result::Result<Miscounts, Failure> {
@@ -237,6 +258,14 @@ impl Applier<'_> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Manner {
+    Changes,
+    Statements,
+    /// Changes for which the triggers are switched off.
+    Unseen,
+}
+
 /// Steps that go in one call: changes, or else statements.
 #[derive(Default)]
 struct Run {
@@ -250,9 +279,12 @@ struct Run {
 impl Run {
     fn push(&mut self, owner: usize, step: Step) {
         self.owners.push(owner);
-        self.is_lenient.push(matches!(step, Step::Lenient(_)));
+        self.is_lenient
+            .push(matches!(step, Step::Lenient(_) | Step::Clearing(_)));
         match step {
-            Step::Change(change) | Step::Lenient(change) => self.changes.push(change),
+            Step::Change(change) | Step::Lenient(change) | Step::Clearing(change) => {
+                self.changes.push(change)
+            }
             Step::Statement(statement) => self.statements.push(statement),
         }
     }

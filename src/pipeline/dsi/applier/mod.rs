@@ -170,15 +170,11 @@ impl<'a> Applier<'a> {
     /// Notes the change's rule, if it has one.
     fn is_left_out(&mut self, change: &Change) -> Result<bool> {
         let catalog = &self.executor.run.pipeline.catalog;
-        let (is_left_out, makes_own_rows) = match self.rewriter.rule_for(catalog, change)? {
+        let is_left_out = match self.rewriter.rule_for(catalog, change)? {
             Rule::AsItIs => return Ok(false),
-            Rule::Corrected | Rule::Broken(_) => (false, false),
-            Rule::Script(_) => (false, true),
-            Rule::LeftOut => (true, true),
+            Rule::Corrected | Rule::Script(_) | Rule::Broken(_) => false,
+            Rule::LeftOut => true,
         };
-        if makes_own_rows && let Some(feed) = self.rewriter.take_unprotected(&change.table) {
-            self.executor.protect(&feed)?;
-        }
         self.work.rewritten += 1;
         self.is_rewritten |= !is_left_out;
         Ok(is_left_out)

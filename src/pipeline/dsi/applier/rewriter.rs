@@ -1,6 +1,5 @@
 //! Turns a change into what the DBA has said is to be sent for it.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::script::{Facts, Script};
@@ -23,6 +22,8 @@ pub enum Step {
     Change(Change),
     /// It need find no row.
     Lenient(Change),
+    /// A delete that only makes room for the insert after it. No trigger or cascade may see it.
+    Clearing(Change),
     Statement(Bound),
 }
 
@@ -34,7 +35,6 @@ pub struct Rewriter {
     is_in_use: bool,
     /// In the order of `Operation::ALL`.
     rules: TableMap<Vec<Rule>>,
-    protected: BTreeSet<u64>,
 }
 
 impl Rewriter {
@@ -45,7 +45,6 @@ impl Rewriter {
             replicate,
             is_in_use: false,
             rules: TableMap::default(),
-            protected: BTreeSet::new(),
         }
     }
 
@@ -55,12 +54,6 @@ impl Rewriter {
         }
         self.is_in_use = catalog.may_rewrite(&self.contents, self.replicate)?;
         Ok(())
-    }
-
-    /// The table's feed, the first time only, if it may still be copied afresh unasked.
-    pub fn take_unprotected(&mut self, table: &Table) -> Option<Arc<Feed>> {
-        let feed = self.contents.feeds.get(&table.feed?)?;
-        (feed.is_replaceable && self.protected.insert(feed.id)).then(|| Arc::clone(feed))
     }
 
     pub fn rule_for(&mut self, catalog: &Catalog, change: &Change) -> Result<&Rule> {
@@ -140,7 +133,7 @@ fn corrected(change: &Change) -> Vec<Step> {
         after,
         ..change.clone()
     };
-    let delete = |row: Row| Step::Lenient(of_kind(Operation::Delete, row, Row::default()));
+    let clear = |row: Row| Step::Clearing(of_kind(Operation::Delete, row, Row::default()));
     let key_of = |row: &[Option<Value<'_>>]| -> Row {
         let cells = row.iter().enumerate();
         cells
@@ -148,8 +141,17 @@ fn corrected(change: &Change) -> Vec<Step> {
             .collect()
     };
 
+    let known_by = if change.operation == Operation::Insert {
+        &new
+    } else {
+        &old
+    };
+    if !table.key_identifies(known_by) {
+        // With no key, nothing tells a wrong row from another row.
+        return vec![Step::Change(change.clone())];
+    }
     if change.operation == Operation::Delete {
-        return vec![delete(change.before.clone())];
+        return vec![Step::Lenient(change.clone())];
     }
     if change.operation == Operation::Update && new.contains(&None) {
         // It was captured before whole rows were wanted, so no insert can be made of it.
@@ -158,11 +160,10 @@ fn corrected(change: &Change) -> Vec<Step> {
 
     let mut steps = Vec::new();
     if change.operation == Operation::Update {
-        steps.push(delete(change.before.clone()));
+        steps.push(clear(change.before.clone()));
     }
-    // With no key, an equal row that is there may well be another row.
     if table.key_identifies(&new) && key_of(&new) != key_of(&old) {
-        steps.push(delete(key_of(&new)));
+        steps.push(clear(key_of(&new)));
     }
     let row = new.iter().copied().collect();
     steps.push(Step::Change(of_kind(

@@ -7,10 +7,10 @@ use crate::catalog::{Contents, Feed};
 use crate::change::Commit;
 use crate::db::Progress;
 use crate::error::{Code, Error, Result};
-use crate::pipeline::breaks;
 use crate::pipeline::dsi::baseline::Baseline;
 use crate::pipeline::dsi::ledger::Ledger;
-use crate::pipeline::dsi::{alterations, catch_up, forks, materialize};
+use crate::pipeline::dsi::{alterations, catch_up, forks, materialize, until};
+use crate::pipeline::{breaks, feeds};
 
 impl Session<'_> {
     /// Between two transactions: reads the catalog and the replicate anew, and makes the copies
@@ -27,6 +27,7 @@ impl Session<'_> {
             &mut self.applier,
             &executor.outbound.executor_counters,
         )?;
+        feeds::protect_rewritten(&executor.run.pipeline.catalog, executor.id)?;
         loop {
             let contents = executor.run.pipeline.catalog.contents();
             let held = self.applier.replicate.progress()?;
@@ -38,7 +39,7 @@ impl Session<'_> {
             };
             let (in_background, own): (Vec<_>, Vec<_>) = contents
                 .feeds_to(executor.id)
-                .filter(|feed| feed.is_waiting_for_copy())
+                .filter(|feed| feed.is_waiting_for_copy() && !until::holds_back(&contents, feed))
                 .cloned()
                 .partition(|feed| is_missing(&feed) && Baseline::takes(&contents, feed));
             self.baseline.keep_only(&in_background);
