@@ -110,7 +110,7 @@ impl Reversal<'_> {
             return Err(pipeline::stale(draft, feed, reason));
         }
         if let Some(found) = self.table_at_standby(table) {
-            return self.check_is_no_wider(feed, found);
+            return self.check_is_no_wider(draft, feed, found);
         }
         let text = format!("Table '{table}' is missing at {standby}, or cannot be captured there.");
         Err(Error::new(Code::CannotCapture, text).with_hint(format!(
@@ -120,8 +120,16 @@ impl Reversal<'_> {
     }
 
     /// The old active database would refuse the first row that has a column which it lacks.
-    fn check_is_no_wider(&self, feed: &Feed, at_standby: &CapturedTable) -> Result<()> {
-        if at_standby.description.columns.len() <= feed.table_width || self.outage.is_some() {
+    fn check_is_no_wider(
+        &self,
+        draft: &Contents,
+        feed: &Feed,
+        at_standby: &CapturedTable,
+    ) -> Result<()> {
+        let scope = draft.definitions[&feed.definition].table_scope();
+        let lists_columns = scope.is_some_and(|it| !it.columns.is_empty());
+        let is_wider = at_standby.description.columns.len() > feed.table_width;
+        if !is_wider || lists_columns || self.outage.is_some() {
             return Ok(());
         }
         let (active, standby) = (&self.members.active.name, &self.members.standby.name);

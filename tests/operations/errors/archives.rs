@@ -80,7 +80,7 @@ fn a_renamed_table_takes_its_rules_along(kinds: Kinds) {
 fn a_repair_is_not_offered_and_overtakes_nothing(kinds: Kinds) {
     let stage = archived(kinds);
     let (site, primary, _) = stage.parts();
-    primary.execute("delete from items; insert into items values (1, 'new', 0)");
+    primary.execute("begin; delete from items; insert into items values (1, 'new', 0); commit");
 
     let error = site.await_halt(code::APPLY_FAILED);
     assert!(!error.contains("admin compare"), "{error}");

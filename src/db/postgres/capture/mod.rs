@@ -9,6 +9,7 @@ mod decoder;
 mod identity;
 mod locks;
 mod mapping;
+mod pace;
 mod pgoutput;
 mod publication;
 mod slot;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::continuity::{Continuity, gap};
 use super::decoder::{Decoder, Taken};
+use super::pace::Pace;
 use super::pgoutput::EPOCH_MICROSECONDS;
 use super::survey::Survey;
 use crate::cancel::Cancel;
@@ -15,9 +16,6 @@ use crate::db::postgres::Address;
 use crate::db::postgres::client::{Client, Fields, Purpose, Report};
 use crate::error::{Code, Error, Result};
 
-const PAUSE_WITH_BACKLOG: Duration = Duration::from_millis(4);
-/// After a read this large there is probably more waiting.
-const LARGE_READ_BYTES: usize = 320 * 1024;
 /// Once this is full, the server's messages are gathered into large packets. On a longer way it
 /// would limit the speed, so it is only for a server that answers within the time.
 const UNREAD_BYTES_MAX: usize = 192 * 1024;
@@ -45,6 +43,7 @@ pub struct Stream {
     last_status: Instant,
     last_progress: Instant,
     has_backlog: bool,
+    pace: Pace,
     messages_in_transaction: u64,
 }
 
@@ -70,6 +69,7 @@ impl Stream {
     /// `from` is where the slot stands.
     pub fn new(client: Client, from: u64, continuity: Continuity) -> Self {
         Stream {
+            pace: Pace::new(&client.socket.peer),
             client,
             decoder: Decoder::new(continuity),
             released: from,
@@ -98,8 +98,8 @@ impl Stream {
                 return Ok(Round::NeedsSurvey(transaction));
             }
             self.has_backlog &= bytes > 0;
-            if self.has_backlog && bytes < LARGE_READ_BYTES {
-                std::thread::sleep(PAUSE_WITH_BACKLOG);
+            if self.has_backlog {
+                std::thread::sleep(self.pace.pause_after(bytes));
             }
             if !self.has_backlog || began.elapsed() >= ROUND_WITH_BACKLOG {
                 break;

@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 pub use errors::{Report, garbled, state_of};
 pub use fields::Fields;
 pub use pipeline::{Answers, Format};
-pub use socket::Socket;
+pub use socket::{Peer, Socket};
 
 use super::Address;
 use crate::cancel::Cancel;
