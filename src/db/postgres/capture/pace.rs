@@ -7,12 +7,16 @@ use std::time::Duration;
 
 use crate::db::postgres::client::Peer;
 
-/// A read this large found the way full.
-const FULL_READ_BYTES: usize = 256 * 1024;
+/// A read this large found the way full: it is four of loopback's packets.
+const FULL_READ_BYTES: usize = 250 * 1024;
 const STEP: Duration = Duration::from_micros(200);
-const PAUSE_MAX_ON_LOOPBACK: Duration = Duration::from_millis(16);
-/// Any other way may hold less than a full read, and a long wait would then limit the speed.
-const PAUSE_ELSEWHERE: Duration = Duration::from_millis(4);
+const PAUSE_MAX: Duration = Duration::from_millis(16);
+
+/// Any way but loopback may hold less than a full read, and a long transaction comes in bursts. For
+/// those a long wait would limit the speed.
+const FIXED_PAUSE: Duration = Duration::from_millis(4);
+/// After a read this large there is probably more waiting.
+const LARGE_READ_BYTES: usize = 320 * 1024;
 
 pub struct Pace {
     is_on_loopback: bool,
@@ -23,16 +27,22 @@ impl Pace {
     pub fn new(peer: &Peer) -> Self {
         Pace {
             is_on_loopback: matches!(peer, Peer::Network(address) if address.ip().is_loopback()),
-            pause: PAUSE_ELSEWHERE,
+            pause: FIXED_PAUSE,
         }
     }
 
-    pub fn pause_after(&mut self, bytes_read: usize) -> Duration {
-        self.pause = match (self.is_on_loopback, bytes_read >= FULL_READ_BYTES) {
-            (true, true) => self.pause * 7 / 8,
-            (true, false) => (self.pause * 5 / 4 + STEP).min(PAUSE_MAX_ON_LOOPBACK),
-            (false, true) => Duration::ZERO,
-            (false, false) => PAUSE_ELSEWHERE,
+    pub fn pause_after(&mut self, bytes_read: usize, is_in_long_transaction: bool) -> Duration {
+        if !self.is_on_loopback || is_in_long_transaction {
+            let is_large = bytes_read >= LARGE_READ_BYTES;
+            return if is_large {
+                Duration::ZERO
+            } else {
+                FIXED_PAUSE
+            };
+        }
+        self.pause = match bytes_read >= FULL_READ_BYTES {
+            true => self.pause * 7 / 8,
+            false => (self.pause * 5 / 4 + STEP).min(PAUSE_MAX),
         };
         self.pause
     }
@@ -44,10 +54,10 @@ mod tests {
 
     fn settled(address: &str, bytes_per_millisecond: f64) -> Duration {
         let mut pace = Pace::new(&Peer::Network(address.parse().unwrap()));
-        let mut pause = PAUSE_ELSEWHERE;
+        let mut pause = FIXED_PAUSE;
         for _ in 0..200 {
             let bytes = pause.as_secs_f64() * 1000.0 * bytes_per_millisecond;
-            pause = pace.pause_after(bytes as usize);
+            pause = pace.pause_after(bytes as usize, false);
         }
         pause
     }
@@ -58,6 +68,6 @@ mod tests {
         assert!((10..=16).contains(&milliseconds(22_000.0)));
         assert!((1..=2).contains(&milliseconds(200_000.0)));
         assert_eq!(milliseconds(100.0), 16);
-        assert_eq!(settled("192.0.2.1:5432", 100.0), PAUSE_ELSEWHERE);
+        assert_eq!(settled("192.0.2.1:5432", 100.0), FIXED_PAUSE);
     }
 }

@@ -99,7 +99,8 @@ impl Stream {
             }
             self.has_backlog &= bytes > 0;
             if self.has_backlog {
-                std::thread::sleep(self.pace.pause_after(bytes));
+                let is_long = self.messages_in_transaction > LONG_TRANSACTION_MESSAGES;
+                std::thread::sleep(self.pace.pause_after(bytes, is_long));
             }
             if !self.has_backlog || began.elapsed() >= ROUND_WITH_BACKLOG {
                 break;
