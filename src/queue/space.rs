@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
@@ -40,8 +41,8 @@ pub(super) struct Layout {
     /// In the order in which they are filled.
     pub lots: Vec<Lot>,
     pub tenants: BTreeMap<QueueId, Tenant>,
-    /// Whether the log has been told that each threshold is passed.
-    pub has_warned: [bool; 2],
+    /// When the log was told that each threshold is passed.
+    pub warned_at: [Option<Instant>; 2],
     /// What the log is still to be told.
     pub news: Vec<String>,
 }

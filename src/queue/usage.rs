@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::space::{DELIVERY_BYTES, DISK_RESERVE_BYTES, Layout, Tenant, open_segment_bytes};
 use super::{QueueId, SEGMENT_BYTES, Space};
@@ -11,6 +12,8 @@ use crate::rcl::identifier;
 
 /// A threshold warns again only after the use has been this many percent below it.
 const REARMING_PERCENT: u64 = 5;
+/// In small partitions, the segments that are passing through swing the use by more than that.
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// One partition, or the home.
 pub struct Usage {
@@ -80,7 +83,8 @@ impl Space {
 
         for (index, (parameter, threshold)) in thresholds.into_iter().enumerate() {
             if percent >= threshold || is_full {
-                if !std::mem::replace(&mut layout.has_warned[index], true) {
+                if layout.warned_at[index].is_none() {
+                    layout.warned_at[index] = Some(Instant::now());
                     let rest = match percent < threshold {
                         true => ", and the rest is kept for the distributor",
                         false => "",
@@ -94,7 +98,7 @@ impl Space {
                     ));
                 }
             } else if percent <= threshold.saturating_sub(REARMING_PERCENT) && !is_refusing {
-                layout.has_warned[index] = false;
+                layout.warned_at[index].take_if(|at| at.elapsed() >= WARNING_INTERVAL);
             }
         }
         news

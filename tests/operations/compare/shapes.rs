@@ -21,14 +21,17 @@ fn filters_names_and_several_feeds_are_honoured(kinds: Kinds) {
         "create table goods (id integer primary key, label text unique, shelf text default 'new')",
     );
     site.connect_primary(other.as_ref());
+    // A first copy that had landed would make the table one that has rows.
     site.run(
-        "create replication definition stocked with primary at PDS.shop
+        "suspend connection to RDS.shop
+         create replication definition stocked with primary at PDS.shop
              with primary table named items with replicate table named goods (id, name as label)
          create subscription stocked for stocked with replicate at RDS.shop where stock < 35
          create replication definition parts with primary at OTHER.shop
              with primary table named parts with replicate table named goods
              (number as id, title as label)
-         create subscription parts for parts with replicate at RDS.shop",
+         create subscription parts for parts with replicate at RDS.shop
+         resume connection to RDS.shop",
     );
     site.catch_up();
     replicate.execute("update goods set shelf = 'top' where id = 1");
