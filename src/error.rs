@@ -146,6 +146,10 @@ impl Error {
         Error::new(Code::Io, text)
     }
 
+    pub fn no_thread(cause: io::Error) -> Self {
+        Error::new(Code::Io, format!("Could not start a thread: {cause}."))
+    }
+
     pub fn cancelled() -> Self {
         Error::new(Code::Cancelled, "The command was cancelled.")
     }

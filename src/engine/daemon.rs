@@ -87,7 +87,7 @@ impl Daemon {
 
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
     let spawned = thread::Builder::new().name(name.to_owned()).spawn(work);
-    spawned.map_err(|cause| Error::new(Code::Io, format!("Could not start a thread: {cause}.")))
+    spawned.map_err(Error::no_thread)
 }
 
 /// Turns a panic into an error, so that the thread lives to report it.

@@ -171,7 +171,7 @@ impl Stage {
                 stage.thread.set(Activity::Stopped);
             });
         let handle = spawned
-            .map_err(no_thread)
+            .map_err(Error::no_thread)
             .inspect_err(|_| self.thread.set(Activity::Stopped))?;
         *worker = Some((stop, handle));
         Ok(())
@@ -279,7 +279,7 @@ impl Run<'_> {
                         bell.ring();
                         consumed
                     });
-            let consumer = consumer.map_err(no_thread)?;
+            let consumer = consumer.map_err(Error::no_thread)?;
             let produced = without_panic(|| produce(&handover));
             drop(handover);
             // A failure of one ends the other, whose own complaint is then only "cancelled".
@@ -402,8 +402,4 @@ pub(super) fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
 /// A thread's name may hold no NUL, and a connection's name may hold anything.
 fn thread_name(label: &str) -> String {
     label.replace('\0', " ")
-}
-
-fn no_thread(cause: std::io::Error) -> Error {
-    Error::new(Code::Io, format!("Could not start a thread: {cause}."))
 }

@@ -97,9 +97,7 @@ impl Listener {
         log.info(&format!("Listening on {}.", self.address));
         let accepting = thread::Builder::new().name("TDS listener".to_owned());
         let spawned = accepting.spawn(move || server.accept(&self.socket));
-        spawned
-            .map(drop)
-            .map_err(|cause| Error::new(Code::Io, format!("Could not start a thread: {cause}.")))
+        spawned.map(drop).map_err(Error::no_thread)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::rcl::ConfigOwner;
 use crate::reply::Column;
 
-const HEADINGS: [&str; 7] = [
+pub const HEADINGS: [&str; 7] = [
     "Configuration",
     "Config Value",
     "Run Value",
@@ -18,7 +18,7 @@ const HEADINGS: [&str; 7] = [
     "Datatype",
     "Status",
 ];
-const ACTS_AT_ONCE: &str = "dynamic";
+pub const ACTS_AT_ONCE: &str = "dynamic";
 
 type Row = [String; HEADINGS.len()];
 

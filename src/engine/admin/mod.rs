@@ -1,7 +1,7 @@
 //! The `admin` commands. Monitoring scripts cut their results by position, so the names, order and
 //! widths of the columns are part of the interface.
 
-mod config;
+pub mod config;
 mod threads;
 mod who;
 mod who_dsi;

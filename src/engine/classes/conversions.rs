@@ -2,6 +2,7 @@
 
 use crate::catalog::parameters::{self, DSI_COMMAND_CONVERT};
 use crate::catalog::{Connection, Contents};
+use crate::engine::admin::config::{ACTS_AT_ONCE, HEADINGS};
 use crate::engine::{Call, switches};
 use crate::error::{Code, Error, Result};
 use crate::rcl::{DatabaseName, DefinitionName, Setting, TableName};
@@ -156,25 +157,14 @@ pub fn show(call: &mut Call<'_>, name: &DatabaseName, filter: &[String]) -> Resu
                 parameter.default,
                 &legal,
                 datatype,
-                "dynamic",
+                ACTS_AT_ONCE,
                 table,
             ];
             rows.push(row.map(Cell::from).to_vec());
         }
     }
-    let headings = [
-        "Configuration",
-        "Config Value",
-        "Run Value",
-        "Default Value",
-        "Legal Values",
-        "Datatype",
-        "Status",
-        "Table",
-    ];
-    call.fitted_table(
-        headings.map(|heading| Column::text(heading, 0)).to_vec(),
-        rows,
-    );
+    let headings = HEADINGS.into_iter().chain(["Table"]);
+    let columns = headings.map(|heading| Column::text(heading, 0)).collect();
+    call.fitted_table(columns, rows);
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::create::{arrange_capture, drop_inherited_capture};
 use super::{not_activated, set_status};
-use crate::catalog::{Feed, FeedState, Role, SubscriptionStatus};
+use crate::catalog::{Contents, Feed, FeedState, Role, Subscription, SubscriptionStatus};
 use crate::engine::{Call, resync, switches};
 use crate::error::{Code, Error, Result};
 use crate::pipeline::source::{self, Order};
@@ -16,11 +16,7 @@ pub fn activate(call: &mut Call<'_>, name: &SubscriptionName, with_suspension: b
     let subscription = contents.subscription(name)?;
     if subscription.takes_rows() {
         let text = format!("Subscription '{}' is active already.", subscription.name);
-        let hint = format!(
-            "To see how it stands, run: check {}",
-            contents.subscription_clause(subscription)
-        );
-        return Err(Error::new(Code::BadValue, text).with_hint(hint));
+        return Err(out_of_turn(&contents, subscription, text));
     }
     let primary = contents.primary_of(subscription.definition);
     let replicate = &contents.connections[&subscription.replicate];
@@ -90,11 +86,7 @@ pub fn validate(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
                 "Subscription '{}' is not waiting to be validated.",
                 subscription.name
             );
-            let hint = format!(
-                "To see how it stands, run: check {}",
-                contents.subscription_clause(subscription)
-            );
-            return Err(Error::new(Code::BadValue, text).with_hint(hint));
+            return Err(out_of_turn(&contents, subscription, text));
         }
     }
 
@@ -113,4 +105,10 @@ pub fn validate(call: &mut Call<'_>, name: &SubscriptionName) -> Result<()> {
         subscription.name
     ));
     Ok(())
+}
+
+/// For a step that the subscription has taken already, or is not ready for.
+fn out_of_turn(contents: &Contents, subscription: &Subscription, text: String) -> Error {
+    let clause = contents.subscription_clause(subscription);
+    Error::new(Code::BadValue, text).with_hint(format!("To see how it stands, run: check {clause}"))
 }

@@ -65,9 +65,7 @@ impl Service {
                 }
             };
             let spawned = named("RSI dialer").spawn_scoped(scope, keep_a_link_free);
-            spawned.map_err(|cause| {
-                Error::new(Code::Io, format!("Could not start a thread: {cause}."))
-            })?;
+            spawned.map_err(Error::no_thread)?;
             let outcome = without_panic(|| work(service));
             service.ended.request();
             service.bell.ring();

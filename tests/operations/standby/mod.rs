@@ -9,16 +9,11 @@ mod teller;
 
 use crate::recipe::recipe;
 use crate::stage::{Kinds, Sql, Stage};
+use crate::support::code::{ALREADY_EXISTS, BAD_VALUE, IN_USE, SWITCH_FAILED, TABLE_HAS_ROWS};
 use crate::support::{Site, wait_until};
 
 const PAGE: &str = "standby.md";
 const WAIT: &str = "wait for switch for LDS.shop";
-
-const ALREADY_EXISTS: u32 = 15003;
-const IN_USE: u32 = 15004;
-const BAD_VALUE: u32 = 15005;
-const TABLE_HAS_ROWS: u32 = 15008;
-const SWITCH_FAILED: u32 = 15020;
 
 const ITEMS: &str = "
     create table items (id integer primary key, name text);

@@ -60,7 +60,7 @@ impl Background {
         let thread = thread::Builder::new()
             .name("BASELINE".to_owned())
             .spawn(move || theirs.supervise())
-            .map_err(|cause| Error::new(Code::Io, format!("Could not start a thread: {cause}.")))?;
+            .map_err(Error::no_thread)?;
         Ok(Background {
             shared,
             thread: Some(thread),

@@ -19,7 +19,7 @@ pub use tuning::Tuning;
 use super::executor::Executor;
 use super::group::Group;
 use crate::change::{Change, Commit};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use board::Board;
 use conflicts::Conflicts;
 use worker::{Task, Worker};
@@ -86,9 +86,7 @@ impl<'a> Pool<'a> {
             std::thread::Builder::new()
                 .name("DSI EXEC".to_owned())
                 .spawn_scoped(scope, move || worker.run(&tasks))
-                .map_err(|cause| {
-                    Error::new(Code::Io, format!("Could not start a thread: {cause}."))
-                })?;
+                .map_err(Error::no_thread)?;
             pool.workers.push(sender);
         }
         Ok(pool)
